@@ -1,0 +1,28 @@
+/* Besom's own short-lived threads. They are cloned behind libc's back, so starting one needs no
+ * malloc and no lock of libc's, and the program stays single-threaded as far as libc knows. They
+ * block every signal, and must not use thread-local variables or errno. */
+#ifndef BESOM_OS_HELPER_THREAD_H
+#define BESOM_OS_HELPER_THREAD_H
+
+#include "base/compiler.h"
+
+#include <sys/types.h>
+
+enum { HELPER_THREADS_MOST = 63 };
+
+/* Runs `work(index)` on helper `index`. False if that one is still running or cannot start.
+ * One caller at a time, with all signals blocked, and never during world_stop. */
+bool helper_thread_start(unsigned index, void (*work)(unsigned index));
+
+bool helper_thread_is_running(unsigned index);
+bool helper_thread_has_id(pid_t thread);
+
+/* Waits until the kernel has forgotten every helper. */
+void helper_threads_join(void);
+
+void helper_threads_reset_after_fork(void);
+
+/* How many processors this thread may run on. */
+unsigned processors_usable(void);
+
+#endif

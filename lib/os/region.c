@@ -1,0 +1,194 @@
+#include "os/region.h"
+
+#include "arch/processor.h"
+#include "arch/syscall.h"
+#include "base/message.h"
+#include "os/lock.h"
+#include "os/signal_mask.h"
+
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <valgrind/valgrind.h>
+
+/* The odd sizes of the first two keep their starts apart in the card table, which wraps. */
+static const size_t capacities[REGION_COUNT] = {
+    [REGION_SMALL_BLOCKS] = 260 * GIB, [REGION_LARGE_BLOCKS] = 508 * GIB,
+    [REGION_SPANS] = 512 * MIB,        [REGION_SPAN_SUMMARIES] = 8 * MIB,
+    [REGION_FREE_CHECKS] = 64 * MIB,   [REGION_PAGE_OWNERS] = 512 * MIB,
+    [REGION_LARGE_RECORDS] = 8 * GIB,  [REGION_CARDS] = 16 * MIB,
+    [REGION_METADATA] = 64 * GIB,      [REGION_MARK_WORK] = 32 * GIB,
+    [REGION_STACKS] = 64 * MIB,        [REGION_THREAD_STATES] = 256 * MIB,
+    [REGION_THREAD_LIST] = 256 * MIB,  [REGION_KERNEL_HELD] = 4 * GIB,
+};
+
+/* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
+static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
+
+/* Valgrind cannot reserve this much, and grants a high address only when told to. */
+static bool under_valgrind;
+
+static struct {
+    struct lock lock;   /* guards changes to the rest; held with all signals blocked */
+    atomic_bool placed; /* publishes `starts` */
+    bool tight;
+    /* In pages, because this structure is itself scanned for pointers. */
+    size_t starts[REGION_COUNT];
+    _Atomic size_t committed[REGION_COUNT]; /* bytes; publishes the mapping */
+} window;
+
+static bool map_at(uintptr_t start, size_t size, int protection)
+{
+    int placement = under_valgrind ? MAP_FIXED : MAP_FIXED_NOREPLACE;
+    return raw_syscall(SYS_mmap, start, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | placement,
+                       -1, 0) == (long)start;
+}
+
+static bool is_limited(int resource)
+{
+    struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+    raw_syscall(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* An int stored over half of a stale pointer points just above a 4 GiB boundary: start well past.
+ */
+static uintptr_t random_offset(void)
+{
+    uint64_t bits = (uintptr_t)&bits >> PAGE_SHIFT;
+    raw_syscall(SYS_getrandom, &bits, sizeof bits, GRND_NONBLOCK);
+    return (1 + bits % 31) * 4 * GIB + 256 * MIB + (bits >> 8) % 256 * 2 * MIB;
+}
+
+static uintptr_t reserve_window(size_t size)
+{
+    uintptr_t offset = random_offset();
+    under_valgrind = RUNNING_ON_VALGRIND;
+    if (!under_valgrind && !is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
+        for (size_t choice = 0; choice < COUNT_OF(window_bytes); choice++)
+            if (map_at((window_bytes[choice] << 40) + offset, size, PROT_NONE))
+                return (window_bytes[choice] << 40) + offset;
+    window.tight = true;
+    return (window_bytes[0] << 40) + offset;
+}
+
+static void place_regions(void)
+{
+    size_t total = 0;
+    for (int name = 0; name < REGION_COUNT; name++)
+        total += capacities[name];
+    uintptr_t start = reserve_window(total);
+    for (int name = 0; name < REGION_COUNT; start += capacities[name++])
+        window.starts[name] = start >> PAGE_SHIFT;
+    atomic_store(&window.placed, true);
+}
+
+static uint64_t window_enter(void)
+{
+    uint64_t mask = signal_mask_block_all();
+    lock_acquire(&window.lock);
+    if (!window.placed)
+        place_regions();
+    return mask;
+}
+
+static void window_leave(uint64_t mask)
+{
+    lock_release(&window.lock);
+    signal_mask_restore(mask);
+}
+
+static uintptr_t start_of(enum region_name name)
+{
+    return window.starts[name] << PAGE_SHIFT;
+}
+
+void *region_start(enum region_name name)
+{
+    if (UNLIKELY(!atomic_load_explicit(&window.placed, memory_order_acquire)))
+        window_leave(window_enter());
+    return (void *)start_of(name);
+}
+
+size_t region_capacity(enum region_name name)
+{
+    return capacities[name];
+}
+
+struct range region_committed(enum region_name name)
+{
+    uintptr_t start = (uintptr_t)region_start(name);
+    return (struct range){ start, start + window.committed[name] };
+}
+
+static bool extend(enum region_name name, size_t size)
+{
+    size_t committed = window.committed[name];
+    if (size <= committed)
+        return true;
+    uintptr_t start = start_of(name) + committed;
+    int access = PROT_READ | PROT_WRITE;
+    if (window.tight ? !map_at(start, size - committed, access)
+                     : raw_syscall(SYS_mprotect, start, size - committed, access) != 0)
+        return false;
+    window.committed[name] = size;
+    return true;
+}
+
+bool region_commit(enum region_name name, size_t size)
+{
+    if (size <= window.committed[name])
+        return true;
+    if (size > capacities[name])
+        return false;
+    uint64_t mask = window_enter();
+    bool extended = extend(name, align_up(size, 64 * KIB));
+    window_leave(mask);
+    return extended;
+}
+
+bool memory_discard(void *start, size_t size)
+{
+    return raw_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
+}
+
+bool memory_release(void *start, size_t size)
+{
+    return window_is_tight() ? raw_syscall(SYS_munmap, start, size) == 0
+                             : memory_discard(start, size);
+}
+
+bool memory_reacquire(void *start, size_t size)
+{
+    /* Parts may be mapped still: those released before the window became tight, and new ones. */
+    return !window_is_tight() ||
+           raw_syscall(SYS_mmap, start, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == (long)start;
+}
+
+bool window_is_tight(void)
+{
+    return LOAD_RELAXED(window.tight);
+}
+
+void window_tighten(void)
+{
+    uint64_t mask = window_enter();
+    for (int name = 0; name < REGION_COUNT && !window.tight; name++) {
+        size_t committed = window.committed[name];
+        raw_syscall(SYS_munmap, start_of((enum region_name)name) + committed,
+                    capacities[name] - committed);
+    }
+    STORE_RELAXED(window.tight, true);
+    window_leave(mask);
+}
+
+void window_lock(void)
+{
+    lock_acquire(&window.lock);
+}
+
+void window_unlock(void)
+{
+    lock_release(&window.lock);
+}

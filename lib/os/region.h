@@ -1,0 +1,58 @@
+/* Besom's address space.
+ *
+ * Everything that Besom maps lies in one window, inside one TiB-aligned stretch, so byte 5 of every
+ * heap pointer is the same. The window is cut into fixed regions that grow upward and never move.
+ *
+ * The window is normally reserved whole. Under a limit on address space it is "tight" instead: only
+ * what is in use is mapped, and the rest stays free because the kernel places nothing so low. */
+#ifndef BESOM_OS_REGION_H
+#define BESOM_OS_REGION_H
+
+#include "base/compiler.h"
+
+enum region_name {
+    REGION_SMALL_BLOCKS,
+    REGION_LARGE_BLOCKS,
+    REGION_SPANS,
+    REGION_SPAN_SUMMARIES,
+    REGION_FREE_CHECKS,
+    REGION_PAGE_OWNERS,
+    REGION_LARGE_RECORDS,
+    REGION_CARDS,
+    REGION_METADATA,
+    REGION_MARK_WORK,
+    REGION_STACKS,
+    REGION_THREAD_STATES,
+    REGION_THREAD_LIST,
+    REGION_KERNEL_HELD,
+    REGION_COUNT
+};
+
+/* Chooses the window on the first call. Async-signal-safe, like everything here. */
+void *region_start(enum region_name name);
+size_t region_capacity(enum region_name name);
+
+/* Makes at least the first `size` bytes usable; new ones read as zero. False if there is no room.
+ */
+bool region_commit(enum region_name name, size_t size);
+
+/* The part that region_commit has made usable. It never shrinks. */
+struct range region_committed(enum region_name name);
+
+/* Gives the pages back to the OS; they stay usable and read as zero. False if they were kept. */
+bool memory_discard(void *start, size_t size);
+
+/* The same for pages of blocks, which a tight window also unmaps until memory_reacquire. */
+bool memory_release(void *start, size_t size);
+bool memory_reacquire(void *start, size_t size);
+
+bool window_is_tight(void);
+
+/* Unmaps the part of the window that is only reserved. */
+void window_tighten(void);
+
+/* Keeps the regions still across fork. The caller has blocked all signals. */
+void window_lock(void);
+void window_unlock(void);
+
+#endif
