@@ -6,25 +6,64 @@
 
 #include <limits.h>
 
+#define OPTIONS_VARIABLE "BESOM_OPTIONS"
+
+/* Private to the command and the library: the id of the process that the command started, and the
+ * file to which an audited process appends its findings. */
+#define OPTIONS_FIRST_PROCESS_VARIABLE "BESOM_FIRST_PID"
+#define OPTIONS_AUDIT_VARIABLE "BESOM_AUDIT_LOG"
+
 struct options {
     bool ignore_free;
     bool young;
     bool concurrent;
     bool page_tracking;
     bool verify;
-    unsigned growth;      /* percent */
-    unsigned markers;     /* threads; 0 means one for each usable core */
-    size_t limit;         /* bytes; 0 means the cgroup's, SIZE_MAX none */
-    size_t stress;        /* bytes between collections; 0 means off */
-    char stats[PATH_MAX]; /* empty means none */
-    char trace[PATH_MAX];
+    unsigned growth;        /* percent */
+    unsigned markers;       /* threads; 0 means one for each usable core */
+    size_t limit;           /* bytes; 0 means the cgroup's, SIZE_MAX none */
+    size_t stress;          /* bytes between collections; 0 means off */
+    unsigned first_process; /* the id of the process that the command started; 0 without it */
+    char stats[PATH_MAX];   /* an absolute pattern for options_expand_path; empty means none */
+    char trace[PATH_MAX];   /* the same */
+    char audit[PATH_MAX];   /* a plain path that all processes share; empty means no audit */
 };
+
+enum option_type {
+    OPTION_SWITCH,
+    OPTION_FREE,
+    OPTION_PERCENT,
+    OPTION_THREADS,
+    OPTION_LIMIT,
+    OPTION_INTERVAL,
+    OPTION_PATH,
+};
+
+struct option_key {
+    const char *name;
+    enum option_type type;
+    size_t offset;       /* of its field in struct options */
+    const char *meaning; /* for the command's help */
+};
+
+enum { OPTION_KEY_COUNT = 11 };
+extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
 /* This process's settings. Written once, by options_load. */
 extern struct options options;
 
 /* Fills `options` from the environment, with one message for each bad entry. Never allocates. */
 void options_load(void);
+
+/* Applies a list of key=value entries. A bad one gets a message, changes nothing, and makes the
+ * result false. */
+bool options_parse(struct options *settings, const char *text);
+
+/* NULL if there is no such key. */
+const struct option_key *options_find(const char *name);
+
+/* Applies one entry, like options_parse. The value is taken as it stands; NULL is a missing one. */
+bool options_set(struct options *settings, const char *name, const char *value);
 
 /* The file that this process writes for a path option. False if the name is too long. */
 bool options_expand_path(const char *pattern, char path[PATH_MAX]);
