@@ -1,15 +1,74 @@
+# make          the library, the command and the demos; installs nothing
+# make demo     a leaking program's memory, with and without Besom
+# make test     all the tests; ONLY=word runs those with the word in their name
+# make lint     formatters, linters and the analyser; `make format` rewrites what they dislike
+# make soak     real test suites and servers; ONLY=redis runs one, OPTIONS=verify=on adds options
+# make bench    Besom beside other allocators; ONLY='trees lua' selects, ARGS=--help says more
+#
+# All but the first install the Debian packages that they lack, and say so first.
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-LIBRARY_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -Ilib -fPIC -fvisibility=hidden -fno-plt \
-	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-strict-aliasing -U_FORTIFY_SOURCE
-LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard lib/*/*.c lib/*/*.S))
+OBJCOPY ?= objcopy
 
-$(BUILD)/libbesom.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions -o $@ $^
+VERSION := $(shell sed -n 's/^.define BESOM_VERSION "\(.*\)"/\1/p' include/besom.h)
+SONAME := libbesom.so.$(firstword $(subst ., ,$(VERSION)))
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude
+LIBRARY_FLAGS := $(LANGUAGE) -Ilib -fPIC -fvisibility=hidden -fno-plt \
+	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-strict-aliasing -U_FORTIFY_SOURCE
+COMMAND_FLAGS := $(LANGUAGE) -Ilib -DLIBRARY_SONAME='"$(SONAME)"'
+
+LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard lib/*/*.c lib/*/*.S))
+COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tools/besom/*.c))
+SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quantity)
+DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
+
+.PHONY: all clean command-headers
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+all: $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(if $(COMMAND_OBJECTS),$(BUILD)/besom) $(DEMOS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/libbesom.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
+		-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions -o $@ $^
+
+# One object, so that a program that links any of Besom gets all of it, and with internal names
+# made local, so that none clashes with the program's.
+$(BUILD)/libbesom.a: $(LIBRARY_OBJECTS)
+	$(CC) -r -nostdlib -o $(BUILD)/besom.o $^
+	$(OBJCOPY) --localize-hidden $(BUILD)/besom.o
+	$(AR) rcs $@ $(BUILD)/besom.o
 
 $(BUILD)/lib/%.o: lib/%
 	@mkdir -p $(@D)
 	$(CC) $(LIBRARY_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
--include $(LIBRARY_OBJECTS:.o=.d)
+$(BUILD)/besom: $(COMMAND_OBJECTS) $(SHARED_WITH_COMMAND)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljansson -lelf -lm
+
+$(BUILD)/tools/besom/%.o: tools/besom/% | command-headers
+	@mkdir -p $(@D)
+	$(CC) $(COMMAND_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# The assembler embeds these, so the compiler's dependency lists lack them.
+$(BUILD)/tools/besom/page.c.o: $(wildcard tools/viewer/*)
+
+command-headers:
+	@CC='$(CC)' tools/make/packages check jansson.h=libjansson-dev gelf.h=libelf-dev
+
+$(BUILD)/demos/%: demos/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
+
+include tools/make/test.mk tools/make/lint.mk
+
+-include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

@@ -1,0 +1,42 @@
+"""Runs each C file here, a valid program that a careless collector breaks. See case.h."""
+
+import re
+
+import pytest
+
+from support import BUILD, LIBRARY, TESTS, UBSAN_BUILD, assert_success, run_preloaded
+
+SOURCES = {
+    path.stem: path.read_text()
+    for path in sorted((TESTS / "cases").glob("*.c"))
+    if not path.name.endswith(".plugin.c")
+}
+
+MODES = {
+    "default": (LIBRARY, ""),
+    "ignore": (LIBRARY, "free=ignore"),
+    "verify": (LIBRARY, "verify=on:free=ignore:page_tracking=on"),
+    "verify-untracked": (LIBRARY, "verify=on:free=ignore:page_tracking=off"),
+    "ubsan": (UBSAN_BUILD / LIBRARY.name, ""),
+}
+
+
+def has_negative_control(source):
+    holds_blocks = re.search(r"\b(blocks?_new|hold_and_park|disguise\()", source)
+    return holds_blocks and "No negative control:" not in source
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("name", SOURCES)
+def test_case_passes(name, mode):
+    library, options = MODES[mode]
+    result = run_preloaded(BUILD / "tests/cases" / name, library=library, options=options)
+    assert_success(result)
+    assert result.stdout.splitlines()[-1] == "ok"
+    assert "cannot be preloaded" not in result.stderr
+
+
+@pytest.mark.parametrize("name", [name for name in SOURCES if has_negative_control(SOURCES[name])])
+def test_case_fails_when_its_pointers_are_disguised(name):
+    result = run_preloaded(BUILD / "tests/cases" / name, env={"CASE_DISGUISE": "1"})
+    assert result.returncode != 0, "the blocks survived with no pointer to them"

@@ -1,0 +1,19 @@
+"""Settings for the whole test run."""
+
+import resource
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+# Many tests crash a program on purpose.
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors = (
+            len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error")
+        )
+        print(f"{passed} passed, {failed + errors} failed")

@@ -1,0 +1,51 @@
+# `make lint` and `make format`. Each check is a target of its own, such as `make lint-tidy`.
+
+LINT_PACKAGES := $(BUILD_PACKAGES) clang-format clang-tidy shellcheck black flake8 mypy \
+	node-typescript libcmocka-dev libgc-dev
+
+find_files = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
+C_FILES = $(call find_files,include lib tools demos tests,*.[ch])
+PYTHON_FILES = $(call find_files,tools demos tests,*.py)
+SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard .ci tools demos tests))
+VIEWER_SCRIPTS = $(call find_files,tools,*.js)
+BLACK := $(PYTHON) -m black --quiet --line-length 100
+
+# The flags that file $(1) is compiled with.
+flags_for = $(or $(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
+	$(if $(filter tools/besom/%,$(1)),$(COMMAND_FLAGS)), \
+	$(if $(filter tests/cases/%,$(1)),$(CASE_FLAGS)), \
+	$(if $(filter tests/%,$(1)),$(UNIT_TEST_FLAGS)),$(LANGUAGE))
+
+.PHONY: format lint lint-format lint-layers lint-warnings lint-tidy lint-scripts
+
+format:
+	@clang-format -i $(C_FILES)
+	@$(BLACK) $(PYTHON_FILES)
+
+lint:
+	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
+	@+$(SUBMAKE) --keep-going --output-sync lint-format lint-layers lint-scripts lint-warnings lint-tidy
+	@echo "lint found nothing"
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+	@$(BLACK) --check --diff $(PYTHON_FILES)
+
+lint-layers:
+	@tools/make/check-layers lib
+
+lint-scripts:
+	@shellcheck $(SHELL_FILES)
+	@$(PYTHON) -m flake8 --max-line-length 100 --extend-ignore E203 $(PYTHON_FILES)
+	@$(if $(filter-out tests/%,$(PYTHON_FILES)),$(PYTHON) -m mypy --strict --no-error-summary \
+		--cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES)))
+	@$(if $(VIEWER_SCRIPTS),tsc --allowJs --checkJs --strict --noEmit --noUnusedLocals --target es2020 $(VIEWER_SCRIPTS))
+
+# A real build, because some warnings come only from the optimiser.
+lint-warnings:
+	@+$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all
+
+lint-tidy: $(addprefix lint-tidy/,$(filter %.c,$(C_FILES)))
+
+lint-tidy/%:
+	@said=$$(clang-tidy --quiet $* -- $(call flags_for,$*) 2>&1) || { echo "$$said"; exit 1; }
