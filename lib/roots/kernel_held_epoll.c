@@ -1,0 +1,110 @@
+/* The flag of a HOLDER_EPOLL entry says that an older registration may share its numbers, so that a
+ * change might be meant for that one. That of a doubtful entry says that the kernel confirmed it.
+ */
+#include "roots/kernel_held_epoll.h"
+
+#include "arch/syscall.h"
+#include "roots/kernel_held_table.h"
+#include "roots/proc_text.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+enum { DOUBTS_TOLERATED_LEAST = 64 };
+
+/* Guarded by the table's lock. It follows the cost of settling, which is so spread thin. */
+static size_t doubts_tolerated = DOUBTS_TOLERATED_LEAST;
+
+struct survey {
+    size_t descriptors;
+    bool incomplete;
+};
+
+static void confirm(uint64_t value, void *unused)
+{
+    (void)unused;
+    struct held *entry = held_table_find(HOLDER_EPOLL_DOUBTFUL, value);
+    if (entry)
+        entry->flag = true;
+}
+
+/* An epoll instance is among the files that have no type. */
+static bool may_be_instance(unsigned descriptor)
+{
+    struct stat status = { 0 };
+    return raw_syscall(SYS_fstat, descriptor, &status) != -EBADF && !(status.st_mode & S_IFMT);
+}
+
+static void survey_descriptor(unsigned descriptor, void *context)
+{
+    struct survey *survey = context;
+    char path[PROC_PATH_BYTES];
+    survey->descriptors++;
+    if (!may_be_instance(descriptor))
+        return;
+    proc_path(path, "/proc/thread-self/fdinfo/", descriptor, "");
+    if (!proc_visit_labelled(path, " data:", confirm, NULL) && may_be_instance(descriptor))
+        survey->incomplete = true;
+}
+
+static void settle_doubts(void)
+{
+    struct survey survey = { 0 };
+    held_table_clear_flags(HOLDER_EPOLL_DOUBTFUL);
+    if (proc_visit_numbers("/proc/thread-self/fd", survey_descriptor, &survey) &&
+        !survey.incomplete)
+        held_table_delete_unflagged(HOLDER_EPOLL_DOUBTFUL);
+    doubts_tolerated =
+        DOUBTS_TOLERATED_LEAST + 2 * (held_table_count(HOLDER_EPOLL_DOUBTFUL) + survey.descriptors);
+}
+
+static bool doubt(uintptr_t value)
+{
+    return held_table_insert(HOLDER_EPOLL_DOUBTFUL, value, value);
+}
+
+/* Makes `value` the record, and returns the one before through `previous`. */
+static bool replace(const struct epoll_change *change, uintptr_t value, bool shadows,
+                    uintptr_t *previous)
+{
+    uint64_t name = (uint64_t)(uint32_t)change->instance << 32 | (uint32_t)change->target;
+    struct held *entry = held_table_find(HOLDER_EPOLL, name);
+    bool uncertain = entry && (shadows || entry->flag);
+    *previous = entry ? entry->value : 0;
+    if (entry)
+        held_table_delete(entry);
+    if (uncertain && !doubt(*previous))
+        return false;
+    if (!value)
+        return true;
+    entry = held_table_insert(HOLDER_EPOLL, name, value);
+    if (entry)
+        entry->flag = uncertain;
+    return entry;
+}
+
+bool kernel_held_epoll_begin(struct epoll_change *change)
+{
+    uintptr_t value = kernel_held_is_pointer(change->value) ? change->value : 0;
+    change->previous = 0;
+    if (!value && !kernel_held_any(HOLDER_EPOLL))
+        return true;
+    uint64_t mask = held_table_enter();
+    if (held_table_count(HOLDER_EPOLL_DOUBTFUL) > doubts_tolerated)
+        settle_doubts();
+    bool recorded = replace(change, value, change->adds, &change->previous);
+    held_table_leave(mask);
+    return recorded;
+}
+
+/* Another thread may have made a record meanwhile, so what this displaces becomes doubtful. */
+bool kernel_held_epoll_undo(const struct epoll_change *change)
+{
+    if (!change->previous && !kernel_held_is_pointer(change->value))
+        return true;
+    uintptr_t displaced;
+    uint64_t mask = held_table_enter();
+    bool recorded = replace(change, change->previous, true, &displaced);
+    held_table_leave(mask);
+    return recorded;
+}

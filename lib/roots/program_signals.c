@@ -1,0 +1,148 @@
+#include "roots/program_signals.h"
+
+#include "arch/signal_stubs.h"
+#include "arch/syscall.h"
+#include "roots/kernel_held.h"
+#include "roots/safe_region.h"
+#include "roots/stop_signal.h"
+
+#include <sys/stat.h>
+
+enum { CANCEL_SIGNAL = 32 }; /* glibc's; its handler unwinds, and runs nothing of the program's */
+
+static signal_handler *_Atomic handlers[SIGNAL_STUB_COUNT]; /* by stub; each is set once */
+static atomic_bool bypassed;                                /* only ever set */
+
+static bool is_function(signal_handler *handler)
+{
+    return (uintptr_t)handler > (uintptr_t)SIG_HOLD && (uintptr_t)handler != (uintptr_t)SIG_ERR;
+}
+
+static bool is_stub(signal_handler *handler)
+{
+    return (uintptr_t)handler - (uintptr_t)signal_stubs < sizeof signal_stubs;
+}
+
+signal_handler *program_signal_wrap(signal_handler *handler)
+{
+    if (!is_function(handler) || is_stub(handler))
+        return handler;
+    for (size_t index = 0; index < SIGNAL_STUB_COUNT; index++) {
+        signal_handler *present = NULL;
+        if (atomic_compare_exchange_strong(&handlers[index], &present, handler) ||
+            present == handler)
+            return (signal_handler *)((uintptr_t)signal_stubs + index * SIGNAL_STUB_BYTES);
+    }
+    bypassed = true;
+    return handler;
+}
+
+signal_handler *program_signal_unwrap(signal_handler *installed)
+{
+    if (!is_stub(installed))
+        return installed;
+    return handlers[((uintptr_t)installed - (uintptr_t)signal_stubs) / SIGNAL_STUB_BYTES];
+}
+
+static struct kernel_action action_of(int number)
+{
+    struct kernel_action action = { 0 };
+    raw_syscall(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
+    return action;
+}
+
+bool program_signals_bypass_stubs(void)
+{
+    for (int number = 1; number < NSIG && !bypassed; number++) {
+        if (number == CANCEL_SIGNAL || number == STOP_SIGNAL)
+            continue;
+        signal_handler *handler = action_of(number).handler;
+        if (is_function(handler) && !is_stub(handler))
+            bypassed = true;
+    }
+    return bypassed;
+}
+
+void program_signal_received(const siginfo_t *info)
+{
+    if (info->si_code == SI_QUEUE)
+        kernel_held_remove(HOLDER_SIGNAL_OR_EVENT, (uintptr_t)info->si_value.sival_ptr);
+}
+
+static bool is_slow_device(long descriptor)
+{
+    struct stat status = { 0 };
+    return raw_syscall(SYS_fstat, descriptor, &status) == 0 && !S_ISREG(status.st_mode) &&
+           !S_ISBLK(status.st_mode);
+}
+
+/* The mark could also be on a call that had not begun, and some calls restart whatever the handler
+ * asks. So only those are listed whose callers must expect EINTR. */
+static bool is_interruptible(const ucontext_t *context)
+{
+    switch (context_call_number(context)) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_ioctl:
+        return is_slow_device(context_call_first_argument(context));
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_flock:
+    case SYS_fcntl:
+    case SYS_openat:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* A thread waits in stdio's read. The stop signal sets the call up to restart. The program's signal
+ * arrives during the pause, and is delivered before the restart, when the kernel sees no call to
+ * interrupt. Without this, the read would go back to sleep. */
+static void restore_interruption(int number, ucontext_t *context)
+{
+    if (context_has_restart_mark(context) && !(action_of(number).flags & SA_RESTART) &&
+        is_interruptible(context))
+        context_interrupt_call(context);
+}
+
+static void note_delivery(int number, const siginfo_t *info, ucontext_t *context)
+{
+    restore_interruption(number, context);
+    if (kernel_held_any(HOLDER_SIGNAL_OR_EVENT) && action_of(number).flags & SA_SIGINFO)
+        program_signal_received(info);
+}
+
+/* A handler that edits the context may send the thread anywhere, so then it stays out. */
+NOINLINE static void run_and_resume_region(signal_handler *handler, int number, siginfo_t *info,
+                                           ucontext_t *context, uintptr_t activity)
+{
+    uintptr_t instruction = context_instruction(context);
+    uintptr_t stack_pointer = context_stack_pointer(context);
+    handler(number, info, context);
+    if (context_instruction(context) == instruction &&
+        context_stack_pointer(context) == stack_pointer)
+        safe_region_resume(activity);
+}
+
+void signal_stub_entered(int number, siginfo_t *info, void *context, unsigned index,
+                         const void *kernel_context)
+{
+    signal_handler *handler = handlers[index];
+    uintptr_t activity = safe_region_suspend();
+    if (context == kernel_context)
+        note_delivery(number, info, context);
+    if (context == kernel_context && activity)
+        run_and_resume_region(handler, number, info, context, activity);
+    else
+        handler(number, info, context);
+}

@@ -1,0 +1,24 @@
+/* The program's signal handlers run behind stubs, which take the thread out of its safe region.
+ *
+ * Each distinct handler has a stub of its own for good, so the kernel's table of actions stays the
+ * only record of what is installed. Nothing needs a lock, a vfork child cannot disturb its parent,
+ * and whoever saves and restores an action behind libc's back gets the right handler. */
+#ifndef BESOM_ROOTS_PROGRAM_SIGNALS_H
+#define BESOM_ROOTS_PROGRAM_SIGNALS_H
+
+#include "arch/signal_context.h"
+
+/* What to install for this handler. SIG_IGN and its like stand for themselves. */
+signal_handler *program_signal_wrap(signal_handler *handler);
+
+/* What to tell the program is installed. */
+signal_handler *program_signal_unwrap(signal_handler *installed);
+
+/* True if a handler without a stub is installed, or was at an earlier call. Then a thread that
+ * claims to be in a safe region may be running that handler, or may have jumped out of it. */
+bool program_signals_bypass_stubs(void);
+
+/* The program has been handed this signal, so the kernel no longer holds its value. */
+void program_signal_received(const siginfo_t *info);
+
+#endif

@@ -1,0 +1,27 @@
+/* What the kernel says about this process's threads. No descriptor outlives a call. */
+#ifndef BESOM_ROOTS_TASKS_H
+#define BESOM_ROOTS_TASKS_H
+
+#include "base/compiler.h"
+
+#include <sys/types.h>
+
+/* How many threads there are, exactly, or 0 without /proc. It needs no descriptor. */
+size_t tasks_count(void);
+
+/* Visits each thread, but may miss some while others are ending. False if none can be listed. */
+bool tasks_list(void (*visit)(unsigned thread, void *context), void *context);
+
+/* False only if the kernel has forgotten the thread. */
+bool task_exists(pid_t process, pid_t thread);
+
+enum task_kind {
+    TASK_ORDINARY,      /* or unknown */
+    TASK_ENDING,        /* a main thread stays so until the whole process ends */
+    TASK_KERNEL_WORKER, /* such as io_uring's: it takes no signals and runs no user code */
+};
+
+enum task_kind task_kind_of(pid_t thread);
+bool task_has_pending_signal(pid_t thread, int number);
+
+#endif

@@ -1,0 +1,50 @@
+/* The word in which each thread tells the collector what it is doing, and the gate at which
+ * threads wait out a pause. Both live in memory that the kernel wipes in the child of any fork.
+ * Everything here is async-signal-safe. */
+#ifndef BESOM_ROOTS_THREAD_STATE_H
+#define BESOM_ROOTS_THREAD_STATE_H
+
+#include "arch/processor.h"
+#include "base/compiler.h"
+
+#include <sys/types.h>
+
+/* Any other activity is the address of the spilled registers of a thread in a safe region. */
+enum { ACTIVITY_RUNNING, ACTIVITY_REPLACING_IMAGE };
+
+struct thread_state {
+    /* The thread's id, below a count of claims. Taken by compare-and-swap; 0 while never used. */
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t owner;
+    _Atomic uintptr_t activity; /* written only by the owner */
+};
+
+/* The calling thread's state, claimed on first use. NULL if it cannot have one, as in a vfork
+ * child; such a thread always counts as running. */
+struct thread_state *thread_state_own(void);
+struct thread_state *thread_state_own_if_claimed(void);
+
+uintptr_t thread_state_activity_of(pid_t thread);
+
+/* Before vfork or clone makes a task that shares the calling thread's thread-local variables. */
+void thread_state_share(void);
+
+/* True in that other task. */
+bool thread_state_is_borrowed(void);
+
+/* From now on, makes no system call on behalf of a thread: a filter might kill it for one. */
+void thread_states_retire(void);
+
+void thread_states_reset_after_fork(void);
+
+/* Closes the gate and returns the number of this pause, which is odd; or 0 if there is no memory.
+ */
+uint32_t gate_close(void);
+void gate_open(void);
+
+/* These two are for threads that have a state or have been signalled: then the gate exists. */
+bool gate_is_closed(void);
+
+/* Returns when that pause is over; with 0, when the gate is open. */
+void gate_wait(uint32_t pause);
+
+#endif
