@@ -29,7 +29,7 @@ DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
-all: $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(if $(COMMAND_OBJECTS),$(BUILD)/besom) $(DEMOS)
+all: $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(BUILD)/besom $(DEMOS)
 
 clean:
 	rm -rf $(BUILD)

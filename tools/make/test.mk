@@ -26,7 +26,18 @@ API_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/api/*_test.c))
 CASE_PLUGINS := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/cases/*.plugin.c))
 CASES := $(patsubst %.c,$(BUILD)/%,$(filter-out %.plugin.c,$(wildcard tests/cases/*.c)))
 
-.PHONY: test test-programs cmocka-programs
+.PHONY: demo test test-programs cmocka-programs
+
+demo:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	@+$(SUBMAKE) all
+	@echo "demos/leaky_server.c leaks one request in four. On glibc's malloc:"
+	@echo "$$ $(BUILD)/demos/leaky_server"
+	@$(BUILD)/demos/leaky_server
+	@echo
+	@echo "The same binary under Besom:"
+	@echo "$$ $(BUILD)/besom run -- $(BUILD)/demos/leaky_server"
+	@$(BUILD)/besom run -- $(BUILD)/demos/leaky_server
 
 test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)

@@ -1,0 +1,26 @@
+/* The files that the command reads and writes. Any failure ends it with a message. */
+#ifndef BESOM_COMMAND_FILES_H
+#define BESOM_COMMAND_FILES_H
+
+#include <stdio.h>
+
+struct file_contents {
+    char *bytes; /* the caller frees them */
+    size_t size;
+};
+
+/* Reads a whole file or pipe of at most 2 GiB. */
+struct file_contents file_read(const char *path);
+
+FILE *file_create(const char *path);
+void file_close(FILE *file, const char *path);
+void file_copy(const char *from, const char *to);
+
+/* Lets the command refuse a mistyped output path before a long run, not after it. */
+void file_require_writable(const char *path);
+
+/* A directory that only this user can enter, made on first use and removed at exit. */
+const char *scratch_directory(void);
+void scratch_remove(void);
+
+#endif

@@ -1,0 +1,10 @@
+#ifndef BESOM_COMMAND_INSPECT_H
+#define BESOM_COMMAND_INSPECT_H
+
+#include <stdbool.h>
+
+/* Looks at the file that execvp would run, and warns if Besom cannot replace its malloc. False if
+ * the library must stay out of LD_PRELOAD, because loading it would harm the program. */
+bool inspect_program(const char *name);
+
+#endif

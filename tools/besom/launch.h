@@ -1,0 +1,21 @@
+/* Starting a program under Besom. One that cannot start ends the command with 126 or 127. */
+#ifndef BESOM_COMMAND_LAUNCH_H
+#define BESOM_COMMAND_LAUNCH_H
+
+#include <sys/types.h>
+
+struct outcome {
+    pid_t process;
+    int status; /* as from waitpid */
+};
+
+/* The program replaces the command. */
+__attribute__((noreturn)) void launch_in_place(char **program);
+
+/* The program is a child, and gets the signals that are sent to the command. */
+struct outcome launch_and_wait(char **program);
+
+/* Returns the program's exit status, or dies of the signal that killed it. */
+int launch_mirror(struct outcome outcome);
+
+#endif

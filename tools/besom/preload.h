@@ -1,0 +1,7 @@
+#ifndef BESOM_COMMAND_PRELOAD_H
+#define BESOM_COMMAND_PRELOAD_H
+
+/* Puts the library that belongs to this command at the front of LD_PRELOAD. */
+void preload_library(void);
+
+#endif
