@@ -262,10 +262,9 @@ static void append_number(struct text *text, unsigned number)
         text_put(text, (char)('0' + number / place % 10));
 }
 
-bool options_expand_path(const char *pattern, char path[PATH_MAX])
+bool options_path_for(const char *pattern, unsigned process, bool is_child, char path[PATH_MAX])
 {
-    unsigned process = (unsigned)raw_syscall(SYS_getpid);
-    bool needs_suffix = options.first_process && process != options.first_process;
+    bool needs_suffix = is_child;
     struct text text = { path, PATH_MAX, 0 };
     for (; *pattern; pattern++) {
         if (pattern[0] == '%' && pattern[1] == 'p') {
@@ -282,4 +281,11 @@ bool options_expand_path(const char *pattern, char path[PATH_MAX])
         append_number(&text, process);
     }
     return text_finish(&text);
+}
+
+bool options_expand_path(const char *pattern, char path[PATH_MAX])
+{
+    unsigned process = (unsigned)raw_syscall(SYS_getpid);
+    bool is_child = options.first_process && process != options.first_process;
+    return options_path_for(pattern, process, is_child, path);
 }

@@ -68,4 +68,7 @@ bool options_set(struct options *settings, const char *name, const char *value);
 /* The file that this process writes for a path option. False if the name is too long. */
 bool options_expand_path(const char *pattern, char path[PATH_MAX]);
 
+/* The same for any process. A child is one that the command did not start itself. */
+bool options_path_for(const char *pattern, unsigned process, bool is_child, char path[PATH_MAX]);
+
 #endif

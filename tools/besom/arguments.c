@@ -102,10 +102,11 @@ static void take_options(const struct subcommand *subcommand, int argc, char **a
     list_long_options(subcommand, long_options);
     const char *short_options = subcommand->files ? "-:h" : "+:h";
     for (int code; (code = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;) {
-        if (code >= CODE_KEY) {
+        bool took_dashes = code >= CODE_FLAG && strcmp(argv[optind - 1], "--") == 0;
+        if (code == ':' || took_dashes) {
+            FAIL("%s needs a value", argv[optind - 1 - took_dashes]);
+        } else if (code >= CODE_KEY) {
             take_key(&option_keys[code - CODE_KEY], optarg ? optarg : "on", &arguments->options);
-        } else if (code == ':' || (code >= CODE_FLAG && (!*optarg || strcmp(optarg, "--") == 0))) {
-            FAIL("%s needs a value", argv[optind - 1 - (code != ':' && *optarg)]);
         } else if (code >= CODE_FLAG) {
             arguments->flags[code - CODE_FLAG] = optarg;
         } else if (code == CODE_OPERAND) {

@@ -118,7 +118,7 @@ static void print_findings(struct audit *audit, const char *program)
             "It used blocks to which it held no pointer that the collector can see:\n\n"
             "  %10s %12s   %-16s %s\n",
             program, "blocks", "bytes each", "what happened", "for example");
-    qsort(audit->groups.items, audit->groups.count, sizeof(struct group *), compare_largest_first);
+    ARRAY_SORT(&audit->groups, compare_largest_first);
     size_t shown = size_min(audit->groups.count, MOST_GROUPS_SHOWN);
     for (size_t index = 0; index < shown; index++) {
         const struct group *group = audit->groups.items[index];

@@ -11,6 +11,7 @@
 static const struct subcommand *const subcommands[] = {
     &run_subcommand,
     &audit_subcommand,
+    &pauses_subcommand,
 };
 
 static void print_help(FILE *out)

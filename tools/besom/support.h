@@ -33,6 +33,10 @@ __attribute__((returns_nonnull)) void *array_grow(void *items, size_t count, siz
         (array)->items[(array)->count++] = (__VA_ARGS__);                                    \
     } while (0)
 
+#define ARRAY_SORT(array, compare)                                                           \
+    ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) \
+                    : (void)0)
+
 /* For qsort's comparison functions. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 

@@ -1,0 +1,16 @@
+/* Self-contained HTML pages, put together from the files in tools/viewer/. */
+#ifndef BESOM_COMMAND_PAGE_H
+#define BESOM_COMMAND_PAGE_H
+
+#include <jansson.h>
+
+/* Defines `name` as the text of a file in tools/viewer/. */
+#define VIEWER_FILE(name, file)                                                             \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"tools/viewer/" file "\"\n.byte 0\n" \
+            ".popsection");                                                                 \
+    extern const char(name)[] __attribute__((visibility("hidden")))
+
+/* Writes the shared frame, style and chart code, then the data, then the script that shows it. */
+void page_write(const char *path, const char *script, json_t *data);
+
+#endif

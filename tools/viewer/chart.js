@@ -1,0 +1,235 @@
+// A small SVG chart: two axes, dots, lines or bars, a readout of the point under the pointer, and
+// zooming by dragging.
+
+/**
+ * @typedef {object} Axis
+ * @property {number} from
+ * @property {number} to
+ * @property {number[]} ticks
+ * @property {(value: number) => string} format
+ * @property {boolean} [log]
+ *
+ * @typedef {object} Point
+ * @property {number} x
+ * @property {number} y
+ * @property {number[]} [bar] its left and right edges, for the shape "bars"
+ * @property {number[]} [covers] the range of x that it stands for
+ *
+ * @typedef {object} Series
+ * @property {string} name
+ * @property {number} colour
+ * @property {"dots" | "line" | "bars"} shape
+ * @property {Point[]} points in order of x
+ *
+ * @typedef {object} Chart
+ * @property {Axis} x
+ * @property {Axis} y
+ * @property {Series[]} series
+ * @property {(point: Point) => string} describe
+ * @property {number | null} [limit] a height to rule a line at
+ * @property {(range: number[] | null) => void} [zoom] hears of a drag, or of a double click as null
+ *
+ * @typedef {{ x: (value: number) => number, y: (value: number) => number }} Placement
+ */
+
+const PLOT = {
+    left: 62,
+    right: 26,
+    top: 10,
+    bottom: 186,
+    height: 208
+};
+
+/**
+ * @param {number} from
+ * @param {number} to
+ * @param {Axis["format"]} format
+ * @param {number[]} steps the spacings that read well, in units of a power of `base`
+ * @returns {Axis}
+ */
+function linearAxis(from, to, format, steps = [1, 2, 5, 10], base = 10) {
+    to = to > from ? to : from + 1;
+    const rough = (to - from) / 6;
+    const power = base ** Math.floor(Math.log(rough) / Math.log(base));
+    const step = power * (steps.find(factor => factor * power >= rough) ?? base);
+    const ticks = [];
+    for (let index = Math.ceil(from / step); index * step <= to; index++) ticks.push(index * step);
+    return {from, to, ticks, format};
+}
+
+/**
+ * Spans whole decades.
+ * @param {number} from
+ * @param {number} to
+ * @param {Axis["format"]} format
+ */
+function logAxis(from, to, format) {
+    const first = Math.floor(Math.log10(from) + 1e-6);
+    const decades = Math.max(1, Math.ceil(Math.log10(to) - 1e-6) - first);
+    const ticks = Array.from({length: decades + 1}, (_, index) => 10 ** (first + index));
+    return {from: ticks[0], to: ticks[decades], ticks, format, log: true};
+}
+
+/** @param {Axis} axis @param {number} start @param {number} end pixels */
+function scaleOf(axis, start, end) {
+    /** @param {number} value */
+    const warp = value => axis.log ? Math.log(Math.max(value, axis.from)) : value;
+    const [from, to] = [warp(axis.from), warp(axis.to)];
+    return (/** @type {number} */ value) =>
+               start + (end - start) * (warp(value) - from) / (to - from);
+}
+
+/** @param {Series} series */
+function colourOf(series) {
+    return `var(--series-${series.colour % 6})`;
+}
+
+/** @param {Series} series @param {Placement} place */
+function drawSeries(series, place) {
+    const steps = series.points.map((point, index) => {
+        const [x, y] = [place.x(point.x).toFixed(1), place.y(point.y).toFixed(1)];
+        if (point.bar) {
+            const [left, right] = point.bar.map(place.x);
+            return `M${left},${y}H${right}V${PLOT.bottom}H${left}z`;
+        }
+        return series.shape === "dots" ? `M${x},${y}h0` : `${index ? "L" : "M"}${x},${y}`;
+    });
+    const paint = series.shape === "bars" ? "fill" : "stroke";
+    const style = {dots: "dots", line: "trace", bars: "bars"}[series.shape];
+    return svg(
+        "path",
+        {d: steps.join(""), class: style, [paint]: colourOf(series), "data-name": series.name});
+}
+
+/** @param {Chart} chart @param {Placement} place @param {number} right */
+function drawAxes(chart, place, right) {
+    const across = (/** @type {number} */ value, /** @type {string} */ style) => svg(
+        "line", {class: style, x1: PLOT.left, x2: right, y1: place.y(value), y2: place.y(value)});
+    return [
+        ...chart.y.ticks.flatMap(
+            tick =>
+                [across(tick, "grid"),
+                 svg("text", {x: PLOT.left - 8, y: place.y(tick) + 4, "text-anchor": "end"},
+                     chart.y.format(tick)),
+    ]),
+        ...chart.x.ticks.flatMap(
+            tick =>
+                [svg("line", {
+                     class: "grid",
+                     x1: place.x(tick),
+                     x2: place.x(tick),
+                     y1: PLOT.top,
+                     y2: PLOT.bottom
+                 }),
+                 svg("text", {x: place.x(tick), y: PLOT.bottom + 16, "text-anchor": "middle"},
+                     chart.x.format(tick)),
+    ]),
+        ...chart.limit ? [across(chart.limit, "limit")] : [],
+    ];
+}
+
+/** @param {Chart} chart @param {Placement} place @param {number} x @param {number} y pixels */
+function nearestPoint(chart, place, x, y) {
+    let nearest = null;
+    for (const series of chart.series) {
+        for (const point of series.points) {
+            const distance = Math.hypot(place.x(point.x) - x, place.y(point.y) - y);
+            if (!nearest || distance < nearest.distance)
+                nearest = {series, point, distance};
+        }
+    }
+    return nearest;
+}
+
+/**
+ * @param {SVGSVGElement} image
+ * @param {Chart} chart
+ * @param {Placement} place
+ * @param {HTMLElement} readout
+ */
+function addReadout(image, chart, place, readout) {
+    const focus = image.appendChild(svg("circle", {class: "focus", r: 0}));
+    image.addEventListener("pointermove", event => {
+        const box = image.getBoundingClientRect();
+        const nearest =
+            nearestPoint(chart, place, event.clientX - box.left, event.clientY - box.top);
+        if (!nearest)
+            return;
+        fill(focus, {r: 5, cx: place.x(nearest.point.x), cy: place.y(nearest.point.y)});
+        readout.textContent = `${nearest.series.name}: ${chart.describe(nearest.point)}`;
+    });
+    image.addEventListener("pointerleave", () => {
+        fill(focus, {r: 0});
+        readout.textContent = "";
+    });
+}
+
+/**
+ * @param {SVGSVGElement} image
+ * @param {Axis} axis a linear one
+ * @param {number} right
+ * @param {NonNullable<Chart["zoom"]>} zoom
+ */
+function addZoom(image, axis, right, zoom) {
+    const band = image.appendChild(
+        svg("rect", {class: "selection", y: PLOT.top, height: PLOT.bottom - PLOT.top}));
+    /** @type {number | null} */
+    let anchor = null;
+    /** @param {PointerEvent} event */
+    const pixel = event =>
+        Math.min(right, Math.max(PLOT.left, event.clientX - image.getBoundingClientRect().left));
+    image.addEventListener("pointerdown", event => {
+        anchor = pixel(event);
+        image.setPointerCapture(event.pointerId);
+    });
+    image.addEventListener("pointermove", event => {
+        if (anchor !== null)
+            fill(band, {x: Math.min(anchor, pixel(event)), width: Math.abs(anchor - pixel(event))});
+    });
+    image.addEventListener("pointerup", event => {
+        const ends = [anchor ?? pixel(event), pixel(event)].sort((a, b) => a - b);
+        const range = ends.map(
+            end => axis.from + (axis.to - axis.from) * (end - PLOT.left) / (right - PLOT.left));
+        anchor = null;
+        fill(band, {width: 0});
+        if (ends[1] - ends[0] > 4 && range[1] - range[0] > axis.to * 1e-9)
+            zoom(range);
+    });
+    image.addEventListener("dblclick", () => zoom(null));
+}
+
+/**
+ * Fills a box that is already on the page, at its present width.
+ * @param {HTMLElement} box
+ * @param {Chart} chart
+ */
+function drawChart(box, chart) {
+    const width = box.clientWidth;
+    const right = width - PLOT.right;
+    const place = {
+        x: scaleOf(chart.x, PLOT.left, right),
+        y: scaleOf(chart.y, PLOT.bottom, PLOT.top)
+    };
+    // A nested picture clips its lines to the plot, with a little room for a dot at the edge.
+    const [clipLeft, clipWidth] = [PLOT.left - 3, right - PLOT.left + 6];
+    const plot =
+        svg("svg", {
+            x: clipLeft,
+            width: clipWidth,
+            height: PLOT.height,
+            viewBox: `${clipLeft} 0 ${clipWidth} ${PLOT.height}`,
+        },
+            ...chart.series.map(series => drawSeries(series, place)));
+    const image = svg(
+        "svg", {width, height: PLOT.height, role: "img"}, ...drawAxes(chart, place, right), plot);
+    const legend = html(
+        "div", {class: "legend"},
+        ...chart.series.map(
+            series => html(
+                "span", {}, html("i", {style: `background: ${colourOf(series)}`}), series.name)));
+    const readout = html("p", {class: "note readout"});
+    addReadout(image, chart, place, readout);
+    if (chart.zoom)
+        addZoom(image, chart.x, right, chart.zoom);
+    box.replaceChildren(legend, image, readout);
+}
