@@ -60,7 +60,7 @@ $(BUILD)/tools/besom/%.o: tools/besom/% | command-headers
 	$(CC) $(COMMAND_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The assembler embeds these, so the compiler's dependency lists lack them.
-$(BUILD)/tools/besom/page.c.o: $(wildcard tools/viewer/*)
+$(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 
 command-headers:
 	@CC='$(CC)' tools/make/packages check jansson.h=libjansson-dev gelf.h=libelf-dev
@@ -69,6 +69,6 @@ $(BUILD)/demos/%: demos/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
-include tools/make/test.mk tools/make/lint.mk
+include tools/make/test.mk tools/make/bench.mk tools/make/lint.mk
 
 -include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

@@ -5,6 +5,7 @@ LINT_PACKAGES := $(BUILD_PACKAGES) clang-format clang-tidy shellcheck black flak
 
 find_files = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
 C_FILES = $(call find_files,include lib tools demos tests,*.[ch])
+SCRIPT_FILES = $(call find_files,tools tests,*.js)
 PYTHON_FILES = $(call find_files,tools demos tests,*.py)
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard .ci tools demos tests))
 VIEWER_SCRIPTS = $(call find_files,tools,*.js)
@@ -19,7 +20,7 @@ flags_for = $(or $(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
 .PHONY: format lint lint-format lint-layers lint-warnings lint-tidy lint-scripts
 
 format:
-	@clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES) $(SCRIPT_FILES)
 	@$(BLACK) $(PYTHON_FILES)
 
 lint:
@@ -28,7 +29,7 @@ lint:
 	@echo "lint found nothing"
 
 lint-format:
-	@clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES) $(SCRIPT_FILES)
 	@$(BLACK) --check --diff $(PYTHON_FILES)
 
 lint-layers:
@@ -37,13 +38,13 @@ lint-layers:
 lint-scripts:
 	@shellcheck $(SHELL_FILES)
 	@$(PYTHON) -m flake8 --max-line-length 100 --extend-ignore E203 $(PYTHON_FILES)
-	@$(if $(filter-out tests/%,$(PYTHON_FILES)),$(PYTHON) -m mypy --strict --no-error-summary \
-		--cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES)))
-	@$(if $(VIEWER_SCRIPTS),tsc --allowJs --checkJs --strict --noEmit --noUnusedLocals --target es2020 $(VIEWER_SCRIPTS))
+	@$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy \
+		$(filter-out tests/%,$(PYTHON_FILES))
+	@tsc --allowJs --checkJs --strict --noEmit --noUnusedLocals --target es2020 $(VIEWER_SCRIPTS)
 
 # A real build, because some warnings come only from the optimiser.
 lint-warnings:
-	@+$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all
+	@+$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all bench-programs
 
 lint-tidy: $(addprefix lint-tidy/,$(filter %.c,$(C_FILES)))
 

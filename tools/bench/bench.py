@@ -1,0 +1,103 @@
+"""Runs workloads on glibc, other allocators and Besom in turn, and compares them.
+
+Each figure is a median, with its spread (highest less lowest, over the median) and its ratio to the
+first heap. BESOM_OPTIONS is passed on. `make bench` builds what this needs and then runs it.
+"""
+
+import argparse
+import dataclasses
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from catalog import GROUPS, WORKLOADS, Heap, Workload, heaps
+from measure import RunFailed, measure
+from programs import PROGRAMS, write_inputs
+from report import Results, means_table, workload_table
+
+
+def show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)
+    elif text:
+        print(text, file=sys.stderr, flush=True)
+
+
+@dataclasses.dataclass
+class Bench:
+    build: Path
+    folder: Path
+    runs: int
+    failures: int = 0
+
+    def compare(self, workload: Workload, rivals: list[Heap], place: str) -> Results:
+        """The heaps take turns, so that a drift in the machine's speed touches all alike."""
+        results: Results = {heap.name: [] for heap in rivals}
+        expected = None
+        for run in range(self.runs):
+            for heap in (heap for heap in rivals if heap.name in results):
+                show_progress(f"{place} {workload.name} on {heap.name}, run {run + 1}/{self.runs}")
+                try:
+                    sample = measure(workload, heap, self.build, self.folder)
+                    expected = expected or sample.digest
+                    if sample.digest != expected:
+                        raise RunFailed("its output differs")
+                    results[heap.name].append(sample)
+                except RunFailed as failure:
+                    show_progress("")
+                    print(f"FAILED: {workload.name} on {heap.name}: {failure}", flush=True)
+                    self.failures += 1
+                    del results[heap.name]
+        show_progress("")
+        return results
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[Workload], list[Heap]]:
+    workloads = {workload.name: workload for workload in WORKLOADS}
+    names = ", ".join([*workloads, *GROUPS])
+    heap_names = ", ".join(heap.name for heap in heaps(Path()))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"all by default; any of {names}")
+    parser.add_argument("--heaps", default=heap_names, help="any of %(default)s")
+    parser.add_argument("--runs", type=int, default=3, help="for each figure; 3 by default")
+    parser.add_argument("--json", type=argparse.FileType("w"), help="also write every sample here")
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+
+    known_heaps = {heap.name: heap for heap in heaps(arguments.build.resolve())}
+    chosen = [
+        each for name in arguments.workloads or workloads for each in GROUPS.get(name, [name])
+    ]
+    try:
+        rivals = [known_heaps[name] for name in arguments.heaps.replace(",", " ").split()]
+        return arguments, [workloads[name] for name in chosen], rivals
+    except KeyError as unknown:
+        parser.error(f"{unknown} is unknown. Workloads: {names}. Heaps: {heap_names}.")
+
+
+def main() -> int:
+    arguments, workloads, rivals = parse_arguments()
+    everything: dict[str, Results] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.build.resolve(), Path(folder), arguments.runs)
+        if any(workload.name in PROGRAMS for workload in workloads):
+            write_inputs(bench.folder)
+        for number, workload in enumerate(workloads, 1):
+            suited = [heap for heap in rivals if heap.suits(workload)]
+            if results := bench.compare(workload, suited, f"[{number}/{len(workloads)}]"):
+                everything[workload.name] = results
+                print(workload_table(workload.name, results), end="\n\n", flush=True)
+
+    programs = [results for name, results in everything.items() if name in PROGRAMS]
+    if len(programs) > 1:
+        print(means_table(f"mean of {len(programs)} programs", programs))
+    if arguments.json:
+        json.dump(everything, arguments.json, default=dataclasses.asdict, indent=1)
+    return 1 if bench.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

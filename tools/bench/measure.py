@@ -1,0 +1,58 @@
+"""One measured run of a workload on a heap."""
+
+import hashlib
+import json
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from catalog import Heap, Workload
+
+HANG_SECONDS = 600
+
+
+class RunFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    peak_mib: float
+    stall_ms: float | None  # the longest request, where the workload times its own
+    digest: str  # of the output, which must be the same on every heap
+
+
+def command_for(workload: Workload, heap: Heap, build: Path) -> list[str]:
+    program, *arguments = workload.command
+    if workload.is_ours:
+        program = str(build / "bench" / f"{program}-{heap.variant}")
+    options = ":".join(filter(None, [os.environ.get("BESOM_OPTIONS"), heap.options]))
+    return ["env", f"LD_PRELOAD={heap.preload}", f"BESOM_OPTIONS={options}", program, *arguments]
+
+
+def measure(workload: Workload, heap: Heap, build: Path, folder: Path) -> Sample:
+    # A child's peak starts at its parent's size, so the parent must be small: time(1), not Python.
+    peak = folder / "peak"
+    wrappers = ["time", "-f", "%M", "-o", str(peak)]
+    wrappers += ["timeout", "--foreground", "-s", "KILL", str(HANG_SECONDS)]
+    start = time.monotonic()
+    done = subprocess.run(
+        wrappers + command_for(workload, heap, build),
+        cwd=folder,
+        env={**os.environ, "PATH": os.defpath},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    seconds = time.monotonic() - start
+    if done.returncode or done.stderr:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise RunFailed(f"exit status {done.returncode}; {said or 'no message'}")
+    peak_mib = int(peak.read_text()) / 1024
+    if workload.is_ours and done.stdout.startswith(b"{"):
+        own = json.loads(done.stdout)  # it has checked its data, and leaves its set-up untimed
+        return Sample(own["seconds"], peak_mib, own["longest_ms"], "")
+    return Sample(seconds, peak_mib, None, hashlib.sha256(done.stdout).hexdigest())

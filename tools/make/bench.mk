@@ -1,0 +1,34 @@
+# `make bench`. tools/bench/workloads/heap.h describes the builds of a workload.
+
+BENCH_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) \
+	libgc-dev libmimalloc2.0 libjemalloc2 libtcmalloc-minimal4
+
+WORKLOADS := tools/bench/workloads
+WORKLOAD_HEADERS := $(wildcard $(WORKLOADS)/*.h include/*.h)
+WORKLOADS_WITH_VARIANTS := $(shell grep -lw NEW $(WORKLOADS)/*.c)
+workload_builds = $(patsubst $(WORKLOADS)/%.c,$(BUILD)/bench/%-$(1),$(2))
+BENCH_PROGRAMS := $(call workload_builds,free,$(wildcard $(WORKLOADS)/*.c)) \
+	$(foreach variant,leak libgc tracked,$(call workload_builds,$(variant),$(WORKLOADS_WITH_VARIANTS)))
+
+BUILD_WORKLOAD = mkdir -p $(@D) && $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread -o $@ $<
+
+.PHONY: bench bench-programs
+
+bench:
+	@$(INSTALL_PACKAGES) $(BENCH_PACKAGES)
+	@+$(SUBMAKE) bench-programs
+	@$(PYTHON) tools/bench/bench.py --build $(BUILD) $(ARGS) $(ONLY)
+
+bench-programs: $(BUILD)/libbesom.so $(BENCH_PROGRAMS)
+
+$(BUILD)/bench/%-free: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS)
+	$(BUILD_WORKLOAD)
+
+$(BUILD)/bench/%-leak: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS)
+	$(BUILD_WORKLOAD) -DLEAK
+
+$(BUILD)/bench/%-libgc: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS)
+	$(BUILD_WORKLOAD) -DBOEHM -lgc
+
+$(BUILD)/bench/%-tracked: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS) | $(BUILD)/libbesom.so
+	$(BUILD_WORKLOAD) -DBESOM -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..' -lbesom
