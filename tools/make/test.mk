@@ -9,6 +9,9 @@ BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev
 PROGRAM_PACKAGES := python3 perl lua5.4 sqlite3 jq gawk git xz-utils libxml2-utils time
 TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ libcmocka-dev valgrind gdb strace \
 	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2
+# Debian starts a service for the two servers, so only `make soak` asks for them.
+SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs \
+	redis-server redis-tools python3-redis memcached python3-pymemcache
 
 SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 PYTEST = BESOM_BUILD='$(abspath $(BUILD))' CC='$(CC)' $(PYTHON) -m pytest -c tests/pytest.ini \
@@ -26,7 +29,7 @@ API_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/api/*_test.c))
 CASE_PLUGINS := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/cases/*.plugin.c))
 CASES := $(patsubst %.c,$(BUILD)/%,$(filter-out %.plugin.c,$(wildcard tests/cases/*.c)))
 
-.PHONY: demo test test-programs cmocka-programs
+.PHONY: demo soak test test-programs cmocka-programs
 
 demo:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
@@ -44,6 +47,11 @@ test:
 	@echo "Building the tests"
 	@+$(SUBMAKE) test-programs
 	@$(PYTEST) -n $(JOBS) tests --ignore tests/soak
+
+soak:
+	@$(INSTALL_PACKAGES) $(SOAK_PACKAGES)
+	@+$(SUBMAKE) all
+	@SOAK_OPTIONS='$(OPTIONS)' $(PYTEST) --verbose tests/soak
 
 test-programs: all cmocka-programs $(CASES) $(CASE_PLUGINS)
 	@+$(SUBMAKE) BUILD=$(BUILD)/ubsan CFLAGS='$(CFLAGS) $(UBSAN_FLAGS)' cmocka-programs
