@@ -3,7 +3,11 @@
 #ifndef BESOM_ARCH_SYSCALL_H
 #define BESOM_ARCH_SYSCALL_H
 
+#include <linux/audit.h>
 #include <sys/syscall.h>
+
+/* How a seccomp filter sees these calls. */
+#define SYSCALL_ARCHITECTURE AUDIT_ARCH_X86_64
 
 static inline long raw_syscall6(long number, long first, long second, long third, long fourth,
                                 long fifth, long sixth)

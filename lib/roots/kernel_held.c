@@ -16,6 +16,11 @@ void kernel_held_retire(void)
     retired = true;
 }
 
+bool kernel_held_is_recording(void)
+{
+    return !retired;
+}
+
 static bool region_reaches(enum region_name name, uintptr_t address)
 {
     struct range blocks = region_committed(name);
@@ -57,7 +62,7 @@ const char *kernel_held_find_pointer(const char *start, const char *end)
         if (!match)
             break;
         start = match - WINDOW_BYTE;
-        if (is_heap_address(word_at(start)))
+        if (word_at(start) <= ADDRESS_MASK && is_heap_address(word_at(start)))
             return start;
     }
     return NULL;

@@ -50,5 +50,6 @@ bool kernel_held_exchange(enum holder holder, uint64_t name, uintptr_t *value);
 
 /* Stops recording, and so making system calls, once no collection will ever run again. */
 void kernel_held_retire(void);
+bool kernel_held_is_recording(void);
 
 #endif

@@ -1,0 +1,34 @@
+/* The handlers that serve both a libc function and its system call, by the file that has them. */
+#ifndef BESOM_LIBC_HANDLERS_H
+#define BESOM_LIBC_HANDLERS_H
+
+#include "libc/interpose.h"
+
+/* transfers.c */
+call_handler handle_write, handle_writev, handle_sendmsg, handle_sendmmsg;
+call_handler handle_read, handle_readv, handle_recv, handle_recvmsg, handle_recvmmsg;
+call_handler handle_mq_send, handle_mq_receive, handle_msgsnd, handle_msgrcv;
+
+/* registrations.c */
+call_handler handle_epoll_ctl, handle_sigaltstack, handle_timer_delete;
+call_handler handle_kernel_timer_create, handle_kernel_mq_notify;
+
+/* Takes the result of recording a pointer, and stops collecting if there was no memory for it. */
+void require_recorded(bool recorded);
+
+/* signals.c */
+call_handler handle_kernel_sigaction, handle_sigtimedwait;
+call_handler handle_sigqueueinfo, handle_tgsigqueueinfo;
+
+/* mappings.c */
+call_handler handle_page_change, handle_mmap, handle_mremap, handle_madvise;
+call_handler handle_setrlimit, handle_prlimit, handle_mlockall;
+
+/* confinement.c */
+call_handler handle_confinement, handle_prctl, handle_seccomp;
+
+/* processes.c */
+call_handler handle_exec;
+void prepare_for_clone(uint64_t flags);
+
+#endif

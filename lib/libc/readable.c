@@ -1,0 +1,52 @@
+#include "libc/readable.h"
+
+#include "arch/processor.h"
+#include "arch/syscall.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <valgrind/valgrind.h>
+
+enum { REMEMBERED_PAGES = 256, PAGE_NUMBER_BITS = 47 - PAGE_SHIFT };
+
+/* Page numbers, each below the era in which the page was found readable. Both are only hints that
+ * publish nothing: a program that races a call against munmap has no result to rely on. */
+static uint64_t remembered[REMEMBERED_PAGES];
+static _Atomic uint64_t era = 1;
+
+/* Requeuing no waiters does nothing but read the word. */
+static bool kernel_can_read(uintptr_t page)
+{
+    uintptr_t word = page << PAGE_SHIFT;
+    VALGRIND_DISABLE_ERROR_REPORTING;
+    long result = raw_syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0);
+    VALGRIND_ENABLE_ERROR_REPORTING;
+    return result != -EFAULT;
+}
+
+static bool page_is_readable(uintptr_t page)
+{
+    uint64_t record = era << PAGE_NUMBER_BITS | page;
+    if (LIKELY(LOAD_RELAXED(remembered[page % REMEMBERED_PAGES]) == record))
+        return true;
+    if (!kernel_can_read(page))
+        return false;
+    STORE_RELAXED(remembered[page % REMEMBERED_PAGES], record);
+    return true;
+}
+
+bool memory_is_readable(const void *start, size_t size)
+{
+    uintptr_t first = (uintptr_t)start;
+    if (!first || first > ADDRESS_MASK || size > ADDRESS_MASK - first)
+        return false;
+    for (uintptr_t page = first >> PAGE_SHIFT; page << PAGE_SHIFT < first + size; page++)
+        if (!page_is_readable(page))
+            return false;
+    return true;
+}
+
+void readable_pages_forget(void)
+{
+    era++;
+}
