@@ -1,0 +1,2 @@
+/* Something for the host to find. */
+int answer = 42;

@@ -1,0 +1,35 @@
+/* A handler interrupts a blocking call and runs for a long time. Its thread looks idle, but is
+ * moving pointers. Afterwards the call restarts, and the thread is idle indeed. */
+#include "juggle.h"
+
+static int channel[2];
+
+static void handler(int signal)
+{
+    (void)signal;
+    juggle();
+}
+
+static void *reader(void *unused)
+{
+    char byte;
+
+    sem_post(&parked);
+    CHECK(read(channel[0], &byte, 1) == 1);
+    return unused;
+}
+
+int main(void)
+{
+    CHECK(pipe(channel) == 0);
+    CHECK(signal(SIGUSR1, handler) == SIG_DFL);
+    juggle_prepare();
+    pthread_t thread = spawn(reader, NULL);
+
+    churn_after(send_usr1, thread);
+    churn();
+    CHECK(write(channel[1], "", 1) == 1);
+    join(thread);
+    juggle_check();
+    return pass();
+}
