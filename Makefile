@@ -37,9 +37,10 @@ clean:
 $(BUILD)/libbesom.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS)
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) lib/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
-		-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions -o $@ $^
+		-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions \
+		-Wl,--version-script=lib/exports.map -o $@ $(LIBRARY_OBJECTS)
 
 # One object, so that a program that links any of Besom gets all of it, and with internal names
 # made local, so that none clashes with the program's.
