@@ -4,6 +4,9 @@
 
 #include "libc/interpose.h"
 
+/* fragile_waits.c */
+call_handler handle_epoll_wait, handle_wait_timed_by_fourth, handle_semop, handle_sigtimedwait;
+
 /* transfers.c */
 call_handler handle_write, handle_writev, handle_sendmsg, handle_sendmmsg;
 call_handler handle_read, handle_readv, handle_recv, handle_recvmsg, handle_recvmmsg;
@@ -17,8 +20,7 @@ call_handler handle_kernel_timer_create, handle_kernel_mq_notify;
 void require_recorded(bool recorded);
 
 /* signals.c */
-call_handler handle_kernel_sigaction, handle_sigtimedwait;
-call_handler handle_sigqueueinfo, handle_tgsigqueueinfo;
+call_handler handle_kernel_sigaction, handle_sigqueueinfo, handle_tgsigqueueinfo;
 
 /* mappings.c */
 call_handler handle_page_change, handle_mmap, handle_mremap, handle_madvise;

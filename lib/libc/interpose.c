@@ -8,9 +8,6 @@
 extern struct interposer __start_besom_interposers[] __attribute__((visibility("hidden")));
 extern struct interposer __stop_besom_interposers[] __attribute__((visibility("hidden")));
 
-/* The compiler marks only the symbols that it defines. */
-__asm__(".hidden __start_besom_interposers\n.hidden __stop_besom_interposers");
-
 struct interposer *interposers_begin(void)
 {
     return __start_besom_interposers;
@@ -55,14 +52,4 @@ word_function *interposer_resolve(struct interposer *interposer)
     word_function *present = NULL;
     interposer->next_is_libc = is_libc;
     return atomic_compare_exchange_strong(&interposer->next, &present, found) ? found : present;
-}
-
-long call_directly(struct call *call)
-{
-    return word_call_make(&call->real);
-}
-
-long call_blocking(struct call *call)
-{
-    return call->reaches_libc ? safe_region_call(&call->real) : call_directly(call);
 }

@@ -53,9 +53,22 @@ static inline size_t call_size(const struct call *call, int index)
     return (size_t)call->arguments[index];
 }
 
+/* Where an argument lies among real.words. */
+static inline ptrdiff_t call_word_index(const struct call *call, int index)
+{
+    return call->arguments - call->real.words + index;
+}
+
 /* The two ways to pass a call on. Only the low half of an int result means anything. */
-long call_directly(struct call *call);
-long call_blocking(struct call *call);
+static inline long call_directly(struct call *call)
+{
+    return word_call_make(&call->real);
+}
+
+static inline long call_blocking(struct call *call)
+{
+    return LIKELY(call->reaches_libc) ? safe_region_call(&call->real) : call_directly(call);
+}
 
 /* Completes a call whose words are filled in, and has the handler make it. */
 static inline long call_through(struct interposer *interposer, call_handler *handler,

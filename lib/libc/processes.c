@@ -56,7 +56,7 @@ static int exec_listed(word_function *array_form, bool has_environment, const ch
         return result;                                                                             \
     }                                                                                              \
     INTERPOSER(function);                                                                          \
-    EXPORT __typeof__(function) function __attribute__((weak, alias("wrapper_" #function)))
+    EXPORT __typeof__(function)(function) __attribute__((weak, alias("wrapper_" #function)))
 
 INTERPOSE_LIST_FORM(execl, execv, false);
 INTERPOSE_LIST_FORM(execle, execve, true);

@@ -1,4 +1,4 @@
-/* Calls that install signal handlers, and that send and receive signals with values. */
+/* Calls that install signal handlers, and that send signals with values. */
 #include "libc/handlers.h"
 
 #include "arch/syscall.h"
@@ -9,7 +9,7 @@
 static long call_with_second_argument(const struct call *call, const void *value)
 {
     struct word_call changed = call->real;
-    changed.words[call->arguments - call->real.words + 1] = (long)value;
+    changed.words[call_word_index(call, 1)] = (long)value;
     return word_call_make(&changed);
 }
 
@@ -94,15 +94,6 @@ long handle_tgsigqueueinfo(struct call *call)
     return queue_value_for_process(call, value_in(call_pointer(call, 3)));
 }
 
-long handle_sigtimedwait(struct call *call)
-{
-    const siginfo_t *info = call_pointer(call, 1);
-    int result = (int)call_blocking(call);
-    if (result > 0 && info)
-        program_signal_received(info);
-    return result;
-}
-
 INTERPOSE(sigaction, handle_sigaction);
 INTERPOSE(__sigaction, handle_sigaction);
 INTERPOSE(signal, handle_signal);
@@ -113,5 +104,3 @@ INTERPOSE(__sysv_signal, handle_signal);
 INTERPOSE(sigset, handle_signal);
 INTERPOSE(sigqueue, handle_sigqueue);
 INTERPOSE(pthread_sigqueue, handle_pthread_sigqueue);
-INTERPOSE(sigwaitinfo, handle_sigtimedwait);
-INTERPOSE(sigtimedwait, handle_sigtimedwait);

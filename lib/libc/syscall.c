@@ -24,9 +24,6 @@ static call_handler *blocking_handler_for(int number)
     case SYS_ppoll:
     case SYS_select:
     case SYS_pselect6:
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-    case SYS_epoll_pwait2:
     case SYS_io_getevents:
     case SYS_io_pgetevents:
     case SYS_io_uring_enter:
@@ -34,8 +31,6 @@ static call_handler *blocking_handler_for(int number)
     case SYS_rt_sigsuspend:
     case SYS_wait4:
     case SYS_waitid:
-    case SYS_semop:
-    case SYS_semtimedop:
     case SYS_accept:
     case SYS_accept4:
     case SYS_connect:
@@ -47,6 +42,16 @@ static call_handler *blocking_handler_for(int number)
     case SYS_vmsplice:
     case SYS_copy_file_range:
         return call_blocking;
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return handle_epoll_wait;
+    case SYS_epoll_pwait2:
+    case SYS_semtimedop:
+        return handle_wait_timed_by_fourth;
+    case SYS_semop:
+        return handle_semop;
+    case SYS_rt_sigtimedwait:
+        return handle_sigtimedwait;
     default:
         return NULL;
     }
@@ -98,8 +103,6 @@ static call_handler *transfer_handler_for(int number)
         return handle_sigqueueinfo;
     case SYS_rt_tgsigqueueinfo:
         return handle_tgsigqueueinfo;
-    case SYS_rt_sigtimedwait:
-        return handle_sigtimedwait;
     default:
         return blocking_handler_for(number);
     }

@@ -49,14 +49,18 @@ static struct range take_piece(const struct iovec *piece, struct range *span)
     return part;
 }
 
+static bool bytes_have_pointer(const char *start, size_t size)
+{
+    return size >= sizeof(void *) && kernel_held_is_recording() &&
+           memory_is_readable(start, size) && kernel_held_find_pointer(start, start + size);
+}
+
 static bool message_has_pointer(struct message message, size_t size)
 {
     struct range span = { 0, size };
     for (size_t index = 0; index < message.count && span.end; index++) {
         struct range part = take_piece(&message.pieces[index], &span);
-        if (range_size(part) >= sizeof(void *) &&
-            memory_is_readable((const char *)part.start, range_size(part)) &&
-            kernel_held_find_pointer((const char *)part.start, (const char *)part.end))
+        if (bytes_have_pointer((const char *)part.start, range_size(part)))
             return true;
     }
     return false;
@@ -149,6 +153,8 @@ static long send_message(struct call *call, struct message message)
 long handle_write(struct call *call)
 {
     struct iovec buffer = buffer_argument(call);
+    if (LIKELY(buffer.iov_len > PIPE_BUF || !bytes_have_pointer(buffer.iov_base, buffer.iov_len)))
+        return call_blocking(call);
     return send_message(call, message_of_buffer(&buffer));
 }
 
@@ -211,8 +217,8 @@ static long handle_eventfd_write(struct call *call)
 
 static bool any_in_transit(void)
 {
-    return kernel_held_any(HOLDER_PIPE) || kernel_held_any(HOLDER_SOCKET) ||
-           kernel_held_any(HOLDER_SIGNAL_OR_EVENT);
+    return kernel_held_any_of(1U << HOLDER_PIPE | 1U << HOLDER_SOCKET |
+                              1U << HOLDER_SIGNAL_OR_EVENT);
 }
 
 static void after_receiving(const struct call *call, struct message message, size_t size)

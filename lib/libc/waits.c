@@ -25,9 +25,6 @@ BLOCKING(__ppoll_chk);
 BLOCKING(select);
 BLOCKING(__select);
 BLOCKING(pselect);
-BLOCKING(epoll_wait);
-BLOCKING(epoll_pwait);
-BLOCKING(epoll_pwait2);
 BLOCKING(aio_suspend);
 BLOCKING(aio_suspend64);
 
@@ -49,8 +46,6 @@ BLOCKING(wait4);
 BLOCKING(sem_wait);
 BLOCKING(sem_timedwait);
 BLOCKING(sem_clockwait);
-BLOCKING(semop);
-BLOCKING(semtimedop);
 BLOCKING(pthread_barrier_wait);
 BLOCKING(cnd_wait);
 BLOCKING(cnd_timedwait);

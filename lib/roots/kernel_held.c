@@ -9,16 +9,9 @@
 /* Which byte of a pointer is the same throughout the heap. */
 enum { WINDOW_BYTE = 5 };
 
-static atomic_bool retired; /* only ever set */
-
 void kernel_held_retire(void)
 {
-    retired = true;
-}
-
-bool kernel_held_is_recording(void)
-{
-    return !retired;
+    kernel_held_summary |= KERNEL_HELD_RETIRED;
 }
 
 static bool region_reaches(enum region_name name, uintptr_t address)
@@ -35,12 +28,7 @@ static bool is_heap_address(uintptr_t address)
 
 bool kernel_held_is_pointer(uintptr_t value)
 {
-    return !retired && is_heap_address(value & ADDRESS_MASK);
-}
-
-bool kernel_held_any(enum holder holder)
-{
-    return held_table_count(holder) && !retired;
+    return kernel_held_is_recording() && is_heap_address(value & ADDRESS_MASK);
 }
 
 static uintptr_t word_at(const char *bytes)
@@ -53,7 +41,7 @@ static uintptr_t word_at(const char *bytes)
 /* Tags are not allowed for here: six bytes of encrypted traffic would match too often. */
 const char *kernel_held_find_pointer(const char *start, const char *end)
 {
-    if (retired)
+    if (!kernel_held_is_recording())
         return NULL;
     int common = (uint8_t)((uintptr_t)region_start(REGION_SMALL_BLOCKS) >> 8 * WINDOW_BYTE);
     for (; end - start >= (ptrdiff_t)sizeof(uintptr_t); start++) {

@@ -31,7 +31,26 @@ enum holder {
 /* True if the value, less any tag in its top bits, points into the heap. */
 bool kernel_held_is_pointer(uintptr_t value);
 
-bool kernel_held_any(enum holder holder);
+/* A bit for each holder that has anything, and one for retirement. Read without the lock. */
+extern _Atomic unsigned kernel_held_summary __attribute__((visibility("hidden")));
+
+#define KERNEL_HELD_RETIRED (1U << HOLDER_COUNT)
+
+static inline bool kernel_held_is_recording(void)
+{
+    return !(kernel_held_summary & KERNEL_HELD_RETIRED);
+}
+
+/* `holders` has a bit for each. */
+static inline bool kernel_held_any_of(unsigned holders)
+{
+    return kernel_held_summary & holders && kernel_held_is_recording();
+}
+
+static inline bool kernel_held_any(enum holder holder)
+{
+    return kernel_held_any_of(1U << holder);
+}
 
 /* Copies of a value are counted. */
 bool kernel_held_add(enum holder holder, uintptr_t value);
@@ -50,6 +69,5 @@ bool kernel_held_exchange(enum holder holder, uint64_t name, uintptr_t *value);
 
 /* Stops recording, and so making system calls, once no collection will ever run again. */
 void kernel_held_retire(void);
-bool kernel_held_is_recording(void);
 
 #endif

@@ -21,8 +21,10 @@ static struct {
     struct held *entries;
     size_t capacity; /* a power of two, or 0 */
     size_t used;
-    _Atomic size_t counts[HOLDER_COUNT]; /* entries; also read without the lock */
+    size_t counts[HOLDER_COUNT]; /* entries */
 } table;
+
+_Atomic unsigned kernel_held_summary;
 
 static struct lock *place_lock(void)
 {
@@ -129,7 +131,8 @@ struct held *held_table_insert(enum holder holder, uint64_t name, uintptr_t valu
         entry = probe(table.entries, table.capacity, holder, name);
         *entry = (struct held){ .name = name, .holder = (uint8_t)holder };
         table.used++;
-        table.counts[holder]++;
+        if (table.counts[holder]++ == 0)
+            kernel_held_summary |= 1U << holder;
     }
     entry->value = value;
     entry->count += entry->count < UINT32_MAX;
@@ -142,7 +145,8 @@ void held_table_delete(struct held *entry)
     size_t mask = table.capacity - 1;
     size_t gap = (size_t)(entry - table.entries);
     table.used--;
-    table.counts[entry->holder]--;
+    if (--table.counts[entry->holder] == 0)
+        kernel_held_summary &= ~(1U << entry->holder);
     for (size_t index = (gap + 1) & mask; table.entries[index].count; index = (index + 1) & mask) {
         const struct held *later = &table.entries[index];
         size_t home = home_of(later->holder, later->name, table.capacity);

@@ -16,10 +16,8 @@ struct held {
 uint64_t held_table_enter(void);
 void held_table_leave(uint64_t mask);
 
-/* Needs no lock. */
-size_t held_table_count(enum holder holder);
-
 /* The rest need the lock. Inserting or deleting moves other entries. */
+size_t held_table_count(enum holder holder);
 struct held *held_table_find(enum holder holder, uint64_t name);
 
 /* Adds one to the count of that entry, made if need be, and sets its value. NULL without memory. */

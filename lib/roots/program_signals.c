@@ -13,6 +13,8 @@ enum { CANCEL_SIGNAL = 32 }; /* glibc's; its handler unwinds, and runs nothing o
 static signal_handler *_Atomic handlers[SIGNAL_STUB_COUNT]; /* by stub; each is set once */
 static atomic_bool bypassed;                                /* only ever set */
 
+static THREAD_LOCAL volatile unsigned interruptions;
+
 static bool is_function(signal_handler *handler)
 {
     return (uintptr_t)handler > (uintptr_t)SIG_HOLD && (uintptr_t)handler != (uintptr_t)SIG_ERR;
@@ -61,6 +63,11 @@ bool program_signals_bypass_stubs(void)
             bypassed = true;
     }
     return bypassed;
+}
+
+unsigned program_signal_interruptions(void)
+{
+    return interruptions;
 }
 
 void program_signal_received(const siginfo_t *info)
@@ -139,6 +146,8 @@ void signal_stub_entered(int number, siginfo_t *info, void *context, unsigned in
 {
     signal_handler *handler = handlers[index];
     uintptr_t activity = safe_region_suspend();
+    if (activity)
+        interruptions++;
     if (context == kernel_context)
         note_delivery(number, info, context);
     if (context == kernel_context && activity)

@@ -18,6 +18,9 @@ signal_handler *program_signal_unwrap(signal_handler *installed);
  * claims to be in a safe region may be running that handler, or may have jumped out of it. */
 bool program_signals_bypass_stubs(void);
 
+/* How many handlers have interrupted a safe region of this thread. */
+unsigned program_signal_interruptions(void);
+
 /* The program has been handed this signal, so the kernel no longer holds its value. */
 void program_signal_received(const siginfo_t *info);
 

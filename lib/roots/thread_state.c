@@ -26,11 +26,7 @@ struct board {
 static struct board *_Atomic board; /* publishes its memory */
 static atomic_bool retired;         /* only ever set */
 
-static THREAD_LOCAL struct {
-    struct thread_state *state;
-    uint64_t owner; /* what state->owner holds, unless a fork has wiped it */
-    pid_t lender;   /* this thread's id, once another task may share these variables */
-} own;
+THREAD_LOCAL struct thread_claim thread_claim;
 
 static pid_t own_thread_id(void)
 {
@@ -97,9 +93,10 @@ static bool try_claim(struct thread_state *state, pid_t thread)
     if (!atomic_compare_exchange_strong(&state->owner, &owner, claim))
         return false;
     state->activity = ACTIVITY_RUNNING;
-    own.state = state;
-    own.owner = claim;
-    own.lender = own.lender ? thread : 0;
+    thread_claim.gate = &board->gate;
+    thread_claim.state = state;
+    thread_claim.owner = claim;
+    thread_claim.lender = thread_claim.lender ? thread : 0;
     return true;
 }
 
@@ -126,34 +123,20 @@ static bool claim_state(void)
     return false;
 }
 
-static bool has_claim(void)
-{
-    return own.state && own.state->owner == own.owner;
-}
-
 bool thread_state_is_borrowed(void)
 {
-    return UNLIKELY(own.lender) && !retired && has_claim() && own.lender != own_thread_id();
+    return thread_claim.lender && !retired && thread_claim_stands() &&
+           thread_claim.lender != own_thread_id();
 }
 
-struct thread_state *thread_state_own_if_claimed(void)
+void thread_claim_renew(void)
 {
-    return has_claim() && !thread_state_is_borrowed() ? own.state : NULL;
-}
-
-NOINLINE static void claim_state_undisturbed(void)
-{
+    if (retired)
+        return;
     uint64_t mask = signal_mask_block_all();
-    if (!has_claim())
+    if (!thread_claim_stands())
         claim_state();
     signal_mask_restore(mask);
-}
-
-struct thread_state *thread_state_own(void)
-{
-    if (UNLIKELY(!has_claim()) && !retired)
-        claim_state_undisturbed();
-    return thread_state_own_if_claimed();
 }
 
 uintptr_t thread_state_activity_of(pid_t thread)
@@ -167,7 +150,7 @@ uintptr_t thread_state_activity_of(pid_t thread)
 void thread_state_share(void)
 {
     if (thread_state_own())
-        own.lender = owner_thread(own.owner);
+        thread_claim.lender = owner_thread(thread_claim.owner);
 }
 
 void thread_states_retire(void)
@@ -192,11 +175,6 @@ void gate_open(void)
     board->gate++;
     if (atomic_exchange(&board->gate_has_queue, false))
         futex_wake(&board->gate, INT_MAX);
-}
-
-bool gate_is_closed(void)
-{
-    return board->gate & 1;
 }
 
 void gate_wait(uint32_t pause)

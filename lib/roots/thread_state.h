@@ -18,18 +18,47 @@ struct thread_state {
     _Atomic uintptr_t activity; /* written only by the owner */
 };
 
-/* The calling thread's state, claimed on first use. NULL if it cannot have one, as in a vfork
- * child; such a thread always counts as running. */
-struct thread_state *thread_state_own(void);
-struct thread_state *thread_state_own_if_claimed(void);
+/* What a thread remembers of its state. Only thread_state.c writes it. */
+struct thread_claim {
+    struct thread_state *state;
+    uint64_t owner; /* what state->owner holds, unless a fork has wiped it */
+    const _Atomic uint32_t *gate;
+    pid_t lender; /* this thread's id, once another task may share its thread-local variables */
+};
 
-uintptr_t thread_state_activity_of(pid_t thread);
+extern THREAD_LOCAL struct thread_claim thread_claim __attribute__((visibility("hidden")));
+
+static inline bool thread_claim_stands(void)
+{
+    return thread_claim.state && thread_claim.state->owner == thread_claim.owner;
+}
+
+/* Tries to make the claim stand. */
+void thread_claim_renew(void);
 
 /* Before vfork or clone makes a task that shares the calling thread's thread-local variables. */
 void thread_state_share(void);
 
 /* True in that other task. */
 bool thread_state_is_borrowed(void);
+
+static inline struct thread_state *thread_state_own_if_claimed(void)
+{
+    if (UNLIKELY(!thread_claim_stands() || (thread_claim.lender && thread_state_is_borrowed())))
+        return NULL;
+    return thread_claim.state;
+}
+
+/* The calling thread's state, claimed on first use. NULL if it cannot have one, as in a vfork
+ * child; such a thread always counts as running. */
+static inline struct thread_state *thread_state_own(void)
+{
+    if (UNLIKELY(!thread_claim_stands()))
+        thread_claim_renew();
+    return thread_state_own_if_claimed();
+}
+
+uintptr_t thread_state_activity_of(pid_t thread);
 
 /* From now on, makes no system call on behalf of a thread: a filter might kill it for one. */
 void thread_states_retire(void);
@@ -41,10 +70,14 @@ void thread_states_reset_after_fork(void);
 uint32_t gate_close(void);
 void gate_open(void);
 
-/* These two are for threads that have a state or have been signalled: then the gate exists. */
-bool gate_is_closed(void);
+/* For a thread that has a state. */
+static inline bool gate_is_closed(void)
+{
+    return *thread_claim.gate & 1;
+}
 
-/* Returns when that pause is over; with 0, when the gate is open. */
+/* For a thread that has a state or has been signalled.
+ * Returns when that pause is over; with 0, when the gate is open. */
 void gate_wait(uint32_t pause);
 
 #endif

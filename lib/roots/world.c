@@ -68,8 +68,10 @@ static struct {
     bool timed_out; /* kept for the next pause */
 } world;
 
-#define FOR_EACH_MEMBER(member) \
-    for (struct member *member = roster->members; member < roster->members + world.count; member++)
+static struct member *members_end(void)
+{
+    return roster->members + world.count;
+}
 
 static bool roster_reserve(size_t count)
 {
@@ -200,8 +202,7 @@ static void follow_up(struct member *member, uint64_t waited)
 static uint32_t advance_members(uint64_t waited)
 {
     uint32_t running = 0;
-    FOR_EACH_MEMBER(member)
-    {
+    for (struct member *member = roster->members; member < members_end(); member++) {
         if (member->standing == UNSIGNALLED)
             approach(member);
         else if (member->standing == SIGNALLED)
@@ -256,8 +257,7 @@ static bool all_are_accounted_for(void)
 {
     size_t existing = tasks_count();
     size_t accounted = 1;
-    FOR_EACH_MEMBER(member)
-    {
+    for (struct member *member = roster->members; member < members_end(); member++) {
         if (member->standing == HARMLESS)
             settle_if_ended(member);
         accounted += member->standing != ENDED;
@@ -284,14 +284,14 @@ static void stop_everyone(void)
 static bool regions_prove_unsafe(void)
 {
     bool relies_on_regions = false;
-    FOR_EACH_MEMBER(member)
-    relies_on_regions |= member->standing == IN_REGION;
+    for (struct member *member = roster->members; member < members_end(); member++)
+        relies_on_regions |= member->standing == IN_REGION;
     if (!relies_on_regions || !program_signals_bypass_stubs())
         return false;
     world.distrusts_regions = true;
-    FOR_EACH_MEMBER(member)
-    if (member->standing == IN_REGION)
-        member->standing = UNSIGNALLED;
+    for (struct member *member = roster->members; member < members_end(); member++)
+        if (member->standing == IN_REGION)
+            member->standing = UNSIGNALLED;
     return true;
 }
 
@@ -356,8 +356,7 @@ void world_visit_registers(range_visitor *visit, void *context)
 {
     if (!world.pause)
         return;
-    FOR_EACH_MEMBER(member)
-    {
+    for (struct member *member = roster->members; member < members_end(); member++) {
         if (member->standing == IN_HANDLER) {
             member->frame = (uintptr_t)stop_request_context(&member->request);
             visit_signal_frame((const ucontext_t *)member->frame, visit, context);
