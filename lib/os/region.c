@@ -28,8 +28,14 @@ static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
 /* Valgrind cannot reserve this much, and grants a high address only when told to. */
 static bool under_valgrind;
 
+/* Guards changes to `window`; held with all signals blocked. A fork wipes its page, because _Fork
+ * runs no fork handlers, and its child may call write, which may commit memory. */
+static union {
+    _Alignas(PAGE_BYTES) struct lock lock;
+    char page[PAGE_BYTES];
+} window_guard;
+
 static struct {
-    struct lock lock;   /* guards changes to the rest; held with all signals blocked */
     atomic_bool placed; /* publishes `starts` */
     bool tight;
     /* In pages, because this structure is itself scanned for pointers. */
@@ -86,7 +92,9 @@ static void place_regions(void)
 static uint64_t window_enter(void)
 {
     uint64_t mask = signal_mask_block_all();
-    lock_acquire(&window.lock);
+    if (!window.placed)
+        raw_syscall(SYS_madvise, &window_guard, sizeof window_guard, MADV_WIPEONFORK);
+    lock_acquire(&window_guard.lock);
     if (!window.placed)
         place_regions();
     return mask;
@@ -94,7 +102,7 @@ static uint64_t window_enter(void)
 
 static void window_leave(uint64_t mask)
 {
-    lock_release(&window.lock);
+    lock_release(&window_guard.lock);
     signal_mask_restore(mask);
 }
 
@@ -185,10 +193,10 @@ void window_tighten(void)
 
 void window_lock(void)
 {
-    lock_acquire(&window.lock);
+    lock_acquire(&window_guard.lock);
 }
 
 void window_unlock(void)
 {
-    lock_release(&window.lock);
+    lock_release(&window_guard.lock);
 }
