@@ -7,6 +7,7 @@
 
 #define PAGE_SHIFT 12
 #define PAGE_BYTES ((size_t)1 << PAGE_SHIFT)
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define CACHE_LINE_BYTES 64
 
 /* The bits of a word that can be a user address. Programs keep tags in the others. */

@@ -19,6 +19,9 @@
 #define LOAD_RELAXED(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define STORE_RELAXED(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
 
+/* Forces the address into a register, at this point among the memory accesses. */
+#define KEEP_IN_REGISTER(address) __asm__ volatile("" : "+r"(address) : : "memory")
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)

@@ -10,6 +10,11 @@
 
 enum { HELPER_THREADS_MOST = 63 };
 
+#define PRIVATE_STACK_BYTES (128 * KIB)
+
+/* A stack that is not scanned, or NULL. Stack 0 is for collections; the helpers have the rest. */
+void *private_stack_top(unsigned index);
+
 /* Runs `work(index)` on helper `index`. False if that one is still running or cannot start.
  * One caller at a time, with all signals blocked, and never during world_stop. */
 bool helper_thread_start(unsigned index, void (*work)(unsigned index));

@@ -14,13 +14,16 @@
 /* The odd sizes of the first two keep their starts apart in the card table, which wraps. */
 static const size_t capacities[REGION_COUNT] = {
     [REGION_SMALL_BLOCKS] = 260 * GIB, [REGION_LARGE_BLOCKS] = 508 * GIB,
-    [REGION_SPANS] = 512 * MIB,        [REGION_SPAN_SUMMARIES] = 8 * MIB,
+    [REGION_SPANS] = 512 * MIB,        [REGION_SPAN_SUMMARIES] = 8 * MIB, [REGION_SPAN_AVAILABILITY] = 8 * MIB,
     [REGION_FREE_CHECKS] = 64 * MIB,   [REGION_PAGE_OWNERS] = 512 * MIB,
-    [REGION_LARGE_RECORDS] = 8 * GIB,  [REGION_CARDS] = 16 * MIB,
+    [REGION_LARGE_RECORDS] = 8 * GIB,  [REGION_CARDS] = 32 * MIB,
     [REGION_METADATA] = 64 * GIB,      [REGION_MARK_WORK] = 32 * GIB,
     [REGION_STACKS] = 64 * MIB,        [REGION_THREAD_STATES] = 256 * MIB,
     [REGION_THREAD_LIST] = 256 * MIB,  [REGION_KERNEL_HELD] = 4 * GIB,
 };
+
+/* Huge pages make faults several times cheaper, but would double the size of a small process. */
+#define SMALL_PAGED_BYTES (4 * MIB)
 
 /* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
 static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
@@ -155,6 +158,18 @@ bool region_commit(enum region_name name, size_t size)
     return extended;
 }
 
+bool region_commit_dense(enum region_name name, size_t size)
+{
+    if (size <= window.committed[name])
+        return true;
+    if (size <= SMALL_PAGED_BYTES || window_is_tight())
+        return region_commit(name, size);
+    if (window.committed[name] <= SMALL_PAGED_BYTES)
+        raw_syscall(SYS_madvise, start_of(name) + SMALL_PAGED_BYTES,
+                    capacities[name] - SMALL_PAGED_BYTES, MADV_HUGEPAGE);
+    return region_commit(name, align_up(size, HUGE_PAGE_BYTES));
+}
+
 bool memory_discard(void *start, size_t size)
 {
     return raw_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
@@ -170,8 +185,33 @@ bool memory_reacquire(void *start, size_t size)
 {
     /* Parts may be mapped still: those released before the window became tight, and new ones. */
     return !window_is_tight() ||
-           raw_syscall(SYS_mmap, start, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == (long)start;
+           memory_renew((struct range){ (uintptr_t)start, (uintptr_t)start + size });
+}
+
+bool memory_renew(struct range range)
+{
+    struct range pages = { align_up(range.start, PAGE_BYTES), align_down(range.end, PAGE_BYTES) };
+    return range_size(pages) == 0 ||
+           raw_syscall(SYS_mmap, pages.start, range_size(pages), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == (long)pages.start;
+}
+
+struct range window_range(void)
+{
+    return (struct range){ (uintptr_t)region_start(0),
+                           start_of(REGION_COUNT - 1) + capacities[REGION_COUNT - 1] };
+}
+
+bool window_owns(struct range mapping)
+{
+    struct range whole = window_range();
+    if (mapping.start < whole.start || mapping.end > whole.end)
+        return false;
+    /* The program may have mapped something of its own in the gaps of a tight window. */
+    for (int name = 0; name < REGION_COUNT; name++)
+        if (range_contains(region_committed((enum region_name)name), mapping.start))
+            return true;
+    return !window_is_tight();
 }
 
 bool window_is_tight(void)

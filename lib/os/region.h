@@ -15,6 +15,7 @@ enum region_name {
     REGION_LARGE_BLOCKS,
     REGION_SPANS,
     REGION_SPAN_SUMMARIES,
+    REGION_SPAN_AVAILABILITY,
     REGION_FREE_CHECKS,
     REGION_PAGE_OWNERS,
     REGION_LARGE_RECORDS,
@@ -36,6 +37,9 @@ size_t region_capacity(enum region_name name);
  */
 bool region_commit(enum region_name name, size_t size);
 
+/* The same for a region that fills from the bottom: past its first few MiB it uses huge pages. */
+bool region_commit_dense(enum region_name name, size_t size);
+
 /* The part that region_commit has made usable. It never shrinks. */
 struct range region_committed(enum region_name name);
 
@@ -45,6 +49,14 @@ bool memory_discard(void *start, size_t size);
 /* The same for pages of blocks, which a tight window also unmaps until memory_reacquire. */
 bool memory_release(void *start, size_t size);
 bool memory_reacquire(void *start, size_t size);
+
+/* Replaces the whole pages inside the range with fresh ones, whatever the program did to them. */
+bool memory_renew(struct range range);
+
+struct range window_range(void);
+
+/* Whether a mapping lies wholly in Besom's regions. */
+bool window_owns(struct range mapping);
 
 bool window_is_tight(void);
 

@@ -1,0 +1,122 @@
+#include "heap/block.h"
+
+#include "heap/central.h"
+
+static struct block small_block(const struct span *span, size_t slot)
+{
+    return (struct block){ span_slot_range(span, slot), &span->states[slot], span->kind,
+                           LOAD_RELAXED(span->flags), NULL };
+}
+
+static struct block large_block(struct large *large)
+{
+    return (struct block){ large_range(large), &large->state, large->kind,
+                           LOAD_RELAXED(large->flags), large };
+}
+
+bool block_find(uintptr_t address, struct block *block)
+{
+    if (range_contains(heap_small_area(), address)) {
+        size_t number = span_number_at(address);
+        if (!span_summary(number))
+            return false;
+        *block = small_block(&heap.spans[number], span_slot_at(&heap.spans[number], address));
+        return true;
+    }
+    struct large *large = range_contains(heap_large_area(), address) ? large_at(address) : NULL;
+    if (large)
+        *block = large_block(large);
+    return large;
+}
+
+static bool copy_if_allocated(uintptr_t address, struct block *block, uint8_t *state)
+{
+    *state = block_find(address, block) ? LOAD_RELAXED(*block->state) : STATE_FREE;
+    return *state & STATES_ALLOCATED;
+}
+
+bool block_find_allocated(uintptr_t address, struct block *block, uint8_t *state)
+{
+    bool found = false;
+    if (range_contains(heap_small_area(), address)) {
+        struct span *span = central_lock_span(span_number_at(address));
+        if (span) {
+            found = copy_if_allocated(address, block, state);
+            central_unlock_span(span);
+        }
+    } else if (range_contains(heap_large_area(), address)) {
+        large_sweep(SIZE_MAX);
+        lock_acquire(&large_lock);
+        found = copy_if_allocated(address, block, state);
+        lock_release(&large_lock);
+    }
+    return found;
+}
+
+static void add_large_flags(struct range range, uint8_t flags)
+{
+    for (uintptr_t address = range.start; address < range.end;) {
+        struct large *large = large_at(address);
+        if (large)
+            STORE_RELAXED(large->flags, large->flags | flags);
+        address = large ? large_range(large).end : address + PAGE_BYTES;
+    }
+}
+
+void blocks_add_flags(struct range range, uint8_t flags)
+{
+    struct range small = range_overlap(range, heap_small_area());
+    for (uintptr_t at = small.start; at < small.end; at = align_up(at + 1, SPAN_BYTES)) {
+        struct span *span = central_lock_span(span_number_at(at));
+        if (span) {
+            span_add_flags(span, flags);
+            central_unlock_span(span);
+        }
+    }
+    struct range large = range_overlap(range, heap_large_area());
+    if (range_size(large)) {
+        lock_acquire(&large_lock);
+        add_large_flags(large, flags);
+        lock_release(&large_lock);
+    }
+}
+
+void blocks_add_flags_locked(struct range range, uint8_t flags)
+{
+    struct range small = range_overlap(range, heap_small_area());
+    for (uintptr_t at = small.start; at < small.end; at = align_up(at + 1, SPAN_BYTES))
+        if (span_summary(span_number_at(at)))
+            span_add_flags(&heap.spans[span_number_at(at)], flags);
+    add_large_flags(range_overlap(range, heap_large_area()), flags);
+}
+
+struct visit {
+    uint8_t states;
+    block_visitor *visit;
+    void *context;
+};
+
+static void visit_large(struct large *large, void *context)
+{
+    const struct visit *visit = context;
+    struct block block = large_block(large);
+    if (large->state & visit->states)
+        visit->visit(&block, visit->context);
+}
+
+void blocks_visit(uint8_t states, block_visitor *visit, void *context)
+{
+    for (size_t number = 0; number < span_count(); number++) {
+        const struct span *span = &heap.spans[number];
+        for (size_t slot = 0; span_summary(number) && slot < span->capacity; slot++) {
+            if (span->states[slot] & states) {
+                struct block block = small_block(span, slot);
+                visit(&block, context);
+            }
+        }
+    }
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        for (int age = 0; age < AGE_COUNT; age++)
+            large_visit((enum besom_kind)kind, (enum age)age, visit_large,
+                        &(struct visit){ states, visit, context });
+}

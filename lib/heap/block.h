@@ -1,0 +1,35 @@
+/* Any block, small or large, for the code that need not be the fastest. */
+#ifndef BESOM_HEAP_BLOCK_H
+#define BESOM_HEAP_BLOCK_H
+
+#include "heap/large.h"
+#include "heap/span.h"
+
+struct block {
+    struct range range; /* the whole slot */
+    uint8_t *state;
+    enum besom_kind kind;
+    uint8_t flags;       /* enum block_flags */
+    struct large *large; /* NULL for a small one */
+};
+
+typedef void block_visitor(const struct block *block, void *context);
+
+/* The slot that holds the address, whatever its state. It takes no lock, so the answer is firm only
+ * in a pause or for a block that cannot be freed meanwhile. */
+bool block_find(uintptr_t address, struct block *block);
+
+/* The same for any address at any time, and only for a block that is allocated. `state` gets a copy
+ * of its state. A slot that another thread has claimed but not used counts as allocated. */
+bool block_find_allocated(uintptr_t address, struct block *block, uint8_t *state);
+
+/* Flags each block that the range touches. */
+void blocks_add_flags(struct range range, uint8_t flags);
+
+/* The same in a pause, when the caller holds every lock. */
+void blocks_add_flags_locked(struct range range, uint8_t flags);
+
+/* In a pause: visits each block whose state is one of `states`. */
+void blocks_visit(uint8_t states, block_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,88 @@
+#include "heap/cards.h"
+
+#include "arch/bytes.h"
+#include "heap/heap.h"
+#include "os/region.h"
+
+#define CARD_COUNT ((size_t)1 << 24)
+#define WRAP_BYTES (CARD_COUNT << CARD_SHIFT)
+
+/* A cache line of cards is tested at once. */
+#define GROUP_CARDS 64
+#define GROUP_BYTES (GROUP_CARDS * CARD_BYTES)
+
+static unsigned char dummy_card;
+struct besom_cards_v1 besom_cards_v1 = { 0, &dummy_card };
+
+static bool is_installed(void)
+{
+    return __atomic_load_n(&besom_cards_v1.mask, __ATOMIC_ACQUIRE);
+}
+
+bool cards_install(void)
+{
+    if (is_installed())
+        return true;
+    if (!region_commit(REGION_CARDS, CARD_COUNT))
+        return false;
+    __atomic_store_n(&besom_cards_v1.table, region_start(REGION_CARDS), __ATOMIC_RELEASE);
+    __atomic_store_n(&besom_cards_v1.mask, CARD_COUNT - 1, __ATOMIC_RELEASE);
+    return true;
+}
+
+void cards_dirty(struct range range)
+{
+    for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, CARD_BYTES))
+        besom_dirty_inline_((void *)at);
+}
+
+static bool is_clean(const uint8_t *group)
+{
+    bytes16 any = bytes_load(group) | bytes_load(group + 16) | bytes_load(group + 32) |
+                  bytes_load(group + 48);
+    return bytes_mask(bytes_equal(any, bytes_repeat(0))) == 0xffff;
+}
+
+static void visit_aliases(struct range range, struct range area, range_visitor *visit, void *context)
+{
+    for (uintptr_t start = area.start + (range.start - area.start) % WRAP_BYTES; start < area.end;
+         start += WRAP_BYTES)
+        visit((struct range){ start, size_min(start + range_size(range), area.end) }, context);
+}
+
+static void harvest_group(uint8_t *group, uintptr_t address, range_visitor *visit, void *context)
+{
+    size_t end = 0;
+    for (size_t first; (first = bytes_find(group, end, GROUP_CARDS, 0xff, 0, false)) < GROUP_CARDS;) {
+        /* Byte by byte: a wider store could wipe a neighbour that was dirtied since the load. */
+        for (end = first; end < GROUP_CARDS && LOAD_RELAXED(group[end]); end++)
+            STORE_RELAXED(group[end], 0);
+        /* Without the fence a scan could read a slot, the program then store there and dirty the
+         * card, and our delayed zero land last. */
+        atomic_thread_fence(memory_order_seq_cst);
+        struct range range = { address + first * CARD_BYTES, address + end * CARD_BYTES };
+        if (visit) {
+            visit_aliases(range, heap_small_area(), visit, context);
+            visit_aliases(range, heap_large_area(), visit, context);
+        }
+    }
+}
+
+static void harvest_area(struct range area, range_visitor *visit, void *context)
+{
+    uint8_t *table = besom_cards_v1.table;
+    uintptr_t end = size_min(area.end, area.start + WRAP_BYTES);
+    for (uintptr_t address = area.start; address < end; address += GROUP_BYTES) {
+        uint8_t *group = table + (address >> CARD_SHIFT) % CARD_COUNT;
+        if (UNLIKELY(!is_clean(group)))
+            harvest_group(group, address, visit, context);
+    }
+}
+
+void cards_harvest(range_visitor *visit, void *context)
+{
+    if (!is_installed())
+        return;
+    harvest_area(heap_small_area(), visit, context);
+    harvest_area(heap_large_area(), visit, context);
+}

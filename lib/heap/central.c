@@ -1,0 +1,223 @@
+#include "heap/central.h"
+
+#include "arch/processor.h"
+#include "os/lock.h"
+
+#include <string.h>
+
+/* A span with free slots lies on a shelf by how many it has. The densest is used first, so that
+ * sparse ones drain. One with almost none is on no shelf: finding them would cost too much. */
+enum shelf { SHELF_NONE, SHELF_DENSE, SHELF_ROOMY, SHELF_SPARSE, SHELF_COUNT };
+
+static struct central {
+    _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards the shelves and this class's spans */
+    uint32_t shelves[SHELF_COUNT];               /* the first span's number, or 0 */
+} centrals[KIND_COUNT][SIZE_CLASS_COUNT];
+
+static struct central *central_of(const struct span *span)
+{
+    return &centrals[LOAD_RELAXED(span->kind)][LOAD_RELAXED(span->size_class)];
+}
+
+static enum shelf shelf_for(const struct span *span)
+{
+    unsigned room = span->search_from == span->capacity ? 0 : span->free_count;
+    return room * 32 < span->capacity      ? SHELF_NONE
+           : room * 4 < span->capacity     ? SHELF_DENSE
+           : room * 4 < span->capacity * 3U ? SHELF_ROOMY
+                                           : SHELF_SPARSE;
+}
+
+static void move_to_shelf(struct central *central, struct span *span, enum shelf shelf)
+{
+    if (span->shelf == shelf)
+        return;
+    if (span->shelf != SHELF_NONE) {
+        *(span->previous ? &heap.spans[span->previous].next : &central->shelves[span->shelf]) =
+            span->next;
+        if (span->next)
+            heap.spans[span->next].previous = span->previous;
+    }
+    span->shelf = (uint8_t)shelf;
+    if (shelf != SHELF_NONE) {
+        span->previous = 0;
+        span->next = central->shelves[shelf];
+        central->shelves[shelf] = (uint32_t)span_number(span);
+        if (span->next)
+            heap.spans[span->next].previous = central->shelves[shelf];
+    }
+}
+
+/* Puts a span where its free count says. While marking is concurrent an empty one must keep its
+ * class, because a marker may be about to use its states. */
+static void settle(struct central *central, struct span *span)
+{
+    if (span->free_count == span->capacity && !heap.marking) {
+        move_to_shelf(central, span, SHELF_NONE);
+        span_destroy(span);
+    } else {
+        move_to_shelf(central, span, shelf_for(span));
+    }
+}
+
+/* Comes before any other change to a span's states: the sweep would undo it. */
+static void ensure_swept(struct span *span)
+{
+    if (UNLIKELY(span_summary(span_number(span)) & SUMMARY_UNSWEPT))
+        span_sweep(span);
+}
+
+static void note_young(const struct span *span)
+{
+    size_t number = span_number(span);
+    if (!(span_summary(number) & SUMMARY_YOUNG))
+        span_set_summary(number, span_summary(number) | SUMMARY_YOUNG);
+}
+
+static struct span *densest_span(const struct central *central)
+{
+    for (int shelf = LOAD_RELAXED(heap.prefer_roomy) ? SHELF_ROOMY : SHELF_DENSE;
+         shelf < SHELF_COUNT; shelf++)
+        if (central->shelves[shelf])
+            return &heap.spans[central->shelves[shelf]];
+    return NULL;
+}
+
+static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
+{
+    *claim = (struct claim){ .span = (uint32_t)span_number(span), .zero_from = span->zero_from };
+    size_t taken = 0;
+    while (taken < most && span->free_count && claim->count < CLAIM_RUNS_MOST) {
+        struct slot_run run = span_take_run(span, size_min(most - taken, span->free_count));
+        if (run.first == run.end)
+            break;
+        claim->runs[claim->count++] = run;
+        taken += (size_t)(run.end - run.first);
+        span->zero_from = (uint16_t)size_max(span->zero_from, run.end);
+    }
+    note_young(span);
+    heap.in_use += taken * span->slot_size;
+    return taken;
+}
+
+bool central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
+                   struct claim *claim)
+{
+    struct central *central = &centrals[kind][size_class];
+    size_t taken = 0;
+    lock_acquire(&central->lock);
+    while (taken == 0) {
+        struct span *span = densest_span(central);
+        if (!span && may_grow)
+            span = span_create(kind, size_class);
+        if (!span)
+            break;
+        ensure_swept(span);
+        taken = fill_claim(span, most, claim);
+        /* A span in use stays at the front of its shelf until it is full. */
+        if (span->shelf == SHELF_NONE || span->free_count == 0 || span->search_from == span->capacity)
+            move_to_shelf(central, span, shelf_for(span));
+    }
+    lock_release(&central->lock);
+    return taken > 0;
+}
+
+/* Frees the leading blocks that lie in `span`, up to one that is not allocated, and counts them. */
+static size_t free_in_span(struct span *span, void *const *blocks, size_t count)
+{
+    const struct span view = *span;
+    uintptr_t start = span_start(span);
+    size_t lowest = view.search_from;
+    size_t freed = 0;
+    for (; freed < count && (uintptr_t)blocks[freed] - start < SPAN_BYTES; freed++) {
+        size_t slot = span_slot_at(&view, (uintptr_t)blocks[freed]);
+        if (UNLIKELY(view.states[slot] == STATE_FREE))
+            break;
+        STORE_RELAXED(view.states[slot], STATE_FREE);
+        lowest = size_min(lowest, slot);
+    }
+    span->search_from = (uint16_t)lowest;
+    span->free_count = (uint16_t)(span->free_count + freed);
+    return freed;
+}
+
+void *central_free(void **blocks, uint32_t *count, uint32_t wanted)
+{
+    const struct span *first = &heap.spans[span_number_at((uintptr_t)blocks[0])];
+    struct central *central = central_of(first);
+    size_t slot_size = first->slot_size;
+    size_t done = 0;
+    lock_acquire(&central->lock);
+    for (size_t freed = 1; done < wanted && freed; done += freed) {
+        size_t number = span_number_at((uintptr_t)blocks[done]);
+        struct span *span = &heap.spans[number];
+        if (UNLIKELY(!span_summary(number) || central_of(span) != central))
+            break;
+        ensure_swept(span);
+        freed = free_in_span(span, blocks + done, wanted - done);
+        settle(central, span);
+    }
+    void *invalid = done < wanted ? blocks[done] : NULL;
+    *count -= wanted;
+    memmove((void *)blocks, (void *)(blocks + wanted), *count * sizeof *blocks);
+    heap.in_use -= done * slot_size;
+    lock_release(&central->lock);
+    return invalid;
+}
+
+void central_free_run(struct range slots)
+{
+    struct span *span = central_lock_span(span_number_at(slots.start));
+    size_t first = span_slot_at(span, slots.start);
+    size_t count = range_size(slots) / span->slot_size;
+    memset(span->states + first, STATE_FREE, count);
+    span->search_from = (uint16_t)size_min(span->search_from, first);
+    span->free_count = (uint16_t)(span->free_count + count);
+    heap.in_use -= range_size(slots);
+    central_unlock_span(span);
+}
+
+void central_quarantine(uintptr_t block)
+{
+    struct span *span = central_lock_span(span_number_at(block));
+    STORE_RELAXED(span->states[span_slot_at(span, block)], STATE_QUARANTINED);
+    note_young(span);
+    central_unlock_span(span);
+}
+
+struct span *central_lock_span(size_t number)
+{
+    struct span *span = &heap.spans[number];
+    while (span_summary(number)) {
+        /* The span can be destroyed and made anew in another class before the lock is ours. */
+        struct central *central = central_of(span);
+        lock_acquire(&central->lock);
+        if (span_summary(number) && central_of(span) == central) {
+            ensure_swept(span);
+            return span;
+        }
+        lock_release(&central->lock);
+    }
+    return NULL;
+}
+
+void central_unlock_span(struct span *span)
+{
+    struct central *central = central_of(span);
+    settle(central, span);
+    lock_release(&central->lock);
+}
+
+void central_lock_all(void)
+{
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
+            lock_acquire(&centrals[kind][size_class].lock);
+}
+
+void central_unlock_all(void)
+{
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
+            lock_release(&centrals[kind][size_class].lock);
+}

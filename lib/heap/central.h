@@ -1,0 +1,41 @@
+/* The spans of each size class and kind, shared by all threads. Slots leave and return in batches. */
+#ifndef BESOM_HEAP_CENTRAL_H
+#define BESOM_HEAP_CENTRAL_H
+
+#include "heap/span.h"
+
+enum { CLAIM_RUNS_MOST = 28 };
+
+/* Free runs of one span, handed to one thread. */
+struct claim {
+    uint32_t span;      /* its number */
+    uint16_t zero_from; /* slots from here on are zero already */
+    uint8_t next;       /* runs from here up to `count` are still unused */
+    uint8_t count;
+    struct slot_run runs[CLAIM_RUNS_MOST];
+};
+
+/* Fills a used-up claim with up to `most` slots. It takes a new span only if `may_grow`. */
+bool central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
+                   struct claim *claim);
+
+/* Frees the first `wanted` of *count blocks of one class and kind, and closes the gap, as one step
+ * for a pause. Returns a block that turned out not to be allocated, or NULL. */
+void *central_free(void **blocks, uint32_t *count, uint32_t wanted);
+
+/* Frees unused slots that a thread had claimed. */
+void central_free_run(struct range slots);
+
+/* Frees one block, but keeps its slot from reuse until the next sweep. */
+void central_quarantine(uintptr_t block);
+
+/* Locks the class of the span, swept, or returns NULL if that span is not in use. */
+struct span *central_lock_span(size_t number);
+
+/* The span may be gone afterwards, if it was empty. */
+void central_unlock_span(struct span *span);
+
+void central_lock_all(void);
+void central_unlock_all(void);
+
+#endif

@@ -1,0 +1,45 @@
+#include "heap/heap.h"
+
+#include "heap/central.h"
+#include "heap/large_pages.h"
+#include "heap/span_pool.h"
+#include "heap/thread_heap.h"
+#include "os/region.h"
+
+struct heap heap;
+
+void heap_init(void)
+{
+    heap.small_start = (uintptr_t)region_start(REGION_SMALL_BLOCKS);
+    heap.large_start = (uintptr_t)region_start(REGION_LARGE_BLOCKS);
+    heap.spans = region_start(REGION_SPANS);
+    heap.summaries = region_start(REGION_SPAN_SUMMARIES);
+    heap.free_checks = region_start(REGION_FREE_CHECKS);
+    heap.page_owners = region_start(REGION_PAGE_OWNERS);
+    heap.large_records = region_start(REGION_LARGE_RECORDS);
+    heap.marked = STATE_EVEN;
+    size_classes_init();
+    large_init();
+}
+
+void heap_lock_all(void)
+{
+    lock_acquire(&thread_heaps_lock);
+    central_lock_all();
+    lock_acquire(&large_lock);
+    lock_acquire(&span_pool_lock);
+}
+
+void heap_unlock_all(void)
+{
+    lock_release(&span_pool_lock);
+    lock_release(&large_lock);
+    central_unlock_all();
+    lock_release(&thread_heaps_lock);
+}
+
+size_t heap_release(size_t bytes)
+{
+    size_t released = large_pages_release(bytes);
+    return released + span_pool_release(size_excess(bytes, released));
+}

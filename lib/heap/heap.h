@@ -1,0 +1,101 @@
+/* The heap's layout, and the state that all its parts share.
+ *
+ * Small blocks live in 64 KiB spans, each of one size class and kind. Large blocks are runs of
+ * pages in an area of their own, which never uses huge pages because they may be sparse. Blocks
+ * have no headers: each has one state byte in a side table. Bytes rather than bits let markers,
+ * the sweep and free work on neighbouring blocks with no atomic instruction.
+ *
+ * Lock order: thread list, size classes, large blocks, span pool, metadata, window. */
+#ifndef BESOM_HEAP_HEAP_H
+#define BESOM_HEAP_HEAP_H
+
+#include "base/compiler.h"
+
+#include <besom.h>
+
+enum { KIND_COUNT = BESOM_DATA + 1 };
+
+/* An int stored over the low half of a stale pointer points just above a 4 GiB boundary, so a
+ * growing area skips the addresses there. */
+#define BOUNDARY_BYTES (4 * GIB)
+#define AVOIDED_BYTES (16 * MIB)
+
+enum block_state {
+    STATE_FREE = 0,
+    /* Handed to a thread since the last collection, whether or not the thread has used it yet. */
+    STATE_YOUNG = 1,
+    /* One of these two is heap.marked, which also means old. A full collection swaps them, which
+     * unmarks everything at once. */
+    STATE_EVEN = 2,
+    STATE_ODD = 4,
+    /* A pause found it unused in a thread's run or cache. The sweep makes it young again. */
+    STATE_HELD = 8,
+    /* Freed, but not to be reused before the next sweep. */
+    STATE_QUARANTINED = 16,
+    /* An audit found it unreachable. Never marked and never swept. */
+    STATE_CONDEMNED = 32,
+
+    STATES_COLLECTABLE = STATE_YOUNG | STATE_EVEN | STATE_ODD,
+    STATES_ALLOCATED = STATES_COLLECTABLE | STATE_CONDEMNED,
+};
+
+/* Flags of a span or a large block. With any of them set, free takes its slow path. */
+enum block_flags {
+    FLAG_ANNOTATED = 1, /* a block may have a pin, weak reference or finalizer */
+    FLAG_GUARDED = 2,   /* the program may have made some pages unreadable */
+};
+
+struct heap {
+    /* Set by heap_init. Each area's first address is never a block, so these keep none alive. */
+    uintptr_t small_start, large_start;
+    struct span *spans;
+    uint8_t *summaries;
+    struct free_check *free_checks;
+    uint32_t *page_owners;
+    struct large *large_records;
+
+    /* Bytes from each area's start that the side tables cover. They only grow. */
+    size_t small_extent; /* guarded by the span pool's lock */
+    size_t large_extent; /* guarded by the large blocks' lock */
+
+    /* Changed only with the whole heap locked. */
+    uint8_t marked;   /* STATE_EVEN or STATE_ODD */
+    bool marking;     /* concurrently, so that every span must keep its class */
+    bool any_guarded; /* some block has had FLAG_GUARDED */
+
+    /* Policy, set by the runtime. */
+    bool prefer_roomy;   /* leave nearly full spans alone */
+    bool clear_recycled; /* zero large blocks for malloc too, since they may hold stale pointers */
+    void (*on_reclaim)(struct range block, uint8_t state); /* for each block that is swept away */
+
+    /* Counters in bytes, each exact by itself. */
+    _Alignas(64) _Atomic size_t in_use; /* slots that are not free, unswept garbage included */
+    _Atomic size_t reclaimed;           /* by sweeps, ever */
+    _Atomic size_t occupied;            /* spans and large blocks that are in use */
+    _Atomic size_t idle;                /* free spans and pages not yet returned to the OS */
+};
+
+extern struct heap heap;
+
+void heap_init(void);
+
+/* Every lock of the heap, so that no thread is in the middle of changing it. */
+void heap_lock_all(void);
+void heap_unlock_all(void);
+
+/* Returns about that many idle bytes to the OS, and says how many it did. */
+size_t heap_release(size_t bytes);
+
+static inline struct range heap_small_area(void)
+{
+    return (struct range){ heap.small_start,
+                           heap.small_start + __atomic_load_n(&heap.small_extent, __ATOMIC_ACQUIRE) };
+}
+
+static inline struct range heap_large_area(void)
+{
+    return (struct range){ heap.large_start,
+                           heap.large_start + __atomic_load_n(&heap.large_extent, __ATOMIC_ACQUIRE) };
+}
+
+#endif

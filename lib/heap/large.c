@@ -1,0 +1,158 @@
+#include "heap/large.h"
+
+#include "heap/large_pages.h"
+#include "os/region.h"
+
+#include <string.h>
+
+/* Past this, fresh pages are a better way to zero: the block may never be filled. */
+#define CLEARED_BYTES_MOST (32 * MIB)
+
+struct lock large_lock;
+static struct link blocks[KIND_COUNT][AGE_COUNT]; /* guarded by large_lock */
+
+void large_init(void)
+{
+    large_pages_init();
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        for (int age = 0; age < AGE_COUNT; age++)
+            list_init(&blocks[kind][age]);
+}
+
+/* Every large block has its spare byte. */
+static size_t run_size(size_t request)
+{
+    return align_up(request + 1, PAGE_BYTES);
+}
+
+static void clear(struct range dirty)
+{
+    size_t size = range_size(dirty);
+    if (size <= CLEARED_BYTES_MOST || !memory_discard((void *)dirty.start, size))
+        memset((void *)dirty.start, 0, size);
+}
+
+static bool should_clear(enum besom_kind kind)
+{
+    return kind == BESOM_TRACKED || (kind == BESOM_PLAIN && LOAD_RELAXED(heap.clear_recycled));
+}
+
+void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool zeroed)
+{
+    size_t capacity = region_capacity(REGION_LARGE_BLOCKS);
+    if (size >= capacity || alignment >= capacity)
+        return NULL;
+    struct range dirty = { 0 };
+    void *start = NULL;
+    lock_acquire(&large_lock);
+    struct large *block = large_pages_take(run_size(size), size_max(alignment, PAGE_BYTES), &dirty);
+    if (block) {
+        block->kind = (uint8_t)kind;
+        STORE_RELAXED(block->state, STATE_YOUNG);
+        list_push(&blocks[kind][AGE_YOUNG], &block->link);
+        heap.in_use += block->size;
+        start = (void *)block->start;
+    }
+    /* Once the lock is gone a pause can come, and the record does not keep the block alive. */
+    KEEP_IN_REGISTER(start);
+    lock_release(&large_lock);
+    if (start && (zeroed || should_clear(kind)))
+        clear(dirty);
+    return start;
+}
+
+bool large_resize(struct large *block, size_t size)
+{
+    if (size >= region_capacity(REGION_LARGE_BLOCKS) || block->flags & FLAG_GUARDED)
+        return false;
+    if (run_size(size) == block->size)
+        return true;
+    struct range dirty = { 0 };
+    lock_acquire(&large_lock);
+    size_t old_size = block->size;
+    bool resized = large_pages_resize(block, run_size(size), &dirty);
+    heap.in_use += block->size - old_size;
+    lock_release(&large_lock);
+    if (resized && should_clear(block->kind))
+        clear(dirty);
+    return resized;
+}
+
+/* A block whose pages cannot be restored is kept. */
+static bool restore_pages(struct large *block)
+{
+    return !(block->flags & FLAG_GUARDED) || memory_renew(large_range(block));
+}
+
+static void discard(struct large *block)
+{
+    list_remove(&block->link);
+    heap.in_use -= block->size;
+    large_pages_give(block);
+}
+
+static void move_to(struct large *block, enum age age)
+{
+    list_remove(&block->link);
+    list_push(&blocks[block->kind][age], &block->link);
+}
+
+void large_free(struct large *block)
+{
+    lock_acquire(&large_lock);
+    if (restore_pages(block))
+        discard(block);
+    lock_release(&large_lock);
+}
+
+void large_quarantine(struct large *block)
+{
+    lock_acquire(&large_lock);
+    STORE_RELAXED(block->state, STATE_QUARANTINED);
+    move_to(block, AGE_YOUNG);
+    lock_release(&large_lock);
+}
+
+void large_visit(enum besom_kind kind, enum age age, void (*visit)(struct large *, void *),
+                 void *context)
+{
+    struct link *head = &blocks[kind][age];
+    for (struct link *link = head->next; link != head; link = link->next)
+        visit(LIST_ENTRY(link, struct large, link), context);
+}
+
+void large_start_sweep(bool young_only)
+{
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        list_splice(&blocks[kind][AGE_UNSWEPT], &blocks[kind][AGE_YOUNG]);
+        if (!young_only)
+            list_splice(&blocks[kind][AGE_UNSWEPT], &blocks[kind][AGE_OLD]);
+    }
+}
+
+static void sweep_block(struct large *block)
+{
+    if (block->state & (heap.marked | STATE_CONDEMNED)) {
+        move_to(block, AGE_OLD);
+    } else if (!restore_pages(block)) {
+        block->state = heap.marked;
+        move_to(block, AGE_OLD);
+    } else {
+        if (heap.on_reclaim)
+            heap.on_reclaim(large_range(block), block->state);
+        heap.reclaimed += block->state == STATE_QUARANTINED ? 0 : block->size;
+        discard(block);
+    }
+}
+
+bool large_sweep(size_t most)
+{
+    lock_acquire(&large_lock);
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        struct link *head = &blocks[kind][AGE_UNSWEPT];
+        for (; most > 0 && !list_is_empty(head); most--)
+            sweep_block(LIST_ENTRY(head->next, struct large, link));
+    }
+    lock_release(&large_lock);
+    return most > 0;
+}

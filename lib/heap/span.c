@@ -1,0 +1,131 @@
+#include "heap/span.h"
+
+#include "arch/bytes.h"
+#include "heap/span_pool.h"
+#include "os/metadata.h"
+#include "os/region.h"
+
+#include <string.h>
+#include <valgrind/memcheck.h>
+
+enum { STATES_SWEPT_AWAY = STATES_COLLECTABLE | STATE_QUARANTINED };
+
+/* Room for the free state past the last slot, and for a vector load that starts there. */
+static size_t states_size(size_t capacity)
+{
+    return capacity + sizeof(bytes16);
+}
+
+struct span *span_create(enum besom_kind kind, unsigned size_class)
+{
+    uint16_t slot_size = size_class_bytes[size_class];
+    uint16_t capacity = (uint16_t)(SPAN_BYTES / slot_size);
+    uint8_t *states = metadata_allocate(states_size(capacity));
+    if (!states)
+        return NULL;
+    bool is_zero = false;
+    size_t number = span_pool_take(&is_zero);
+    if (number == 0) {
+        metadata_free(states, states_size(capacity));
+        return NULL;
+    }
+    struct span *span = &heap.spans[number];
+    *span = (struct span){
+        .states = states,
+        .reciprocal = UINT32_MAX / slot_size + 1,
+        .slot_size = slot_size,
+        .kind = (uint8_t)kind,
+        .size_class = (uint8_t)size_class,
+        .capacity = capacity,
+        .free_count = capacity,
+        .zero_from = is_zero ? 0 : capacity,
+    };
+    if (kind == BESOM_PLAIN)
+        heap.free_checks[number] = (struct free_check){ span->reciprocal, size_class };
+    span_set_summary(number, 1U << kind);
+    VALGRIND_MAKE_MEM_NOACCESS(span_start(span), SPAN_BYTES);
+    return span;
+}
+
+void span_destroy(struct span *span)
+{
+    size_t number = span_number(span);
+    span_set_summary(number, 0);
+    STORE_RELAXED(heap.free_checks[number].reciprocal, 0);
+    metadata_free(span->states, states_size(span->capacity));
+    span_pool_give(number);
+}
+
+struct slot_run span_take_run(struct span *span, size_t most)
+{
+    size_t first =
+        bytes_find(span->states, span->search_from, span->capacity, 0xff, STATE_FREE, true);
+    size_t end = bytes_find(span->states, first, size_min(first + most, span->capacity), 0xff,
+                            STATE_FREE, false);
+    memset(span->states + first, STATE_YOUNG, end - first);
+    span->search_from = (uint16_t)end;
+    span->free_count = (uint16_t)(span->free_count - (end - first));
+    return (struct slot_run){ (uint16_t)first, (uint16_t)end };
+}
+
+void span_add_flags(struct span *span, uint8_t flags)
+{
+    STORE_RELAXED(span->flags, span->flags | flags);
+    STORE_RELAXED(heap.free_checks[span_number(span)].reciprocal, 0);
+}
+
+/* The work that some dead blocks need one by one. A block whose pages cannot be restored is kept. */
+static void prepare_dead_slots(struct span *span)
+{
+    bool guarded = span->flags & FLAG_GUARDED;
+    for (size_t slot = 0; slot < span->capacity; slot++) {
+        uint8_t state = span->states[slot];
+        if (!(state & STATES_SWEPT_AWAY & ~heap.marked))
+            continue;
+        if (guarded && !memory_renew(span_slot_range(span, slot)))
+            span->states[slot] = heap.marked;
+        else if (heap.on_reclaim)
+            heap.on_reclaim(span_slot_range(span, slot), state);
+    }
+}
+
+struct sweep_counts {
+    size_t old, young, reclaimed; /* slots */
+};
+
+static struct sweep_counts sweep_states(uint8_t *states, size_t capacity)
+{
+    const bytes16 zero = bytes_repeat(0);
+    const bytes16 one = bytes_repeat(1);
+    const bytes16 kept_states = bytes_repeat(heap.marked | STATE_CONDEMNED);
+    const bytes16 garbage_states = bytes_repeat(STATES_COLLECTABLE & ~heap.marked);
+    bytes_total old = { 0 };
+    bytes_total young = { 0 };
+    bytes_total reclaimed = { 0 };
+    for (size_t slot = 0; slot < capacity; slot += sizeof(bytes16)) {
+        bytes16 before = bytes_load(states + slot);
+        bytes16 kept = before & kept_states;
+        bytes16 held = bytes_equal(before, bytes_repeat(STATE_HELD)) & one;
+        bytes_store(states + slot, kept | held * STATE_YOUNG);
+        old = bytes_total_add(old, ~bytes_equal(kept, zero) & one);
+        young = bytes_total_add(young, held);
+        reclaimed = bytes_total_add(reclaimed, ~bytes_equal(before & garbage_states, zero) & one);
+    }
+    return (struct sweep_counts){ bytes_total_value(old), bytes_total_value(young),
+                                  bytes_total_value(reclaimed) };
+}
+
+void span_sweep(struct span *span)
+{
+    if (UNLIKELY(heap.on_reclaim || span->flags & FLAG_GUARDED))
+        prepare_dead_slots(span);
+    struct sweep_counts counts = sweep_states(span->states, span->capacity);
+    size_t free_count = span->capacity - counts.old - counts.young;
+    /* Unsigned wrap-around makes this right even when the old count was too high. */
+    heap.in_use -= (free_count - span->free_count) * span->slot_size;
+    heap.reclaimed += counts.reclaimed * span->slot_size;
+    span->free_count = (uint16_t)free_count;
+    span->search_from = 0;
+    span_set_summary(span_number(span), 1U << span->kind | (counts.old ? SUMMARY_OLD : 0) |
+                                            (counts.young ? SUMMARY_YOUNG : 0));
+}

@@ -1,0 +1,234 @@
+#include "heap/thread_heap.h"
+
+#include "os/metadata.h"
+
+#include <string.h>
+
+enum {
+    /* A thread's first claim in a class is small, so that many threads cost little. */
+    FIRST_CLAIM_BYTES = 512,
+    CLAIM_DOUBLINGS = 6,
+    CACHE_BYTES = 32768,
+    CACHE_BLOCKS_LEAST = 7,
+    CACHE_BLOCKS_MOST = 255,
+    ENDED_THREAD = -1,
+};
+
+struct lock thread_heaps_lock;
+static struct link thread_heaps = { &thread_heaps, &thread_heaps };
+
+#define FOR_EACH_USED_CLASS(local, kind, size_class)                                    \
+    for (unsigned kind = 0, size_class = 0; (kind) < KIND_COUNT; (kind)++)              \
+        for (uint64_t rest = (local)->used_classes[kind];                               \
+             rest && ((size_class) = (unsigned)__builtin_ctzll(rest), true); rest &= rest - 1)
+
+static size_t cache_array_size(size_t capacity)
+{
+    return (capacity + 1) * sizeof(void *);
+}
+
+static struct range claimed_range(const struct claim *claim, size_t run)
+{
+    const struct span *span = &heap.spans[claim->span];
+    return (struct range){ span_slot_range(span, claim->runs[run].first).start,
+                           span_slot_range(span, claim->runs[run].end).start };
+}
+
+static void visit_runs(const struct thread_heap *local, unsigned kind, unsigned size_class,
+                       range_visitor *visit, void *context)
+{
+    const struct besom_run_v1 *run = &local->runs[kind][size_class];
+    const struct claim *claim = &local->claims[kind][size_class];
+    if (run_has_room(run))
+        visit((struct range){ run->cursor, run->limit }, context);
+    for (size_t i = claim->next; i < claim->count; i++)
+        visit(claimed_range(claim, i), context);
+}
+
+struct thread_heap *thread_heap_create(pid_t owner)
+{
+    struct thread_heap *local = metadata_allocate(sizeof *local);
+    if (!local)
+        return NULL;
+    local->owner = owner;
+    lock_acquire(&thread_heaps_lock);
+    list_push(&thread_heaps, &local->link);
+    lock_release(&thread_heaps_lock);
+    return local;
+}
+
+static void free_run(struct range slots, void *unused)
+{
+    (void)unused;
+    central_free_run(slots);
+}
+
+void thread_heap_flush(struct thread_heap *local)
+{
+    /* The lock keeps pauses out while slots are both free and listed. */
+    lock_acquire(&thread_heaps_lock);
+    FOR_EACH_USED_CLASS (local, kind, size_class) {
+        visit_runs(local, kind, size_class, free_run, NULL);
+        local->runs[kind][size_class].limit = 0;
+        local->claims[kind][size_class].count = 0;
+        struct free_cache *cache = &local->caches[size_class];
+        if (kind == BESOM_PLAIN && cache->count)
+            central_free(cache->blocks + 1, &cache->count, cache->count);
+    }
+    lock_release(&thread_heaps_lock);
+}
+
+static void free_metadata(struct thread_heap *local)
+{
+    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+        struct free_cache *cache = &local->caches[size_class];
+        if (cache->blocks)
+            metadata_free((void *)cache->blocks, cache_array_size(cache->capacity));
+    }
+    metadata_free(local, sizeof *local);
+}
+
+void thread_heap_destroy(struct thread_heap *local)
+{
+    thread_heap_flush(local);
+    lock_acquire(&thread_heaps_lock);
+    list_remove(&local->link);
+    lock_release(&thread_heaps_lock);
+    free_metadata(local);
+}
+
+/* Zeroing a run just before its use also brings it into the cache, and erases stale pointers. */
+static void start_next_run(struct besom_run_v1 *run, struct claim *claim, enum besom_kind kind)
+{
+    struct range slots = claimed_range(claim, claim->next);
+    if (kind != BESOM_DATA) {
+        uintptr_t zero_from = span_slot_range(&heap.spans[claim->span], claim->zero_from).start;
+        memset((void *)slots.start, 0, size_excess(size_min(slots.end, zero_from), slots.start));
+    }
+    /* At each step the run is empty or right, and the claim lists it until the run does. */
+    run->limit = 0;
+    compiler_fence();
+    run->cursor = slots.start;
+    compiler_fence();
+    run->limit = slots.end;
+    compiler_fence();
+    claim->next++;
+    compiler_fence();
+}
+
+void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned size_class)
+{
+    struct besom_run_v1 *run = &local->runs[kind][size_class];
+    struct claim *claim = &local->claims[kind][size_class];
+    if (!run_has_room(run)) {
+        if (claim->next >= claim->count)
+            return NULL;
+        start_next_run(run, claim, kind);
+    }
+    return run_take(run, size_class_bytes[size_class]);
+}
+
+bool thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
+                        bool may_grow)
+{
+    uint8_t *refills = &local->refills[kind][size_class];
+    size_t slots = size_max(((size_t)FIRST_CLAIM_BYTES << *refills) / size_class_bytes[size_class], 1);
+    local->used_classes[kind] |= (uint64_t)1 << size_class;
+    if (!central_claim(kind, size_class, slots, may_grow, &local->claims[kind][size_class]))
+        return false;
+    *refills += *refills < CLAIM_DOUBLINGS;
+    return true;
+}
+
+static bool open_cache(struct thread_heap *local, unsigned size_class)
+{
+    size_t capacity = size_max(size_min(CACHE_BYTES / size_class_bytes[size_class], CACHE_BLOCKS_MOST),
+                               CACHE_BLOCKS_LEAST);
+    struct free_cache *cache = &local->caches[size_class];
+    cache->blocks = metadata_allocate(cache_array_size(capacity));
+    cache->capacity = cache->blocks ? (uint32_t)capacity : 0;
+    local->used_classes[BESOM_PLAIN] |= (uint64_t)1 << size_class;
+    compiler_fence();
+    return cache->blocks;
+}
+
+void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block)
+{
+    struct free_cache *cache = &local->caches[size_class];
+    if (!cache->blocks && !open_cache(local, size_class)) {
+        uint32_t count = 1;
+        return central_free(&block, &count, 1);
+    }
+    if (cache->blocks[cache->count] == block)
+        return block;
+    void *invalid = NULL;
+    if (cache->count == cache->capacity)
+        invalid = central_free(cache->blocks + 1, &cache->count, cache->count / 2 + 1);
+    cache_push(cache, block);
+    return invalid;
+}
+
+static void clear_if_inside(struct range slots, void *address)
+{
+    if (range_contains(slots, *(uintptr_t *)address))
+        *(uintptr_t *)address = 0;
+}
+
+bool thread_heap_lists(const struct thread_heap *local, uintptr_t block)
+{
+    const struct span *span = &heap.spans[span_number_at(block)];
+    const struct free_cache *cache = &local->caches[span->size_class];
+    for (size_t i = 1; i <= cache->count; i++)
+        if ((uintptr_t)cache->blocks[i] == block)
+            return true;
+    visit_runs(local, span->kind, span->size_class, clear_if_inside, &block);
+    return block == 0;
+}
+
+static void hold_slots(struct range slots, void *unused)
+{
+    (void)unused;
+    size_t number = span_number_at(slots.start);
+    struct span *span = &heap.spans[number];
+    /* A block that the program freed twice can outlast its span in a cache. */
+    if (!span_summary(number))
+        return;
+    size_t first = span_slot_at(span, slots.start);
+    memset(span->states + first, STATE_HELD, span_slot_at(span, slots.end - 1) + 1 - first);
+    span_set_summary(number, span_summary(number) | SUMMARY_YOUNG);
+}
+
+static void hold_slots_of(const struct thread_heap *local)
+{
+    FOR_EACH_USED_CLASS (local, kind, size_class) {
+        visit_runs(local, kind, size_class, hold_slots, NULL);
+        const struct free_cache *cache = &local->caches[size_class];
+        for (size_t i = 1; kind == BESOM_PLAIN && i <= cache->count; i++) {
+            uintptr_t block = (uintptr_t)cache->blocks[i];
+            hold_slots((struct range){ block, block + 1 }, NULL);
+        }
+    }
+}
+
+void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread))
+{
+    for (struct link *link = thread_heaps.next, *next; link != &thread_heaps; link = next) {
+        struct thread_heap *local = LIST_ENTRY(link, struct thread_heap, link);
+        next = link->next;
+        if (local->owner == 0 || (local->owner != ENDED_THREAD && is_alive(local->owner))) {
+            hold_slots_of(local);
+        } else {
+            list_remove(link);
+            free_metadata(local);
+        }
+    }
+}
+
+void thread_heaps_adopt_after_fork(struct thread_heap *survivor, pid_t owner)
+{
+    for (struct link *link = thread_heaps.next; link != &thread_heaps; link = link->next) {
+        struct thread_heap *local = LIST_ENTRY(link, struct thread_heap, link);
+        if (local->owner != 0)
+            local->owner = local == survivor ? owner : ENDED_THREAD;
+    }
+}

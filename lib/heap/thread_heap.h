@@ -1,0 +1,95 @@
+/* What one thread allocates from with no lock and no atomic: a run for each class and kind, more
+ * runs claimed in advance, and a cache of the plain blocks that it has freed.
+ *
+ * Only the owner changes it. A pause can stop the owner at any instruction and then reads it, so
+ * every step keeps this true: a slot is listed here or its address is in a register (or both), and
+ * a slot that is listed holds nothing of the program's. */
+#ifndef BESOM_HEAP_THREAD_HEAP_H
+#define BESOM_HEAP_THREAD_HEAP_H
+
+#include "base/list.h"
+#include "heap/central.h"
+#include "os/lock.h"
+
+#include <sys/types.h>
+
+/* An array rather than a list through the blocks: free touches no block, and leaves no pointer in
+ * one. blocks[0] is NULL, and the newest is blocks[count]. */
+struct free_cache {
+    void **blocks;
+    uint32_t count, capacity;
+};
+
+/* Zeroed, it is a heap whose fast paths all fail. */
+struct thread_heap {
+    struct besom_run_v1 runs[KIND_COUNT][SIZE_CLASS_COUNT]; /* first, as besom.h expects */
+    struct free_cache caches[SIZE_CLASS_COUNT];
+    struct link link;
+    pid_t owner;                        /* 0 for one that threads share under a lock */
+    uint64_t used_classes[KIND_COUNT];  /* one bit each */
+    uint8_t refills[KIND_COUNT][SIZE_CLASS_COUNT]; /* claims grow with this */
+    struct claim claims[KIND_COUNT][SIZE_CLASS_COUNT];
+};
+
+extern struct lock thread_heaps_lock; /* guards the list of them */
+
+static ALWAYS_INLINE void *cache_pop(struct free_cache *cache)
+{
+    uint32_t count = cache->count;
+    void *block = cache->blocks[count];
+    KEEP_IN_REGISTER(block);
+    cache->count = count - 1;
+    KEEP_IN_REGISTER(block);
+    return block;
+}
+
+static ALWAYS_INLINE void cache_push(struct free_cache *cache, void *block)
+{
+    uint32_t count = cache->count + 1;
+    cache->blocks[count] = block;
+    compiler_fence();
+    cache->count = count;
+    KEEP_IN_REGISTER(block);
+}
+
+static ALWAYS_INLINE bool run_has_room(const struct besom_run_v1 *run)
+{
+    return run->cursor < run->limit;
+}
+
+static ALWAYS_INLINE void *run_take(struct besom_run_v1 *run, size_t slot_size)
+{
+    uintptr_t block = run->cursor;
+    uintptr_t next = block + slot_size;
+    KEEP_IN_REGISTER(block);
+    run->cursor = next;
+    KEEP_IN_REGISTER(block);
+    return (void *)block;
+}
+
+/* NULL if there is no memory. */
+struct thread_heap *thread_heap_create(pid_t owner);
+
+/* Frees every slot that it holds. For its owner, or for anyone once the owner has ended. */
+void thread_heap_flush(struct thread_heap *local);
+void thread_heap_destroy(struct thread_heap *local);
+
+/* A block from the runs, zeroed unless it is data, or NULL if the class needs a refill. */
+void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned size_class);
+bool thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
+                        bool may_grow);
+
+/* Caches a freed plain block, making room first. Returns a block found freed twice, or NULL. */
+void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block);
+
+/* Whether the slot is unused in this heap's runs or cache. For its owner. */
+bool thread_heap_lists(const struct thread_heap *local, uintptr_t block);
+
+/* In a pause: gives every listed slot STATE_HELD, so that it is neither marked nor swept. The heap
+ * of a thread that has ended is dropped instead, and the sweep takes its slots. */
+void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread));
+
+/* In the child of a fork: only `survivor`, which may be NULL, still has an owner. */
+void thread_heaps_adopt_after_fork(struct thread_heap *survivor, pid_t owner);
+
+#endif

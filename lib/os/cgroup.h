@@ -1,0 +1,10 @@
+#ifndef BESOM_OS_CGROUP_H
+#define BESOM_OS_CGROUP_H
+
+#include <stddef.h>
+
+/* The lowest memory limit on this process's control group and those above it, in version 1 or 2,
+ * or SIZE_MAX. `membership` is normally /proc/self/cgroup, and `root` /sys/fs/cgroup. */
+size_t cgroup_memory_limit(const char *membership, const char *root);
+
+#endif

@@ -1,0 +1,94 @@
+#include "os/helper_thread.h"
+
+#include "arch/syscall.h"
+#include "os/region.h"
+
+#include <errno.h>
+#include <sched.h>
+
+/* What a helper's thread pointer points to, at the top of its stack. Code that the compiler adds,
+ * such as the stack protector, reads the first few words. */
+struct control_block {
+    void *self;
+    void *unused[31];
+    void (*work)(unsigned index);
+    uintptr_t index;
+};
+
+static struct helper {
+    pid_t running; /* its id; the kernel sets this, and clears it when the stack is free again */
+    pid_t last;    /* its id, until it has been joined */
+} helpers[HELPER_THREADS_MOST];
+
+void *private_stack_top(unsigned index)
+{
+    size_t end = (index + 1) * PRIVATE_STACK_BYTES;
+    return region_commit(REGION_STACKS, end) ? (char *)region_start(REGION_STACKS) + end : NULL;
+}
+
+static int helper_main(void *argument)
+{
+    const struct control_block *control = argument;
+    control->work((unsigned)control->index);
+    return 0;
+}
+
+bool helper_thread_start(unsigned index, void (*work)(unsigned index))
+{
+    const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
+                      CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    struct helper *helper = &helpers[index];
+    struct control_block *control = private_stack_top(1 + index);
+    if (!control || helper_thread_is_running(index))
+        return false;
+    control--;
+    *control = (struct control_block){ .self = control, .work = work, .index = index };
+    int saved_errno = errno;
+    int thread = clone(helper_main, control, flags, control, &helper->running, control, &helper->running);
+    errno = saved_errno;
+    if (thread > 0)
+        helper->last = thread;
+    return thread > 0;
+}
+
+bool helper_thread_is_running(unsigned index)
+{
+    return __atomic_load_n(&helpers[index].running, __ATOMIC_ACQUIRE);
+}
+
+bool helper_thread_has_id(pid_t thread)
+{
+    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++)
+        if (LOAD_RELAXED(helpers[index].running) == thread)
+            return true;
+    return false;
+}
+
+void helper_threads_join(void)
+{
+    /* An ended thread lingers for a moment. The bound is for an id that has since been reused. */
+    enum { LINGERING_YIELDS = 10000 };
+    long process = raw_syscall(SYS_getpid);
+    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++) {
+        while (helper_thread_is_running(index))
+            raw_syscall(SYS_sched_yield);
+        for (int i = 0; i < LINGERING_YIELDS && helpers[index].last &&
+                        raw_syscall(SYS_tgkill, process, helpers[index].last, 0) == 0; i++)
+            raw_syscall(SYS_sched_yield);
+        helpers[index].last = 0;
+    }
+}
+
+void helper_threads_reset_after_fork(void)
+{
+    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++)
+        if (helpers[index].last)
+            helpers[index] = (struct helper){ 0, 0 };
+}
+
+unsigned processors_usable(void)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    return raw_syscall(SYS_sched_getaffinity, 0, sizeof set, &set) > 0 ? (unsigned)CPU_COUNT(&set) : 1;
+}

@@ -1,0 +1,88 @@
+#include "os/mappings.h"
+
+#include "os/descriptor.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <valgrind/valgrind.h>
+
+struct reading {
+    mapping_list *list;
+    bool complete;
+    bool saw_own_stack;
+};
+
+static uintptr_t parse_hexadecimal(const char **text)
+{
+    uintptr_t value = 0;
+    for (; **text >= '0'; (*text)++)
+        value = value * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
+    (*text)++;
+    return value;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_memory(const char *name)
+{
+    static const char *const prefixes[] = { "[",     "/dev/zero",      "/dev/shm/",      "/memfd:",
+                                            "/SYSV", "/anon_hugepage", "/dev/hugepages/" };
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(name, prefixes[i]))
+            return true;
+    return *name == '\0';
+}
+
+static enum mapping_type type_of(const char *name, bool shared)
+{
+    if (starts_with(name, "[v") || starts_with(name, "[uprobes") ||
+        (starts_with(name, "/dev/") && !is_memory(name)))
+        return MAPPING_SPECIAL;
+    if (shared)
+        return is_memory(name) ? MAPPING_SHARED_MEMORY : MAPPING_SHARED_FILE;
+    return *name == '\0' || *name == '[' ? MAPPING_ANONYMOUS : MAPPING_PRIVATE_FILE;
+}
+
+struct mapping mapping_parse(const char *line)
+{
+    struct mapping mapping;
+    mapping.range.start = parse_hexadecimal(&line);
+    mapping.range.end = parse_hexadecimal(&line);
+    mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
+                         (line[2] == 'x' ? PROT_EXEC : 0);
+    /* The offset, device and inode before the name have neither of these. */
+    mapping.type = type_of(line + strcspn(line, "/["), line[3] == 's');
+    return mapping;
+}
+
+/* Valgrind lives in the same process, and its tables point to every block. */
+static bool belongs_to_valgrind(const struct mapping *mapping)
+{
+    const struct range program = { 0x58000000, 0x5c000000 };
+    const struct range tables = { 0x1002000000, 0x2000000000 };
+    return RUNNING_ON_VALGRIND &&
+           (range_contains(program, mapping->range.start) ||
+            (range_contains(tables, mapping->range.start) && mapping->protection & PROT_EXEC));
+}
+
+static void add_line(char *line, void *context)
+{
+    struct reading *reading = context;
+    struct mapping mapping = mapping_parse(line);
+    if (belongs_to_valgrind(&mapping))
+        mapping.type = MAPPING_SPECIAL;
+    reading->saw_own_stack |= range_contains(mapping.range, (uintptr_t)reading);
+    reading->complete &= VECTOR_PUSH(*reading->list, mapping);
+}
+
+bool mappings_read(mapping_list *list)
+{
+    struct reading reading = { list, true, false };
+    list->count = 0;
+    /* /proc/self/maps reads as empty once the main thread has ended. */
+    return file_visit_lines("/proc/thread-self/maps", add_line, &reading) && reading.complete &&
+           reading.saw_own_stack;
+}

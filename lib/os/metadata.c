@@ -1,0 +1,64 @@
+#include "os/metadata.h"
+
+#include "arch/processor.h"
+#include "os/region.h"
+
+#include <string.h>
+
+/* Up to this size there is a free list for each number of cache lines. Larger pieces are whole
+ * pages, a power of two of them, and go back to the OS while they are free. */
+#define FINE_BYTES (8 * KIB)
+#define FINE_LISTS (FINE_BYTES / CACHE_LINE_BYTES + 1)
+
+struct lock metadata_lock;
+static size_t used;                      /* bytes of the region; guarded by metadata_lock */
+static void *free_lists[FINE_LISTS + 64]; /* linked by their first word; the same */
+
+static size_t rounded_size(size_t size)
+{
+    return size <= FINE_BYTES ? align_up(size, CACHE_LINE_BYTES)
+                              : (size_t)1 << (64 - __builtin_clzl(size - 1));
+}
+
+static void **free_list(size_t size)
+{
+    return &free_lists[size <= FINE_BYTES ? size / CACHE_LINE_BYTES
+                                          : FINE_LISTS + (size_t)__builtin_ctzl(size)];
+}
+
+static void *carve(size_t size)
+{
+    size_t start = size <= FINE_BYTES ? used : align_up(used, PAGE_BYTES);
+    if (!region_commit_dense(REGION_METADATA, start + size))
+        return NULL;
+    used = start + size;
+    return (char *)region_start(REGION_METADATA) + start;
+}
+
+void *metadata_allocate(size_t size)
+{
+    size = rounded_size(size);
+    lock_acquire(&metadata_lock);
+    void **list = free_list(size);
+    void **memory = *list;
+    if (memory) {
+        *list = *memory;
+        *memory = NULL;
+    } else {
+        memory = carve(size);
+    }
+    lock_release(&metadata_lock);
+    return memory;
+}
+
+void metadata_free(void *memory, size_t size)
+{
+    size = rounded_size(size);
+    if (size <= FINE_BYTES || !memory_discard(memory, size))
+        memset(memory, 0, size);
+    lock_acquire(&metadata_lock);
+    void **list = free_list(size);
+    *(void **)memory = *list;
+    *list = memory;
+    lock_release(&metadata_lock);
+}

@@ -1,0 +1,15 @@
+/* Memory for Besom's own structures. It is never scanned for pointers. */
+#ifndef BESOM_OS_METADATA_H
+#define BESOM_OS_METADATA_H
+
+#include "base/compiler.h"
+#include "os/lock.h"
+
+/* Guards the allocator. Taken after every other lock but the window's. */
+extern struct lock metadata_lock;
+
+/* Zeroed and aligned to a cache line, or NULL. */
+void *metadata_allocate(size_t size);
+void metadata_free(void *memory, size_t size);
+
+#endif

@@ -1,0 +1,43 @@
+/* Asking the kernel which pages hold data, so that a huge untouched range costs nothing. */
+#ifndef BESOM_OS_PAGEMAP_H
+#define BESOM_OS_PAGEMAP_H
+
+#include "base/compiler.h"
+
+/* Opens the page map unless it is open still. It cannot be opened after privileges are dropped.
+ * Opening takes a low descriptor for a moment, so do it in a pause. */
+bool pagemap_open(void);
+void pagemap_close(void);
+
+/* PAGEMAP_SCAN's page categories and flags, from Linux 6.7. Older headers lack them. */
+enum {
+    PAGES_WRITTEN = 1 << 1,
+    PAGES_FILE = 1 << 2,
+    PAGES_PRESENT = 1 << 3,
+    PAGES_SWAPPED = 1 << 4,
+    PAGES_ZERO = 1 << 5,
+    PAGES_GUARD = 1 << 8, /* from Linux 6.15; left out where the kernel lacks it */
+    SCAN_PROTECT = 1 << 0,
+    SCAN_REQUIRE_TRACKING = 1 << 1,
+};
+
+struct page_query {
+    uint64_t flags;
+    uint64_t all_of, any_of, none_of; /* categories */
+};
+
+/* Visits the pages that match, in address order. On failure some may have been visited. */
+bool pagemap_scan(struct range pages, struct page_query query, range_visitor *visit, void *context);
+
+/* Visits the pages of private mappings that the process has written, as maximal ranges. They can be
+ * read directly if their mapping can. On failure some may have been visited. */
+bool pagemap_visit_private(struct range pages, range_visitor *visit, void *context);
+
+/* The same without the page map, and for shared mappings too. It may visit more than holds data,
+ * and what it visits must be read with memory_copy. */
+void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit, void *context);
+
+/* Copies without faulting, and returns how many leading bytes it could, or -1 if it may not try. */
+long memory_copy(void *to, struct range from);
+
+#endif

@@ -1,0 +1,22 @@
+#include "os/vector.h"
+
+#include "os/metadata.h"
+
+#include <string.h>
+
+enum { FIRST_CAPACITY = 64 };
+
+bool vector_grow(void **items, size_t *capacity, size_t item_size)
+{
+    size_t larger = size_max(*capacity * 2, FIRST_CAPACITY);
+    void *grown = metadata_allocate(larger * item_size);
+    if (!grown)
+        return false;
+    if (*items) {
+        memcpy(grown, *items, *capacity * item_size);
+        metadata_free(*items, *capacity * item_size);
+    }
+    *items = grown;
+    *capacity = larger;
+    return true;
+}

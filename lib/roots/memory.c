@@ -1,0 +1,216 @@
+#include "roots/memory.h"
+
+#include "arch/processor.h"
+#include "arch/syscall.h"
+#include "heap/block.h"
+#include "os/mappings.h"
+#include "os/page_tracking.h"
+#include "os/pagemap.h"
+#include "os/region.h"
+
+#include <sys/mman.h>
+
+/* Below this much data, scanning a mapping costs less than tracking it. */
+#define WATCHED_BYTES_LEAST (512 * KIB)
+
+/* A pointer at an odd offset can straddle the edge of a written page. */
+#define EDGE_BYTES 8
+
+/* All of this is the collecting thread's, in a pause. */
+static mapping_list mappings;
+static struct range dead_range;
+static size_t exposed_count; /* the mappings that expose_heap has been through */
+
+/* From the first watched mapping to the last, in pages. Markers read it between pauses. */
+static size_t first_watched_page, end_watched_page;
+
+struct walk {
+    enum root_extent extent;
+    root_visitor *visit;
+    void *context;
+    enum root_access access;
+    bool complete;
+};
+
+static bool set_protection(struct range range, int protection)
+{
+    return raw_syscall(SYS_mprotect, range.start, range_size(range), protection) == 0;
+}
+
+/* The reserved part of the window is unreadable too, but lies outside the areas. */
+static bool protect_heap_part(const struct mapping *mapping, int protection, bool flag)
+{
+    const struct range areas[] = { heap_small_area(), heap_large_area() };
+    bool changed = true;
+    for (size_t i = 0; i < COUNT_OF(areas); i++) {
+        struct range part = range_overlap(mapping->range, areas[i]);
+        if (!range_size(part) ||
+            (mapping->protection == (PROT_READ | PROT_WRITE) && mapping->type == MAPPING_ANONYMOUS))
+            continue;
+        if (flag) {
+            heap.any_guarded = true;
+            blocks_add_flags_locked(part, FLAG_GUARDED);
+        }
+        if (!(mapping->protection & PROT_READ))
+            changed &= set_protection(part, protection);
+    }
+    return changed;
+}
+
+static bool expose_heap(void)
+{
+    bool exposed = true;
+    for (exposed_count = 0; exposed && exposed_count < mappings.count; exposed_count++) {
+        const struct mapping *mapping = &mappings.items[exposed_count];
+        exposed = protect_heap_part(mapping, mapping->protection | PROT_READ, true);
+    }
+    return exposed;
+}
+
+bool root_memory_open(struct range dead)
+{
+    dead_range = dead;
+    pagemap_open();
+    return mappings_read(&mappings) && expose_heap();
+}
+
+void root_memory_close(void)
+{
+    for (size_t i = 0; i < exposed_count; i++)
+        protect_heap_part(&mappings.items[i], mappings.items[i].protection, false);
+    exposed_count = 0;
+}
+
+static void visit_live(struct range range, void *context)
+{
+    const struct walk *walk = context;
+    struct range dead = range_overlap(range, dead_range);
+    if (range_size(dead) == 0) {
+        walk->visit(range, walk->access, walk->context);
+        return;
+    }
+    if (range.start < dead.start)
+        walk->visit((struct range){ range.start, dead.start }, walk->access, walk->context);
+    if (dead.end < range.end)
+        walk->visit((struct range){ dead.end, range.end }, walk->access, walk->context);
+}
+
+static void visit_pages(struct range pages, enum mapping_type type, struct walk *walk,
+                        range_visitor *visit)
+{
+    walk->access = ROOT_DIRECT;
+    if (type <= MAPPING_PRIVATE_FILE && pagemap_visit_private(pages, visit, walk))
+        return;
+    /* Shared pages need not be in this process's page tables, and can vanish at any moment. */
+    walk->access = ROOT_COPY;
+    pages_visit_resident(pages, type != MAPPING_SHARED_FILE, visit, walk);
+}
+
+static void note_any(struct range range, void *context)
+{
+    (void)range;
+    ((struct walk *)context)->complete = false;
+}
+
+/* No thread runs, so none can notice the change of protection. */
+static void visit_unreadable(const struct mapping *mapping, struct walk *walk)
+{
+    struct walk probe = { .complete = true };
+    visit_pages(mapping->range, mapping->type, &probe, note_any);
+    if (probe.complete)
+        return;
+    walk->complete &= set_protection(mapping->range, mapping->protection | PROT_READ);
+    if (walk->complete)
+        visit_pages(mapping->range, mapping->type, walk, visit_live);
+    set_protection(mapping->range, mapping->protection);
+}
+
+static void visit_with_edges(struct range range, void *context)
+{
+    const struct walk *walk = context;
+    walk->visit((struct range){ range.start - EDGE_BYTES, range.end + EDGE_BYTES }, ROOT_LATER,
+                walk->context);
+}
+
+static void add_size(struct range range, void *total)
+{
+    *(size_t *)total += range_size(range);
+}
+
+static bool start_watching(struct range pages)
+{
+    size_t resident = 0;
+    return pagemap_visit_private(pages, add_size, &resident) && resident >= WATCHED_BYTES_LEAST &&
+           page_tracking_watch(pages);
+}
+
+static bool harvest(struct range pages, struct walk *walk)
+{
+    size_t ignored = 0;
+    if (walk->extent == ROOTS_CHANGED)
+        return page_tracking_harvest(pages, HARVEST_SPARSE, visit_with_edges, walk);
+    return page_tracking_harvest(pages, HARVEST_SPARSE, add_size, &ignored) &&
+           pagemap_visit_private(pages, visit_with_edges, walk);
+}
+
+/* False if the mapping is not one to watch, and must be visited whole. */
+static bool visit_watched(const struct mapping *mapping, struct walk *walk)
+{
+    struct range pages = mapping->range;
+    if (walk->extent == ROOTS_ALL || mapping->type != MAPPING_ANONYMOUS ||
+        range_size(pages) < WATCHED_BYTES_LEAST || !(mapping->protection & PROT_READ) ||
+        !(harvest(pages, walk) || (start_watching(pages) && harvest(pages, walk))))
+        return false;
+    visit_with_edges((struct range){ pages.start, pages.start }, walk);
+    visit_with_edges((struct range){ pages.end, pages.end }, walk);
+    STORE_RELAXED(first_watched_page, size_min(first_watched_page, pages.start >> PAGE_SHIFT));
+    STORE_RELAXED(end_watched_page, pages.end >> PAGE_SHIFT);
+    return true;
+}
+
+static bool may_hold_pointers(const struct mapping *mapping)
+{
+    return mapping->type != MAPPING_SPECIAL && !window_owns(mapping->range) &&
+           (mapping->type != MAPPING_SHARED_FILE || mapping->protection & PROT_WRITE);
+}
+
+bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context)
+{
+    struct walk walk = { extent, visit, context, ROOT_DIRECT, true };
+    if (extent != ROOTS_ALL) {
+        STORE_RELAXED(first_watched_page, ADDRESS_MASK >> PAGE_SHIFT);
+        STORE_RELAXED(end_watched_page, 0);
+    }
+    /* Adjacent private mappings go together: a variable can span two, as .data runs into .bss. */
+    struct range adjacent = { 0, 0 };
+    for (size_t i = 0; i < mappings.count; i++) {
+        const struct mapping *mapping = &mappings.items[i];
+        if (!may_hold_pointers(mapping) || visit_watched(mapping, &walk))
+            continue;
+        if (!(mapping->protection & PROT_READ)) {
+            visit_unreadable(mapping, &walk);
+        } else if (mapping->type > MAPPING_PRIVATE_FILE) {
+            visit_pages(mapping->range, mapping->type, &walk, visit_live);
+        } else if (mapping->range.start == adjacent.end) {
+            adjacent.end = mapping->range.end;
+        } else {
+            visit_pages(adjacent, MAPPING_ANONYMOUS, &walk, visit_live);
+            adjacent = mapping->range;
+        }
+    }
+    visit_pages(adjacent, MAPPING_ANONYMOUS, &walk, visit_live);
+    return walk.complete;
+}
+
+bool root_memory_harvest(root_visitor *visit, void *context)
+{
+    struct walk walk = { ROOTS_CHANGED, visit, context, ROOT_LATER, true };
+    struct range watched = { LOAD_RELAXED(first_watched_page) << PAGE_SHIFT,
+                             LOAD_RELAXED(end_watched_page) << PAGE_SHIFT };
+    /* The heap is watched too, and its writes are not ours to take. */
+    struct range window = window_range();
+    struct range below = range_overlap(watched, (struct range){ 0, window.start });
+    struct range above = range_overlap(watched, (struct range){ window.end, UINTPTR_MAX });
+    return (!range_size(below) || page_tracking_harvest(below, HARVEST_WATCHED, visit_with_edges, &walk)) &&
+           (!range_size(above) || page_tracking_harvest(above, HARVEST_WATCHED, visit_with_edges, &walk));
+}

@@ -1,0 +1,37 @@
+/* The roots in memory: every page that the process may have written, outside Besom's own regions.
+ * Stacks, globals, TLS and the program's own arenas are all just mappings here.
+ *
+ * A stack is scanned whole, below its pointer too. Frames there can be live, as when the thread
+ * runs a coroutine on an array in its own stack, and nothing proves that they are not. */
+#ifndef BESOM_ROOTS_MEMORY_H
+#define BESOM_ROOTS_MEMORY_H
+
+#include "base/compiler.h"
+
+enum root_access {
+    ROOT_DIRECT, /* readable, until the visitor returns */
+    ROOT_COPY,   /* to be read with memory_copy, before the visitor returns */
+    ROOT_LATER,  /* the same at any time, since page tracking will report changes to it */
+};
+
+enum root_extent {
+    ROOTS_ALL,
+    ROOTS_ALL_AND_WATCH, /* and start noting writes to large mappings */
+    ROOTS_CHANGED,       /* of large mappings, only what was written since it was last visited */
+};
+
+typedef void root_visitor(struct range range, enum root_access access, void *context);
+
+/* In a pause: lists the mappings, and makes the heap's guard pages readable until
+ * root_memory_close. `dead` is left out of the roots. False if they cannot be listed. */
+bool root_memory_open(struct range dead);
+void root_memory_close(void);
+
+/* Between the two. False if some could not be read. */
+bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context);
+
+/* While the program runs: visits, as ROOT_LATER, what it has written to the large mappings that the
+ * last pause found. False if writes may have been missed. */
+bool root_memory_harvest(root_visitor *visit, void *context);
+
+#endif
