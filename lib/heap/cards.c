@@ -4,6 +4,8 @@
 #include "heap/heap.h"
 #include "os/region.h"
 
+#include <string.h>
+
 #define CARD_COUNT ((size_t)1 << 24)
 #define WRAP_BYTES (CARD_COUNT << CARD_SHIFT)
 
@@ -14,14 +16,14 @@
 static unsigned char dummy_card;
 struct besom_cards_v1 besom_cards_v1 = { 0, &dummy_card };
 
-static bool is_installed(void)
+bool cards_are_installed(void)
 {
     return __atomic_load_n(&besom_cards_v1.mask, __ATOMIC_ACQUIRE);
 }
 
 bool cards_install(void)
 {
-    if (is_installed())
+    if (cards_are_installed())
         return true;
     if (!region_commit(REGION_CARDS, CARD_COUNT))
         return false;
@@ -52,37 +54,35 @@ static void visit_aliases(struct range range, struct range area, range_visitor *
 
 static void harvest_group(uint8_t *group, uintptr_t address, range_visitor *visit, void *context)
 {
-    size_t end = 0;
-    for (size_t first; (first = bytes_find(group, end, GROUP_CARDS, 0xff, 0, false)) < GROUP_CARDS;) {
-        /* Byte by byte: a wider store could wipe a neighbour that was dirtied since the load. */
-        for (end = first; end < GROUP_CARDS && LOAD_RELAXED(group[end]); end++)
-            STORE_RELAXED(group[end], 0);
-        /* Without the fence a scan could read a slot, the program then store there and dirty the
-         * card, and our delayed zero land last. */
-        atomic_thread_fence(memory_order_seq_cst);
+    uint64_t cards = 0;
+    for (unsigned i = 0; i < GROUP_CARDS; i += sizeof(bytes16))
+        cards |= (uint64_t)(bytes_mask(bytes_equal(bytes_load(group + i), bytes_repeat(0))) ^ 0xffff) << i;
+    /* Only those seen dirty: a wider store could wipe a card that was dirtied since the load. */
+    if (cards == UINT64_MAX)
+        memset(group, 0, GROUP_CARDS);
+    else
+        for (uint64_t rest = cards; rest; rest &= rest - 1)
+            STORE_RELAXED(group[__builtin_ctzll(rest)], 0);
+    /* Without the fence a scan could read a slot, the program then store there and dirty the card,
+     * and our delayed zero land last. */
+    atomic_thread_fence(memory_order_seq_cst);
+    while (cards) {
+        uint64_t past_run = cards + (cards & -cards);
+        size_t first = (size_t)__builtin_ctzll(cards);
+        size_t end = past_run ? (size_t)__builtin_ctzll(past_run) : GROUP_CARDS;
         struct range range = { address + first * CARD_BYTES, address + end * CARD_BYTES };
-        if (visit) {
-            visit_aliases(range, heap_small_area(), visit, context);
-            visit_aliases(range, heap_large_area(), visit, context);
-        }
+        visit_aliases(range, heap_small_area(), visit, context);
+        visit_aliases(range, heap_large_area(), visit, context);
+        cards &= past_run;
     }
 }
 
-static void harvest_area(struct range area, range_visitor *visit, void *context)
+void cards_harvest(struct range range, range_visitor *visit, void *context)
 {
     uint8_t *table = besom_cards_v1.table;
-    uintptr_t end = size_min(area.end, area.start + WRAP_BYTES);
-    for (uintptr_t address = area.start; address < end; address += GROUP_BYTES) {
-        uint8_t *group = table + (address >> CARD_SHIFT) % CARD_COUNT;
+    for (uintptr_t at = align_down(range.start, GROUP_BYTES); at < range.end; at += GROUP_BYTES) {
+        uint8_t *group = table + (at >> CARD_SHIFT) % CARD_COUNT;
         if (UNLIKELY(!is_clean(group)))
-            harvest_group(group, address, visit, context);
+            harvest_group(group, at, visit, context);
     }
-}
-
-void cards_harvest(range_visitor *visit, void *context)
-{
-    if (!is_installed())
-        return;
-    harvest_area(heap_small_area(), visit, context);
-    harvest_area(heap_large_area(), visit, context);
 }

@@ -10,11 +10,12 @@
 
 /* Must succeed before a tracked block exists. Until then the barrier writes to a dummy. */
 bool cards_install(void);
+bool cards_are_installed(void);
 
 void cards_dirty(struct range range);
 
-/* Cleans every card, and visits the heap's memory under those that were dirty. A store whose card
- * it misses dirties that card again. `visit` may be NULL. One caller at a time. */
-void cards_harvest(range_visitor *visit, void *context);
+/* Cleans the cards of a page-aligned range, and visits all the heap's memory under those that were
+ * dirty, never across a span's edge. A store that it misses leaves its card dirty. */
+void cards_harvest(struct range range, range_visitor *visit, void *context);
 
 #endif

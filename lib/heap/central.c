@@ -100,7 +100,7 @@ static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
     return taken;
 }
 
-bool central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
+size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
                    struct claim *claim)
 {
     struct central *central = &centrals[kind][size_class];
@@ -119,7 +119,7 @@ bool central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool 
             move_to_shelf(central, span, shelf_for(span));
     }
     lock_release(&central->lock);
-    return taken > 0;
+    return taken;
 }
 
 /* Frees the leading blocks that lie in `span`, up to one that is not allocated, and counts them. */

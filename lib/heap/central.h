@@ -15,8 +15,8 @@ struct claim {
     struct slot_run runs[CLAIM_RUNS_MOST];
 };
 
-/* Fills a used-up claim with up to `most` slots. It takes a new span only if `may_grow`. */
-bool central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
+/* Fills a used-up claim with up to `most` slots, and counts them. Only `may_grow` takes a new span. */
+size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
                    struct claim *claim);
 
 /* Frees the first `wanted` of *count blocks of one class and kind, and closes the gap, as one step

@@ -113,11 +113,10 @@ void large_quarantine(struct large *block)
     lock_release(&large_lock);
 }
 
-void large_visit(enum besom_kind kind, enum age age, void (*visit)(struct large *, void *),
-                 void *context)
+void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit, void *context)
 {
     struct link *head = &blocks[kind][age];
-    for (struct link *link = head->next; link != head; link = link->next)
+    for (struct link *link = head->next; link != head && most-- > 0; link = link->next)
         visit(LIST_ENTRY(link, struct large, link), context);
 }
 

@@ -51,6 +51,8 @@ struct thread_heap *thread_heap_create(pid_t owner)
     if (!local)
         return NULL;
     local->owner = owner;
+    /* Counted, so that heaps which ended threads leave behind bring on the pause that drops them. */
+    heap.in_use += sizeof *local;
     lock_acquire(&thread_heaps_lock);
     list_push(&thread_heaps, &local->link);
     lock_release(&thread_heaps_lock);
@@ -85,6 +87,7 @@ static void free_metadata(struct thread_heap *local)
         if (cache->blocks)
             metadata_free((void *)cache->blocks, cache_array_size(cache->capacity));
     }
+    heap.in_use -= sizeof *local;
     metadata_free(local, sizeof *local);
 }
 
@@ -128,16 +131,16 @@ void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned
     return run_take(run, size_class_bytes[size_class]);
 }
 
-bool thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                        bool may_grow)
+size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
+                          size_t most_bytes, bool may_grow)
 {
     uint8_t *refills = &local->refills[kind][size_class];
-    size_t slots = size_max(((size_t)FIRST_CLAIM_BYTES << *refills) / size_class_bytes[size_class], 1);
+    size_t slot_size = size_class_bytes[size_class];
+    size_t slots = size_max(size_min((size_t)FIRST_CLAIM_BYTES << *refills, most_bytes) / slot_size, 1);
     local->used_classes[kind] |= (uint64_t)1 << size_class;
-    if (!central_claim(kind, size_class, slots, may_grow, &local->claims[kind][size_class]))
-        return false;
-    *refills += *refills < CLAIM_DOUBLINGS;
-    return true;
+    slots = central_claim(kind, size_class, slots, may_grow, &local->claims[kind][size_class]);
+    *refills += slots && *refills < CLAIM_DOUBLINGS;
+    return slots * slot_size;
 }
 
 static bool open_cache(struct thread_heap *local, unsigned size_class)
@@ -185,27 +188,26 @@ bool thread_heap_lists(const struct thread_heap *local, uintptr_t block)
     return block == 0;
 }
 
-static void hold_slots(struct range slots, void *unused)
+static void set_states(struct range slots, void *state)
 {
-    (void)unused;
     size_t number = span_number_at(slots.start);
     struct span *span = &heap.spans[number];
     /* A block that the program freed twice can outlast its span in a cache. */
     if (!span_summary(number))
         return;
     size_t first = span_slot_at(span, slots.start);
-    memset(span->states + first, STATE_HELD, span_slot_at(span, slots.end - 1) + 1 - first);
+    memset(span->states + first, *(uint8_t *)state, span_slot_at(span, slots.end - 1) + 1 - first);
     span_set_summary(number, span_summary(number) | SUMMARY_YOUNG);
 }
 
-static void hold_slots_of(const struct thread_heap *local)
+static void set_listed_states(const struct thread_heap *local, uint8_t state)
 {
     FOR_EACH_USED_CLASS (local, kind, size_class) {
-        visit_runs(local, kind, size_class, hold_slots, NULL);
+        visit_runs(local, kind, size_class, set_states, &state);
         const struct free_cache *cache = &local->caches[size_class];
         for (size_t i = 1; kind == BESOM_PLAIN && i <= cache->count; i++) {
             uintptr_t block = (uintptr_t)cache->blocks[i];
-            hold_slots((struct range){ block, block + 1 }, NULL);
+            set_states((struct range){ block, block + 1 }, &state);
         }
     }
 }
@@ -216,7 +218,7 @@ void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread))
         struct thread_heap *local = LIST_ENTRY(link, struct thread_heap, link);
         next = link->next;
         if (local->owner == 0 || (local->owner != ENDED_THREAD && is_alive(local->owner))) {
-            hold_slots_of(local);
+            set_listed_states(local, STATE_HELD);
         } else {
             list_remove(link);
             free_metadata(local);
@@ -224,11 +226,17 @@ void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread))
     }
 }
 
+void thread_heaps_release_slots(void)
+{
+    for (struct link *link = thread_heaps.next; link != &thread_heaps; link = link->next)
+        set_listed_states(LIST_ENTRY(link, struct thread_heap, link), STATE_YOUNG);
+}
+
 void thread_heaps_adopt_after_fork(struct thread_heap *survivor, pid_t owner)
 {
     for (struct link *link = thread_heaps.next; link != &thread_heaps; link = link->next) {
         struct thread_heap *local = LIST_ENTRY(link, struct thread_heap, link);
         if (local->owner != 0)
-            local->owner = local == survivor ? owner : ENDED_THREAD;
+            local->owner = !survivor ? 0 : local == survivor ? owner : ENDED_THREAD;
     }
 }

@@ -76,8 +76,10 @@ void thread_heap_destroy(struct thread_heap *local);
 
 /* A block from the runs, zeroed unless it is data, or NULL if the class needs a refill. */
 void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned size_class);
-bool thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                        bool may_grow);
+
+/* Claims at least one slot and about `most_bytes` at most. Returns the bytes, or 0 if it cannot. */
+size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
+                        size_t most_bytes, bool may_grow);
 
 /* Caches a freed plain block, making room first. Returns a block found freed twice, or NULL. */
 void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block);
@@ -89,7 +91,10 @@ bool thread_heap_lists(const struct thread_heap *local, uintptr_t block);
  * of a thread that has ended is dropped instead, and the sweep takes its slots. */
 void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread));
 
-/* In the child of a fork: only `survivor`, which may be NULL, still has an owner. */
+/* In a pause that will not sweep: undoes that. */
+void thread_heaps_release_slots(void);
+
+/* In the child of a fork: only `survivor` still has an owner. If it is not known, all are kept. */
 void thread_heaps_adopt_after_fork(struct thread_heap *survivor, pid_t owner);
 
 #endif

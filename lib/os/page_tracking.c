@@ -40,20 +40,25 @@ bool page_tracking_open(void)
     return !forbidden;
 }
 
-bool page_tracking_is_possible(void)
+void page_tracking_check(void)
 {
-    return !forbidden;
+    descriptor_is_open(&faults);
+    pagemap_is_open();
 }
 
 void page_tracking_forbid(void)
 {
     forbidden = true;
+}
+
+void page_tracking_close(void)
+{
     descriptor_close(&faults);
 }
 
 void page_tracking_reset_after_fork(void)
 {
-    descriptor_close(&faults);
+    page_tracking_close();
     pagemap_close();
 }
 
@@ -73,6 +78,20 @@ bool page_tracking_watch(struct range mappings)
     if (!unprotect(mappings))
         forbidden = true;
     return !forbidden;
+}
+
+static void note_found(struct range range, void *found)
+{
+    (void)range;
+    *(bool *)found = true;
+}
+
+bool page_tracking_is_watched(struct range mappings)
+{
+    /* The kernel answers this for each mapping without walking the pages of those that are. */
+    bool unwatched = false;
+    struct page_query query = { .none_of = PAGES_WATCHED };
+    return pagemap_scan(mappings, query, note_found, &unwatched) && !unwatched;
 }
 
 bool page_tracking_harvest(struct range pages, enum harvest harvest, range_visitor *visit,

@@ -11,17 +11,21 @@
 /* Whether tracking works now; it opens what it needs, so call it in a pause. */
 bool page_tracking_open(void);
 
-/* False once it is known not to work. Any thread may ask. */
-bool page_tracking_is_possible(void);
+/* Forgets descriptors that the program has closed. Call it before tracking outside a pause. */
+void page_tracking_check(void);
 
 /* For good: the kernel may write to memory without the page tables showing it. */
 void page_tracking_forbid(void);
+
+/* Lets go of every watched mapping, so that the program can watch them itself. */
+void page_tracking_close(void);
 
 /* In the child of a fork, whose descriptors still speak of the parent. */
 void page_tracking_reset_after_fork(void);
 
 /* Starts tracking whole anonymous mappings, with every page written. */
 bool page_tracking_watch(struct range mappings);
+bool page_tracking_is_watched(struct range mappings);
 
 enum harvest {
     HARVEST_DENSE,   /* the fastest; untouched pages count as written, once */

@@ -35,7 +35,7 @@ static uint64_t known_categories; /* 0 without PAGEMAP_SCAN */
 
 static uint64_t probe_categories(void)
 {
-    const uint64_t first_categories = PAGES_WRITTEN | PAGES_FILE | PAGES_PRESENT | PAGES_SWAPPED | PAGES_ZERO;
+    const uint64_t first_categories = PAGES_WATCHED | PAGES_WRITTEN | PAGES_FILE | PAGES_PRESENT | PAGES_SWAPPED | PAGES_ZERO;
     struct scan_request request = { .size = sizeof request, .reported = first_categories | PAGES_GUARD };
     if (RUNNING_ON_VALGRIND)
         return 0;
@@ -54,6 +54,11 @@ bool pagemap_open(void)
         return false;
     known_categories = probe_categories();
     return true;
+}
+
+bool pagemap_is_open(void)
+{
+    return descriptor_is_open(&pagemap);
 }
 
 void pagemap_close(void)
@@ -174,4 +179,10 @@ long memory_copy(void *to, struct range from)
     struct iovec remote = { (void *)from.start, range_size(from) };
     long copied = raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_gettid), &local, 1, &remote, 1, 0);
     return copied == -EFAULT ? 0 : copied < 0 ? -1 : copied;
+}
+
+bool memory_copy_is_allowed(void)
+{
+    char byte = 0;
+    return memory_copy(&byte, (struct range){ (uintptr_t)&byte, (uintptr_t)&byte + 1 }) == 1;
 }

@@ -7,10 +7,12 @@
 /* Opens the page map unless it is open still. It cannot be opened after privileges are dropped.
  * Opening takes a low descriptor for a moment, so do it in a pause. */
 bool pagemap_open(void);
+bool pagemap_is_open(void);
 void pagemap_close(void);
 
 /* PAGEMAP_SCAN's page categories and flags, from Linux 6.7. Older headers lack them. */
 enum {
+    PAGES_WATCHED = 1 << 0,
     PAGES_WRITTEN = 1 << 1,
     PAGES_FILE = 1 << 2,
     PAGES_PRESENT = 1 << 3,
@@ -39,5 +41,6 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
 
 /* Copies without faulting, and returns how many leading bytes it could, or -1 if it may not try. */
 long memory_copy(void *to, struct range from);
+bool memory_copy_is_allowed(void);
 
 #endif

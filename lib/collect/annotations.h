@@ -1,0 +1,46 @@
+/* What the program has said about single blocks: pins, weak references, finalizers, and ranges being
+ * written without the barrier. Each `block` is the start of an allocated one. */
+#ifndef BESOM_COLLECT_ANNOTATIONS_H
+#define BESOM_COLLECT_ANNOTATIONS_H
+
+#include "collect/marker.h"
+#include "os/lock.h"
+
+/* Guards all annotations. Taken before the heap's locks, and held through a pause. */
+extern struct lock annotations_lock;
+
+/* A weak reference is a data block, so that marking does not follow it. */
+struct besom_weak {
+    void *target;
+};
+
+struct finalizer {
+    void (*run)(void *block, void *data);
+    void *data;
+};
+
+/* False if there is no memory. */
+bool annotations_pin(uintptr_t block);
+bool annotations_add_weak(struct besom_weak *weak, uintptr_t block);
+bool annotations_set_finalizer(uintptr_t block, struct finalizer finalizer);
+bool annotations_begin_write(struct range range);
+
+void annotations_unpin(uintptr_t block);
+
+/* False if no such write had begun. */
+bool annotations_end_write(struct range range);
+
+/* The block is being freed: drops its pins and finalizer, and clears weak references to it. */
+void annotations_forget(uintptr_t block);
+
+/* Takes a finalizer that is due, and returns its block, or NULL if there is none. */
+void *annotations_take_due(struct finalizer *finalizer);
+
+/* In a pause: marks the blocks that are pinned, being written, or waiting for their finalizer. */
+void annotations_mark_roots(struct marker *marker, bool young);
+
+/* In the pause that ends marking: clears weak references to unmarked blocks, makes their finalizers
+ * due, and marks what those need. `drain` finishes all marking work. */
+void annotations_resolve(struct marker *marker, bool young, void (*drain)(void));
+
+#endif

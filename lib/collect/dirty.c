@@ -1,0 +1,262 @@
+#include "collect/dirty.h"
+
+#include "base/options.h"
+#include "heap/block.h"
+#include "heap/cards.h"
+#include "os/page_tracking.h"
+#include "os/region.h"
+
+enum {
+    /* Up to this much in plain blocks is simply scanned again each time. */
+    UNTRACKED_BYTES_MOST = 512 << 10,
+    /* With more plain large blocks than this, their whole area is harvested at once. */
+    SEPARATE_LARGE_MOST = 64,
+};
+
+/* Set in a pause, while no marker is busy. */
+static struct {
+    bool young;    /* only old blocks are marked */
+    bool tracking; /* pages are being tracked */
+    bool protected_any;
+} dirty;
+
+atomic_bool dirty_roots_were_missed;
+
+static uint8_t plain_spans(void)
+{
+    return dirty.young ? SUMMARY_PLAIN | SUMMARY_OLD : SUMMARY_PLAIN;
+}
+
+struct tally {
+    size_t count, bytes;
+};
+
+static void tally_large(struct large *block, void *context)
+{
+    struct tally *tally = context;
+    tally->count++;
+    tally->bytes += block->size;
+}
+
+static bool has_many_plain_large(struct tally *tally)
+{
+    large_visit(BESOM_PLAIN, AGE_OLD, SEPARATE_LARGE_MOST + 1, tally_large, tally);
+    if (!dirty.young)
+        large_visit(BESOM_PLAIN, AGE_YOUNG, SEPARATE_LARGE_MOST + 1, tally_large, tally);
+    return tally->count > SEPARATE_LARGE_MOST;
+}
+
+static bool has_little_plain(void)
+{
+    struct tally tally = { 0, 0 };
+    has_many_plain_large(&tally);
+    size_t count = span_count();
+    for (size_t number = 0; tally.bytes <= UNTRACKED_BYTES_MOST; tally.bytes += SPAN_BYTES) {
+        number = bytes_find(heap.summaries, number + 1, count, plain_spans(), plain_spans(), true);
+        if (number == count)
+            return true;
+    }
+    return false;
+}
+
+/* The whole region is watched where it is reserved, so that it stays watched as it grows. */
+static bool watch_area(enum region_name name)
+{
+    struct range area = region_committed(name);
+    if (!window_is_tight())
+        area.end = area.start + region_capacity(name);
+    return range_size(area) == 0 || page_tracking_is_watched(area) || page_tracking_watch(area);
+}
+
+bool dirty_prepare(bool young)
+{
+    dirty.young = young;
+    dirty.tracking = false;
+    if (has_little_plain())
+        return true;
+    dirty.tracking = options.page_tracking && page_tracking_open() &&
+                     watch_area(REGION_SMALL_BLOCKS) && watch_area(REGION_LARGE_BLOCKS);
+    dirty.protected_any |= dirty.tracking;
+    return dirty.tracking;
+}
+
+void dirty_stop_tracking(void)
+{
+    if (dirty.protected_any) {
+        page_tracking_check();
+        page_tracking_unprotect(region_committed(REGION_SMALL_BLOCKS));
+        page_tracking_unprotect(region_committed(REGION_LARGE_BLOCKS));
+    }
+    dirty.protected_any = false;
+}
+
+static void queue_pages(struct marker *marker, struct range range)
+{
+    marker_push(marker, dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN, range);
+}
+
+static void queue_large(struct large *block, void *marker)
+{
+    queue_pages(marker, large_range(block));
+}
+
+/* Queues each stretch of spans whose summary, masked by `bits`, is `value`. */
+static void queue_spans(struct marker *marker, uint8_t bits, uint8_t value, enum work_type type)
+{
+    size_t count = span_count();
+    for (size_t first, end = 0; (first = bytes_find(heap.summaries, end, count, bits, value, true)) < count;) {
+        end = bytes_find(heap.summaries, first, count, bits, value, false);
+        marker_push(marker, type,
+                    (struct range){ span_start(&heap.spans[first]), span_start(&heap.spans[end]) });
+    }
+}
+
+static void queue_plain(struct marker *marker)
+{
+    enum work_type type = dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN;
+    if (dirty.young) {
+        /* A span that has just been allocated from will be again. Scanning its old blocks costs less
+         * than a fault on each of its pages. */
+        uint8_t bits = plain_spans() | SUMMARY_YOUNG;
+        queue_spans(marker, bits, bits, WORK_RESCAN_PLAIN);
+        queue_spans(marker, bits, plain_spans(), type);
+    } else {
+        queue_spans(marker, plain_spans(), plain_spans(), type);
+    }
+    if (dirty.tracking && has_many_plain_large(&(struct tally){ 0, 0 })) {
+        queue_pages(marker, (struct range){ heap.large_start, heap_large_area().end });
+        return;
+    }
+    large_visit(BESOM_PLAIN, AGE_OLD, SIZE_MAX, queue_large, marker);
+    if (!dirty.young)
+        large_visit(BESOM_PLAIN, AGE_YOUNG, SIZE_MAX, queue_large, marker);
+}
+
+static void queue_areas(struct marker *marker, enum work_type type)
+{
+    marker_push(marker, type, heap_small_area());
+    marker_push(marker, type, heap_large_area());
+}
+
+void dirty_queue_harvest(struct marker *marker, bool in_pause)
+{
+    if (cards_are_installed())
+        queue_areas(marker, WORK_HARVEST_CARDS);
+    /* Without tracking, only a pause gains anything by looking at plain blocks. */
+    if (in_pause || dirty.tracking)
+        queue_plain(marker);
+    if (!in_pause)
+        marker_push(marker, WORK_HARVEST_ROOTS, (struct range){ 0, 0 });
+}
+
+void dirty_queue_everything(struct marker *marker)
+{
+    queue_areas(marker, WORK_RESCAN_PLAIN);
+    queue_areas(marker, WORK_RESCAN_TRACKED);
+}
+
+static void queue_if_guarded(struct large *block, void *marker)
+{
+    if (block->flags & FLAG_GUARDED && block->state == heap.marked)
+        marker_push_contents(marker, block->kind, large_range(block));
+}
+
+void dirty_queue_guarded(struct marker *marker)
+{
+    for (size_t number = 0; number < span_count(); number++) {
+        const struct span *span = &heap.spans[number];
+        if (span_summary(number) && span->flags & FLAG_GUARDED && span->kind != BESOM_DATA)
+            marker_push(marker, WORK_RESCAN_PLAIN + span->kind,
+                        (struct range){ span_start(span), span_start(span) + SPAN_BYTES });
+    }
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        large_visit((enum besom_kind)kind, AGE_YOUNG, SIZE_MAX, queue_if_guarded, marker);
+        large_visit((enum besom_kind)kind, AGE_OLD, SIZE_MAX, queue_if_guarded, marker);
+    }
+}
+
+static void found_pages(struct range range, void *context)
+{
+    struct marker *marker = context;
+    marker->dirty_bytes += range_size(range);
+    marker_push(marker, WORK_RESCAN_PLAIN, range);
+}
+
+static void found_cards(struct range range, void *context)
+{
+    struct marker *marker = context;
+    /* Most dirty cards lie in the nursery, where nothing is marked. */
+    if (dirty.young && range_contains(heap_small_area(), range.start) &&
+        !(span_summary(span_number_at(range.start)) & SUMMARY_OLD))
+        return;
+    marker->dirty_bytes += range_size(range);
+    marker_push(marker, WORK_RESCAN_TRACKED, range);
+}
+
+static void found_roots(struct range range, enum root_access access, void *context)
+{
+    struct marker *marker = context;
+    (void)access;
+    marker->dirty_bytes += range_size(range);
+    marker_push(marker, WORK_ROOT, range);
+}
+
+void dirty_harvest(struct marker *marker, enum work_type type, struct range range)
+{
+    if (type == WORK_HARVEST_CARDS) {
+        cards_harvest(range, found_cards, marker);
+    } else if (type == WORK_HARVEST_ROOTS) {
+        if (!root_memory_harvest(found_roots, marker))
+            dirty_roots_were_missed = true;
+    } else {
+        enum harvest harvest = range.start < heap.large_start ? HARVEST_DENSE : HARVEST_SPARSE;
+        if (!page_tracking_harvest(range, harvest, found_pages, marker))
+            found_pages(range, marker);
+    }
+}
+
+/* Queues the part of some marked blocks that was written, and a little more at each end: a pointer
+ * at an odd offset can straddle the edge. */
+static void push_written(struct marker *marker, unsigned kind, struct range blocks, struct range written)
+{
+    size_t edge = kind == BESOM_PLAIN ? OVERLAP_BYTES : 0;
+    struct range part = range_overlap(blocks, (struct range){ written.start - edge, written.end + edge });
+    __builtin_prefetch((const void *)part.start);
+    if (range_size(part))
+        marker_push_contents(marker, kind, part);
+}
+
+/* Neighbouring marked blocks go as one item. */
+static void rescan_span(struct marker *marker, const struct span *span, struct range written)
+{
+    size_t limit = size_min(span_slot_at(span, written.end - 1) + 1, span->capacity);
+    size_t end = span_slot_at(span, written.start);
+    for (size_t first; (first = bytes_find(span->states, end, limit, 0xff, heap.marked, true)) < limit;) {
+        end = bytes_find(span->states, first + 1, limit, 0xff, heap.marked, false);
+        push_written(marker, span->kind,
+                     (struct range){ span_slot_range(span, first).start, span_slot_range(span, end).start }, written);
+    }
+}
+
+static void rescan_large(struct marker *marker, unsigned kind, struct range range)
+{
+    for (uintptr_t at = range.start; at < range.end;) {
+        const struct large *block = large_at(at);
+        struct range whole = block ? range_overlap(large_range(block), heap_large_area()) : (struct range){ 0, 0 };
+        if (block && LOAD_RELAXED(block->state) == heap.marked && LOAD_RELAXED(block->kind) == kind)
+            push_written(marker, kind, whole, range);
+        at = range_contains(whole, at) ? whole.end : align_up(at + 1, PAGE_BYTES);
+    }
+}
+
+void dirty_rescan(struct marker *marker, unsigned kind, struct range range)
+{
+    if (range.start >= heap.large_start) {
+        rescan_large(marker, kind, range);
+        return;
+    }
+    for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, SPAN_BYTES))
+        if (span_summary(span_number_at(at)) & 1U << kind)
+            rescan_span(marker, &heap.spans[span_number_at(at)],
+                        (struct range){ at, size_min(range.end, align_up(at + 1, SPAN_BYTES)) });
+}

@@ -1,0 +1,32 @@
+/* Stores into marked blocks, which may hide an unmarked one. Dirty cards tell of them in tracked
+ * blocks, and written pages in plain ones. Where pages cannot be tracked, all count as written. */
+#ifndef BESOM_COLLECT_DIRTY_H
+#define BESOM_COLLECT_DIRTY_H
+
+#include "collect/marker.h"
+
+/* How much of the heap one item of work harvests. */
+enum { DIRTY_HARVEST_BYTES = 32 << 20 };
+
+/* A harvest of the roots failed, so the last pause must scan them whole. */
+extern atomic_bool dirty_roots_were_missed;
+
+/* In a pause, with the sweep finished: decides how plain blocks will be followed in this
+ * collection. True if pages are tracked, or if plain blocks are too few for it to matter. */
+bool dirty_prepare(bool young);
+
+/* Queues the search for all stores since the last search. The caller holds large_lock. */
+void dirty_queue_harvest(struct marker *marker, bool in_pause);
+
+/* Queues every marked block, or every marked block that is guarded, to be scanned again. */
+void dirty_queue_everything(struct marker *marker);
+void dirty_queue_guarded(struct marker *marker);
+
+/* Lifts the heap's write protection, which would otherwise cost a fault on each page. */
+void dirty_stop_tracking(void);
+
+/* The items of work. */
+void dirty_harvest(struct marker *marker, enum work_type type, struct range range);
+void dirty_rescan(struct marker *marker, unsigned kind, struct range range);
+
+#endif

@@ -1,0 +1,72 @@
+/* The mark loop. Each marking thread has a marker with a stack of work of its own. */
+#ifndef BESOM_COLLECT_MARKER_H
+#define BESOM_COLLECT_MARKER_H
+
+#include "arch/candidates.h"
+#include "collect/work.h"
+#include "roots/memory.h"
+
+enum {
+    MARKER_STACK_ITEMS = 2048,
+    /* Larger memory is scanned in pieces, so that work can be shared and a deadline kept. */
+    PIECE_BYTES = 4096,
+    /* Each piece reaches this far into the next, for a pointer that straddles the two. */
+    OVERLAP_BYTES = 16,
+    COPY_BYTES = 32768,
+    /* A block from this size up may be mostly untouched, so the kernel is asked. */
+    SPARSE_BYTES_LEAST = 262144,
+};
+
+#define NO_DEADLINE UINT64_MAX
+
+struct marker {
+    struct work *top;
+    bool busy; /* see work_take */
+    /* Bytes since they were last added to `marking`. */
+    size_t marked_bytes, scanned_bytes, root_bytes, dirty_bytes, untouched_bytes;
+    struct work stack[MARKER_STACK_ITEMS];
+    uintptr_t found[(PIECE_BYTES + OVERLAP_BYTES) * 2];
+    _Alignas(16) char copy[COPY_BYTES + OVERLAP_BYTES];
+};
+
+/* Sees memory just before it is scanned. A copy's words stand for those from `origin` on. */
+typedef void scan_observer(struct range memory, uintptr_t origin, bool aligned_only);
+
+/* The marking in progress. All but the atomics is set only while no marker is busy. */
+extern struct marking {
+    struct candidate_pattern pattern;
+    uint8_t unmarked_states; /* a block in one of these is yet to be marked */
+    uint8_t wanted_spans;    /* only a span with one of these in its summary can hold one */
+    bool concurrent;
+    scan_observer *observer;
+    atomic_bool failed; /* some memory could not be read, so the marks prove nothing */
+    /* Totals in bytes. `dirty` is memory found written, `untouched` is marked but holds no data. */
+    _Alignas(64) _Atomic size_t marked_bytes, scanned_bytes, root_bytes, dirty_bytes, untouched_bytes;
+} marking;
+
+/* NULL if there is no memory. */
+struct marker *marker_create(void);
+
+void marker_spill(struct marker *marker);
+
+static inline void marker_push(struct marker *marker, enum work_type type, struct range range)
+{
+    if (UNLIKELY(marker->top == marker->stack + MARKER_STACK_ITEMS))
+        marker_spill(marker);
+    *marker->top++ = work_of(type, range);
+}
+
+/* Queues the contents of a marked block, or part of them. */
+void marker_push_contents(struct marker *marker, unsigned kind, struct range range);
+
+/* Marks the block that holds the address, if there is one. */
+void marker_mark(struct marker *marker, uintptr_t address);
+
+/* A root_visitor; the context is the marker. */
+void marker_visit_root(struct range range, enum root_access access, void *marker);
+
+/* Works until there is nothing to take, the deadline passes or the work is recalled, then hands
+ * back what is left. It may be called with a deadline of 0, just to hand back. */
+void marker_drain(struct marker *marker, uint64_t deadline);
+
+#endif

@@ -1,0 +1,81 @@
+#include "collect/pause.h"
+
+#include "arch/call_on_stack.h"
+#include "arch/protection_keys.h"
+#include "arch/syscall.h"
+#include "collect/annotations.h"
+#include "heap/thread_heap.h"
+#include "os/clock.h"
+#include "os/descriptor.h"
+#include "os/event_log.h"
+#include "os/metadata.h"
+#include "roots/kernel_held.h"
+#include "roots/world.h"
+
+/* Any call may overwrite this much below its stack pointer, so nothing there is live. The
+ * allocator's own dead frames lie there, with stale copies of the program's registers. */
+#define DEAD_STACK_BYTES KIB
+
+const char *pause_begin(struct pause *pause)
+{
+    descriptors_prepare();
+    lock_acquire(&annotations_lock);
+    heap_lock_all();
+    kernel_held_lock();
+    /* Held only so that no thread is stopped with it: the pause needs metadata too. */
+    lock_acquire(&metadata_lock);
+    pause->start = pause->phase_start = clock_now();
+    const char *failure = world_stop();
+    lock_release(&metadata_lock);
+    pause->stopped = !failure;
+    pause->protection_keys = protection_keys_exchange(PROTECTION_KEYS_ALL_ALLOWED);
+    pause_end_phase(pause, "stop");
+    if (failure)
+        return failure;
+    struct range dead = { pause->caller_stack - DEAD_STACK_BYTES, pause->caller_stack };
+    return root_memory_open(dead) ? NULL : "the mappings cannot be read from /proc";
+}
+
+void pause_end(struct pause *pause, const char *name)
+{
+    root_memory_close();
+    protection_keys_exchange(pause->protection_keys);
+    kernel_held_unlock();
+    heap_unlock_all();
+    lock_release(&annotations_lock);
+    pause->end = event_log("pause", name, pause->start);
+    if (pause->stopped)
+        world_resume();
+}
+
+uint64_t pause_end_phase(struct pause *pause, const char *name)
+{
+    uint64_t start = pause->phase_start;
+    pause->phase_start = event_log("phase", name, start);
+    return pause->phase_start - start;
+}
+
+static void mark_from(struct range range, void *marker)
+{
+    marker_visit_root(range, ROOT_DIRECT, marker);
+}
+
+bool pause_mark_roots(const struct pause *pause, struct marker *marker, enum root_extent extent)
+{
+    /* The stack may be a block, to which only the stack pointer leads. */
+    marker_mark(marker, pause->caller_stack);
+    mark_from((struct range){ pause->caller_stack, pause->caller_stack + SAVED_REGISTER_BYTES }, marker);
+    world_visit_registers(mark_from, marker);
+    kernel_held_visit(mark_from, marker);
+    return root_memory_visit(extent, marker_visit_root, marker);
+}
+
+static bool is_alive(pid_t thread)
+{
+    return world_has_thread(thread) || thread == raw_syscall(SYS_gettid);
+}
+
+void pause_hold_slots(void)
+{
+    thread_heaps_hold_slots(is_alive);
+}

@@ -1,0 +1,30 @@
+/* A pause: the program's threads stopped, outside the allocator's critical sections, with its
+ * mappings listed. */
+#ifndef BESOM_COLLECT_PAUSE_H
+#define BESOM_COLLECT_PAUSE_H
+
+#include "collect/marker.h"
+
+struct pause {
+    uintptr_t caller_stack; /* where the collecting thread has saved its registers */
+    uint64_t start, end;
+    uint64_t phase_start;
+    bool stopped;
+    uint32_t protection_keys;
+};
+
+/* NULL, or why the threads or the mappings cannot be had. Either way pause_end must follow. The
+ * caller has blocked all signals and runs on a private stack. */
+const char *pause_begin(struct pause *pause);
+void pause_end(struct pause *pause, const char *name);
+
+/* Logs the time since the last phase under this name, and returns it. */
+uint64_t pause_end_phase(struct pause *pause, const char *name);
+
+/* Marks from the registers, the kernel and the mappings. False if some could not be read. */
+bool pause_mark_roots(const struct pause *pause, struct marker *marker, enum root_extent extent);
+
+/* Keeps the slots in the threads' runs and caches from both marking and the sweep. */
+void pause_hold_slots(void);
+
+#endif

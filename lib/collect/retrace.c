@@ -1,0 +1,78 @@
+#include "collect/retrace.h"
+
+#include "collect/marker.h"
+#include "os/pagemap.h"
+
+struct walk {
+    reference_visitor *visit;
+    const struct block *source;
+};
+
+void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only, const struct block *source,
+                    reference_visitor *visit)
+{
+    const uint8_t window_byte = marking.pattern.window_byte;
+    for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end; at += sizeof(uintptr_t)) {
+        uintptr_t word = word_at(at) & ADDRESS_MASK;
+        if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte)
+            visit(&(struct reference){ source, origin + (at - memory.start), word });
+    }
+    if (aligned_only || range_size(memory) <= sizeof(uintptr_t))
+        return;
+    const char *last = (const char *)memory.end - sizeof(uintptr_t) + WINDOW_BYTE_OFFSET;
+    for (const char *byte = (const char *)memory.start + WINDOW_BYTE_OFFSET;
+         (byte = memchr(byte, window_byte, (size_t)(last - byte))); byte++) {
+        uintptr_t at = (uintptr_t)byte - WINDOW_BYTE_OFFSET;
+        if (at % sizeof(uintptr_t) && word_at(at) <= ADDRESS_MASK)
+            visit(&(struct reference){ source, origin + (at - memory.start), word_at(at) });
+    }
+}
+
+static void walk_memory(const struct walk *walk, struct range memory, uintptr_t origin)
+{
+    retrace_memory(memory, origin, walk->source && walk->source->kind == BESOM_TRACKED, walk->source, walk->visit);
+}
+
+static void walk_copy(struct range range, void *context)
+{
+    const struct walk *walk = context;
+    _Alignas(16) char copy[PAGE_BYTES + sizeof(uintptr_t)];
+    if (walk->source)
+        range = range_overlap(range, walk->source->range);
+    for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, PAGE_BYTES)) {
+        uintptr_t end = size_min(range.end, align_up(at + 1, PAGE_BYTES) + sizeof(uintptr_t));
+        long copied = memory_copy(copy, (struct range){ at, end });
+        if (copied > 0)
+            walk_memory(walk, (struct range){ (uintptr_t)copy, (uintptr_t)copy + (size_t)copied }, at);
+    }
+}
+
+static void walk_direct(struct range range, void *walk)
+{
+    walk_memory(walk, range, range.start);
+}
+
+static void walk_root(struct range range, enum root_access access, void *walk)
+{
+    (access == ROOT_DIRECT ? walk_direct : walk_copy)(range, walk);
+}
+
+static void walk_block(const struct block *block, void *context)
+{
+    struct walk walk = { ((struct walk *)context)->visit, block };
+    if (block->kind == BESOM_DATA)
+        return;
+    if (block->flags & FLAG_GUARDED)
+        walk_copy(block->range, &walk);
+    else if (range_size(block->range) < SPARSE_BYTES_LEAST)
+        walk_direct(block->range, &walk);
+    else if (!pagemap_visit_private(block->range, walk_direct, &walk))
+        pages_visit_resident(block->range, true, walk_direct, &walk);
+}
+
+void retrace_marked(reference_visitor *visit)
+{
+    struct walk walk = { visit, NULL };
+    blocks_visit(heap.marked, walk_block, &walk);
+    root_memory_visit(ROOTS_ALL, walk_root, &walk);
+}

@@ -1,0 +1,23 @@
+/* A second, slow and simple, look at every pointer that marking should have followed. It shares no
+ * scanning code with the mark loop, so that it can check it. */
+#ifndef BESOM_COLLECT_RETRACE_H
+#define BESOM_COLLECT_RETRACE_H
+
+#include "heap/block.h"
+
+struct reference {
+    const struct block *source; /* NULL for a root */
+    uintptr_t slot;             /* the address of the word */
+    uintptr_t target;           /* untagged; somewhere in the heap's window */
+};
+
+typedef void reference_visitor(const struct reference *reference);
+
+/* In a pause: visits each reference in the roots' memory and in the marked blocks. */
+void retrace_marked(reference_visitor *visit);
+
+/* Visits those in readable memory, whose words stand for the ones from `origin` on. */
+void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only, const struct block *source,
+                    reference_visitor *visit);
+
+#endif
