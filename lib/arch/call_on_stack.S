@@ -31,6 +31,13 @@ call_on_stack:
     mov %rsp, %rsi
     mov %rdx, %rsp
     call *%rax
+    /* Stale pointers here would reach the program's stack at its next spill. */
+    .irp register, eax, ecx, edx, esi, edi, r8d, r9d, r10d, r11d
+    xor %\register, %\register
+    .endr
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    pxor %xmm\number, %xmm\number
+    .endr
     mov %rbp, %rsp
     .cfi_def_cfa_register %rsp
     restore %r15

@@ -71,6 +71,12 @@ static inline size_t range_size(struct range range)
     return size_excess(range.end, range.start);
 }
 
+/* A range_visitor whose context is a size_t. */
+static inline void range_add_size(struct range range, void *total)
+{
+    *(size_t *)total += range_size(range);
+}
+
 /* Its size is zero if they do not overlap. */
 static inline struct range range_overlap(struct range left, struct range right)
 {

@@ -27,6 +27,7 @@ static struct link settled = { &settled, &settled };
 static struct link due = { &due, &due };
 
 static VECTOR(struct range) open_writes;
+static size_t unrecorded_writes;
 
 #define FOR_EACH_ANNOTATION(annotation, list)                                                  \
     for (struct annotation *annotation = annotation_at((list)->next), *next;                   \
@@ -167,6 +168,11 @@ void *annotations_take_due(struct finalizer *finalizer)
     return block;
 }
 
+bool annotations_exist(void)
+{
+    return LOAD_RELAXED(by_block.count);
+}
+
 void annotations_forget(uintptr_t block)
 {
     lock_acquire(&annotations_lock);
@@ -180,6 +186,7 @@ bool annotations_begin_write(struct range range)
 {
     lock_acquire(&annotations_lock);
     bool added = VECTOR_PUSH(open_writes, range);
+    unrecorded_writes += !added;
     lock_release(&annotations_lock);
     return added;
 }
@@ -192,8 +199,10 @@ bool annotations_end_write(struct range range)
         i--;
     if (i > 0)
         open_writes.items[i - 1] = open_writes.items[--open_writes.count];
+    bool unrecorded = i == 0 && unrecorded_writes > 0;
+    unrecorded_writes -= unrecorded;
     lock_release(&annotations_lock);
-    return i > 0;
+    return !unrecorded;
 }
 
 static void mark_pinned(struct marker *marker, struct link *list)

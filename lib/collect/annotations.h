@@ -27,8 +27,11 @@ bool annotations_begin_write(struct range range);
 
 void annotations_unpin(uintptr_t block);
 
-/* False if no such write had begun. */
+/* False if it ends a write for which annotations_begin_write had no memory. */
 bool annotations_end_write(struct range range);
+
+/* A quick hint, without the lock. */
+bool annotations_exist(void);
 
 /* The block is being freed: drops its pins and finalizer, and clears weak references to it. */
 void annotations_forget(uintptr_t block);

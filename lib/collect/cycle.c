@@ -117,7 +117,7 @@ static void start_marking(bool young, bool concurrent)
     marking.observer = concurrent && options.verify ? verify_observe : NULL;
     marking.failed = false;
     marking.marked_bytes = marking.scanned_bytes = marking.root_bytes = 0;
-    marking.dirty_bytes = marking.untouched_bytes = 0;
+    marking.written_bytes = marking.harvest_time = marking.untouched_bytes = 0;
 }
 
 static void drop_work(void)
@@ -157,7 +157,8 @@ static void mark_roots(struct cycle *cycle, bool young, enum root_extent extent)
     annotations_mark_roots(marker, young);
     if (!pause_mark_roots(&cycle->pause, marker, extent))
         marking.failed = true;
-    cycle->roots_time = pause_end_phase(&cycle->pause, "roots");
+    pause_end_phase(&cycle->pause, "roots");
+    cycle->fixed_time = cycle->pause.phase_start - cycle->pause.start;
 }
 
 static enum cycle_outcome finish_marking(struct cycle *cycle, bool young)
@@ -177,6 +178,7 @@ static enum cycle_outcome finish_marking(struct cycle *cycle, bool young)
     if (cycle->inspect)
         cycle->inspect();
     heap.marking = needs_full = marks_are_mixed = false;
+    cycle->in_use = heap.in_use;
     sweep_start(young);
     return CYCLE_MARKED;
 }
@@ -227,6 +229,7 @@ enum cycle_outcome cycle_collect_young(struct cycle *cycle, uint64_t budget)
     dirty_queue_harvest(marker, true);
     pause_end_phase(&cycle->pause, "dirty");
     bool drained = drain_until(deadline_after(budget));
+    cycle->fixed_time += marking.harvest_time;
     return end(cycle, drained ? finish_marking(cycle, true) : give_up(cycle, NULL), "young");
 }
 
@@ -248,7 +251,6 @@ enum cycle_outcome cycle_start_concurrent(struct cycle *cycle)
 
 void cycle_queue_changes(void)
 {
-    marking.dirty_bytes = 0;
     page_tracking_check();
     lock_acquire(&large_lock);
     dirty_queue_harvest(marker, false);

@@ -20,7 +20,8 @@ struct cycle {
     void (*prepare)(void);
 
     const char *failure;
-    uint64_t roots_time; /* from the stop until the roots were marked */
+    uint64_t fixed_time; /* to stop the threads, mark the roots and find what was written */
+    size_t in_use;       /* bytes, when marking ended */
 };
 
 /* Stops the program and marks everything. It drops any concurrent marking in progress. */

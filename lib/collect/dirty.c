@@ -178,7 +178,7 @@ void dirty_queue_guarded(struct marker *marker)
 static void found_pages(struct range range, void *context)
 {
     struct marker *marker = context;
-    marker->dirty_bytes += range_size(range);
+    marker->written_bytes += range_size(range);
     marker_push(marker, WORK_RESCAN_PLAIN, range);
 }
 
@@ -189,7 +189,6 @@ static void found_cards(struct range range, void *context)
     if (dirty.young && range_contains(heap_small_area(), range.start) &&
         !(span_summary(span_number_at(range.start)) & SUMMARY_OLD))
         return;
-    marker->dirty_bytes += range_size(range);
     marker_push(marker, WORK_RESCAN_TRACKED, range);
 }
 
@@ -197,7 +196,7 @@ static void found_roots(struct range range, enum root_access access, void *conte
 {
     struct marker *marker = context;
     (void)access;
-    marker->dirty_bytes += range_size(range);
+    marker->written_bytes += range_size(range);
     marker_push(marker, WORK_ROOT, range);
 }
 

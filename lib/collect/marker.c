@@ -14,6 +14,8 @@ enum {
     WIDE_BYTES_LEAST = 192,
     /* The clock is read, and work offered to others, after this much. */
     CHECK_BYTES = 16384,
+    /* Looking for marked blocks counts as scanning this much. */
+    RESCAN_COST_BYTES = 256,
     SPARSE_PIECE_BYTES = 8 << 20,
 };
 
@@ -240,7 +242,7 @@ static void scan_sparse(struct marker *marker, struct work work)
     if (LOAD_RELAXED(heap.any_guarded) || !pagemap_visit_private(pages, push_resident, &sparse))
         pages_visit_resident(pages, true, push_resident, &sparse);
     marker->untouched_bytes += size_excess(range_size(range), sparse.found_bytes);
-    marker->scanned_bytes += CHECK_BYTES;
+    marker->check_now = true;
 }
 
 static bool is_guarded(struct range range)
@@ -273,10 +275,12 @@ NOINLINE static void do_work(struct marker *marker, struct work work)
         /* Pieces of a large block must be big enough to be scanned as sparse. */
         size_t size = work.start < heap.large_start ? SPAN_BYTES : SPARSE_PIECE_BYTES;
         dirty_rescan(marker, type - WORK_RESCAN_PLAIN, first_piece(marker, work, size, 0));
-        marker->scanned_bytes += PIECE_BYTES / 4;
+        marker->scanned_bytes += RESCAN_COST_BYTES;
     } else {
+        uint64_t start = clock_now();
         dirty_harvest(marker, type, first_piece(marker, work, DIRTY_HARVEST_BYTES, 0));
-        marker->scanned_bytes += CHECK_BYTES;
+        marking.harvest_time += clock_now() - start;
+        marker->check_now = true;
     }
 }
 
@@ -357,10 +361,11 @@ static void add_total(_Atomic size_t *total, size_t *part)
 
 static void report(struct marker *marker)
 {
+    marker->check_now = false;
     add_total(&marking.marked_bytes, &marker->marked_bytes);
     add_total(&marking.scanned_bytes, &marker->scanned_bytes);
     add_total(&marking.root_bytes, &marker->root_bytes);
-    add_total(&marking.dirty_bytes, &marker->dirty_bytes);
+    add_total(&marking.written_bytes, &marker->written_bytes);
     add_total(&marking.untouched_bytes, &marker->untouched_bytes);
 }
 
@@ -374,7 +379,7 @@ void marker_drain(struct marker *marker, uint64_t deadline)
 {
     while (deadline && (marker->top > marker->stack || refill(marker))) {
         bool may_batch = !marking.observer && !LOAD_RELAXED(heap.any_guarded);
-        while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES)
+        while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES && !marker->check_now)
             step(marker, may_batch);
         report(marker);
         if (work_is_recalled() || (deadline != NO_DEADLINE && clock_now() >= deadline))

@@ -22,8 +22,9 @@ enum {
 struct marker {
     struct work *top;
     bool busy; /* see work_take */
+    bool check_now; /* the last item took long, though it scanned little */
     /* Bytes since they were last added to `marking`. */
-    size_t marked_bytes, scanned_bytes, root_bytes, dirty_bytes, untouched_bytes;
+    size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
     struct work stack[MARKER_STACK_ITEMS];
     uintptr_t found[(PIECE_BYTES + OVERLAP_BYTES) * 2];
     _Alignas(16) char copy[COPY_BYTES + OVERLAP_BYTES];
@@ -40,8 +41,9 @@ extern struct marking {
     bool concurrent;
     scan_observer *observer;
     atomic_bool failed; /* some memory could not be read, so the marks prove nothing */
-    /* Totals in bytes. `dirty` is memory found written, `untouched` is marked but holds no data. */
-    _Alignas(64) _Atomic size_t marked_bytes, scanned_bytes, root_bytes, dirty_bytes, untouched_bytes;
+    _Atomic size_t harvest_time; /* nanoseconds spent finding what was written */
+    /* Totals in bytes. `written` is tracked pages found so; `untouched` is marked but holds no data. */
+    _Alignas(64) _Atomic size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
 } marking;
 
 /* NULL if there is no memory. */

@@ -43,9 +43,9 @@ void pause_end(struct pause *pause, const char *name)
     kernel_held_unlock();
     heap_unlock_all();
     lock_release(&annotations_lock);
-    pause->end = event_log("pause", name, pause->start);
     if (pause->stopped)
         world_resume();
+    pause->end = event_log("pause", name, pause->start);
 }
 
 uint64_t pause_end_phase(struct pause *pause, const char *name)

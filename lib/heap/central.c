@@ -100,15 +100,13 @@ static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
     return taken;
 }
 
-size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
-                   struct claim *claim)
+static size_t claim_locked(enum besom_kind kind, unsigned size_class, size_t most, struct claim *claim)
 {
     struct central *central = &centrals[kind][size_class];
     size_t taken = 0;
-    lock_acquire(&central->lock);
     while (taken == 0) {
         struct span *span = densest_span(central);
-        if (!span && may_grow)
+        if (!span)
             span = span_create(kind, size_class);
         if (!span)
             break;
@@ -118,8 +116,28 @@ size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, boo
         if (span->shelf == SHELF_NONE || span->free_count == 0 || span->search_from == span->capacity)
             move_to_shelf(central, span, shelf_for(span));
     }
-    lock_release(&central->lock);
     return taken;
+}
+
+size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, struct claim *claim)
+{
+    lock_acquire(&centrals[kind][size_class].lock);
+    size_t taken = claim_locked(kind, size_class, most, claim);
+    lock_release(&centrals[kind][size_class].lock);
+    return taken;
+}
+
+void *central_take_one(enum besom_kind kind, unsigned size_class)
+{
+    struct claim claim;
+    uintptr_t block = 0;
+    lock_acquire(&centrals[kind][size_class].lock);
+    if (claim_locked(kind, size_class, 1, &claim))
+        block = span_slot_range(&heap.spans[claim.span], claim.runs[0].first).start;
+    /* Once the lock is gone a pause can come, and no thread lists this claim. */
+    KEEP_IN_REGISTER(block);
+    lock_release(&centrals[kind][size_class].lock);
+    return (void *)block;
 }
 
 /* Frees the leading blocks that lie in `span`, up to one that is not allocated, and counts them. */

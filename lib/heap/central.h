@@ -15,9 +15,11 @@ struct claim {
     struct slot_run runs[CLAIM_RUNS_MOST];
 };
 
-/* Fills a used-up claim with up to `most` slots, and counts them. Only `may_grow` takes a new span. */
-size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, bool may_grow,
-                   struct claim *claim);
+/* Fills a used-up claim with up to `most` slots, and counts them: 0 if there is no memory. */
+size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, struct claim *claim);
+
+/* One slot, not zeroed, or NULL. */
+void *central_take_one(enum besom_kind kind, unsigned size_class);
 
 /* Frees the first `wanted` of *count blocks of one class and kind, and closes the gap, as one step
  * for a pause. Returns a block that turned out not to be allocated, or NULL. */

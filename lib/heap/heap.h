@@ -20,6 +20,9 @@ enum { KIND_COUNT = BESOM_DATA + 1 };
 #define BOUNDARY_BYTES (4 * GIB)
 #define AVOIDED_BYTES (16 * MIB)
 
+/* No block, and no alignment, is this large. */
+#define BLOCK_BYTES_LIMIT (500 * GIB)
+
 enum block_state {
     STATE_FREE = 0,
     /* Handed to a thread since the last collection, whether or not the thread has used it yet. */

@@ -19,12 +19,6 @@ void large_init(void)
             list_init(&blocks[kind][age]);
 }
 
-/* Every large block has its spare byte. */
-static size_t run_size(size_t request)
-{
-    return align_up(request + 1, PAGE_BYTES);
-}
-
 static void clear(struct range dirty)
 {
     size_t size = range_size(dirty);
@@ -39,13 +33,10 @@ static bool should_clear(enum besom_kind kind)
 
 void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool zeroed)
 {
-    size_t capacity = region_capacity(REGION_LARGE_BLOCKS);
-    if (size >= capacity || alignment >= capacity)
-        return NULL;
     struct range dirty = { 0 };
     void *start = NULL;
     lock_acquire(&large_lock);
-    struct large *block = large_pages_take(run_size(size), size_max(alignment, PAGE_BYTES), &dirty);
+    struct large *block = large_pages_take(large_run_size(size), size_max(alignment, PAGE_BYTES), &dirty);
     if (block) {
         block->kind = (uint8_t)kind;
         STORE_RELAXED(block->state, STATE_YOUNG);
@@ -63,14 +54,14 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
 
 bool large_resize(struct large *block, size_t size)
 {
-    if (size >= region_capacity(REGION_LARGE_BLOCKS) || block->flags & FLAG_GUARDED)
+    if (size >= BLOCK_BYTES_LIMIT || block->flags & FLAG_GUARDED)
         return false;
-    if (run_size(size) == block->size)
+    if (large_run_size(size) == block->size)
         return true;
     struct range dirty = { 0 };
     lock_acquire(&large_lock);
     size_t old_size = block->size;
-    bool resized = large_pages_resize(block, run_size(size), &dirty);
+    bool resized = large_pages_resize(block, large_run_size(size), &dirty);
     heap.in_use += block->size - old_size;
     lock_release(&large_lock);
     if (resized && should_clear(block->kind))

@@ -47,6 +47,12 @@ static inline struct large *large_at(uintptr_t address)
     return holds && LOAD_RELAXED(block->state) != STATE_FREE ? block : NULL;
 }
 
+/* Every large block has its spare byte. */
+static inline size_t large_run_size(size_t request)
+{
+    return align_up(request + 1, PAGE_BYTES);
+}
+
 void large_init(void);
 
 /* The sizes are requests. NULL, or false, if there is no room. */

@@ -132,14 +132,15 @@ void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned
 }
 
 size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                          size_t most_bytes, bool may_grow)
+                          size_t most_bytes)
 {
     uint8_t *refills = &local->refills[kind][size_class];
     size_t slot_size = size_class_bytes[size_class];
     size_t slots = size_max(size_min((size_t)FIRST_CLAIM_BYTES << *refills, most_bytes) / slot_size, 1);
     local->used_classes[kind] |= (uint64_t)1 << size_class;
-    slots = central_claim(kind, size_class, slots, may_grow, &local->claims[kind][size_class]);
-    *refills += slots && *refills < CLAIM_DOUBLINGS;
+    slots = central_claim(kind, size_class, slots, &local->claims[kind][size_class]);
+    if (slots && *refills < CLAIM_DOUBLINGS)
+        ++*refills;
     return slots * slot_size;
 }
 
@@ -169,6 +170,17 @@ void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *bl
         invalid = central_free(cache->blocks + 1, &cache->count, cache->count / 2 + 1);
     cache_push(cache, block);
     return invalid;
+}
+
+size_t thread_heap_unused_bytes(const struct thread_heap *local)
+{
+    size_t bytes = local->owner ? sizeof *local : 0;
+    FOR_EACH_USED_CLASS (local, kind, size_class) {
+        visit_runs(local, kind, size_class, range_add_size, &bytes);
+        if (kind == BESOM_PLAIN)
+            bytes += (size_t)local->caches[size_class].count * size_class_bytes[size_class];
+    }
+    return bytes;
 }
 
 static void clear_if_inside(struct range slots, void *address)

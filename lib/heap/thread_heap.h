@@ -79,10 +79,13 @@ void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned
 
 /* Claims at least one slot and about `most_bytes` at most. Returns the bytes, or 0 if it cannot. */
 size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                        size_t most_bytes, bool may_grow);
+                        size_t most_bytes);
 
 /* Caches a freed plain block, making room first. Returns a block found freed twice, or NULL. */
 void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block);
+
+/* The bytes in its runs and cache, and its own. For its owner. */
+size_t thread_heap_unused_bytes(const struct thread_heap *local);
 
 /* Whether the slot is unused in this heap's runs or cache. For its owner. */
 bool thread_heap_lists(const struct thread_heap *local, uintptr_t block);

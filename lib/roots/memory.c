@@ -132,15 +132,10 @@ static void visit_with_edges(struct range range, void *context)
                 walk->context);
 }
 
-static void add_size(struct range range, void *total)
-{
-    *(size_t *)total += range_size(range);
-}
-
 static bool start_watching(struct range pages)
 {
     size_t resident = 0;
-    return pagemap_visit_private(pages, add_size, &resident) && resident >= WATCHED_BYTES_LEAST &&
+    return pagemap_visit_private(pages, range_add_size, &resident) && resident >= WATCHED_BYTES_LEAST &&
            page_tracking_watch(pages);
 }
 
@@ -149,7 +144,7 @@ static bool harvest(struct range pages, struct walk *walk)
     size_t ignored = 0;
     if (walk->extent == ROOTS_CHANGED)
         return page_tracking_harvest(pages, HARVEST_SPARSE, visit_with_edges, walk);
-    return page_tracking_harvest(pages, HARVEST_SPARSE, add_size, &ignored) &&
+    return page_tracking_harvest(pages, HARVEST_SPARSE, range_add_size, &ignored) &&
            pagemap_visit_private(pages, visit_with_edges, walk);
 }
 

@@ -1,0 +1,54 @@
+/* glibc's calls for tuning and inspecting its allocator. */
+#include "runtime/process.h"
+#include "runtime/thread.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdio.h>
+
+EXPORT int malloc_trim(size_t kept)
+{
+    process_start();
+    if (thread_own_heap())
+        thread_heap_flush(thread_own_heap());
+    return heap_release(size_excess(heap.idle, kept)) > 0;
+}
+
+/* Each parameter tunes a mechanism that Besom does not have. */
+EXPORT int mallopt(int parameter, int value)
+{
+    const int fast_bin_bytes_most = 160;
+    return parameter != M_MXFAST || (value >= 0 && value <= fast_bin_bytes_most);
+}
+
+EXPORT struct mallinfo2 mallinfo2(void)
+{
+    size_t idle = heap.idle;
+    size_t total = heap.occupied + idle;
+    size_t used = size_min(size_excess(heap.in_use, thread_heap_unused_bytes(thread_fast_heap())), total);
+    return (struct mallinfo2){ .arena = total, .uordblks = used, .fordblks = total - used, .keepcost = idle };
+}
+
+EXPORT struct mallinfo mallinfo(void)
+{
+    struct mallinfo2 wide = mallinfo2();
+    return (struct mallinfo){ .arena = (int)wide.arena, .uordblks = (int)wide.uordblks,
+                              .fordblks = (int)wide.fordblks, .keepcost = (int)wide.keepcost };
+}
+
+EXPORT void malloc_stats(void)
+{
+    struct mallinfo2 now = mallinfo2();
+    (void)fprintf(stderr, "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n", now.arena, now.uordblks);
+}
+
+EXPORT int malloc_info(int flags, FILE *stream)
+{
+    if (flags != 0)
+        return EINVAL;
+    struct mallinfo2 now = mallinfo2();
+    (void)fprintf(stream,
+                  "<malloc version=\"1\">\n<total type=\"rest\" count=\"0\" size=\"%zu\"/>\n"
+                  "<system type=\"current\" size=\"%zu\"/>\n</malloc>\n", now.fordblks, now.arena);
+    return 0;
+}

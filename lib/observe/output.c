@@ -1,0 +1,96 @@
+#include "observe/output.h"
+
+#include "arch/syscall.h"
+#include "base/message.h"
+#include "base/options.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { PRINT_BYTES_MOST = 512 };
+
+static bool fail(struct output *output, long error)
+{
+    message_print("cannot write the %s file %s: %s", output->purpose, output->path, strerrordesc_np((int)-error));
+    output_drop(output);
+    return false;
+}
+
+static bool open_file(struct output *output, int flags)
+{
+    long number = raw_syscall(SYS_openat, AT_FDCWD, output->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | flags, 0666);
+    return descriptor_adopt(&output->file, number) || fail(output, number < 0 ? number : -EMFILE);
+}
+
+bool output_create(struct output *output, const char *purpose, const char *pattern)
+{
+    output->purpose = purpose;
+    if (!options_expand_path(pattern, output->path))
+        return fail(output, -ENAMETOOLONG);
+    /* Emptying /dev/stderr would erase the program's own output, if that is a file. */
+    bool is_device = strncmp(output->path, "/dev/std", strlen("/dev/std")) == 0;
+    return open_file(output, is_device ? 0 : O_CREAT | O_TRUNC);
+}
+
+bool output_append(struct output *output, const char *purpose, const char *path)
+{
+    output->purpose = purpose;
+    (void)snprintf(output->path, sizeof output->path, "%s", path);
+    return open_file(output, 0);
+}
+
+void output_print(struct output *output, const char *format, ...)
+{
+    if (sizeof output->text - output->length < PRINT_BYTES_MOST)
+        output_flush(output);
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(output->text + output->length, PRINT_BYTES_MOST, format, arguments);
+    va_end(arguments);
+    output->length += size_min((size_t)length, PRINT_BYTES_MOST - 1);
+}
+
+void output_print_string(struct output *output, const char *text)
+{
+    output_print(output, "\"");
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+        if (*byte < ' ' || *byte > '~' || *byte == '"' || *byte == '\\')
+            output_print(output, "\\u%04x", *byte);
+        else
+            output_print(output, "%c", *byte);
+    }
+    output_print(output, "\"");
+}
+
+void output_flush(struct output *output)
+{
+    size_t length = output->length;
+    output->length = 0;
+    /* The program may have closed the file. */
+    if (!length || !output->purpose || !(descriptor_is_open(&output->file) || open_file(output, 0)))
+        return;
+    for (size_t done = 0; done < length;) {
+        long written = raw_syscall(SYS_write, output->file.number, output->text + done, length - done);
+        if (written < 0 && written != -EINTR) {
+            fail(output, written);
+            return;
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+}
+
+void output_close(struct output *output)
+{
+    output_flush(output);
+    output_drop(output);
+}
+
+void output_drop(struct output *output)
+{
+    descriptor_close(&output->file);
+    output->purpose = NULL;
+    output->length = 0;
+}

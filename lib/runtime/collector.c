@@ -1,0 +1,259 @@
+#include "runtime/collector.h"
+
+#include "arch/call_on_stack.h"
+#include "base/options.h"
+#include "heap/heap.h"
+#include "observe/audit.h"
+#include "observe/trace.h"
+#include "os/clock.h"
+#include "os/helper_thread.h"
+#include "os/signal_mask.h"
+#include "runtime/collection.h"
+#include "runtime/process.h"
+
+#include <errno.h>
+#include <valgrind/valgrind.h>
+
+enum {
+    SWEEP_SPANS = 192,
+    RELEASE_BYTES = 2 << 20,
+    /* Under `stress`, one collection in so many is full, and every other one of those concurrent. */
+    STRESS_FULL_EVERY = 4,
+};
+
+struct lock collector_lock;
+static int disables;                     /* changed under the lock */
+static const char *_Atomic forbidden;    /* why no collection may run, or NULL */
+static _Atomic size_t stress_bytes;      /* taken since the last collection under `stress` */
+static unsigned stress_count;
+
+struct task {
+    void (*run)(struct task *task);
+    void (*function)(void);
+    size_t request;
+    bool young;
+    int error;
+};
+
+static void run_task(void *context, uintptr_t caller_stack)
+{
+    struct task *task = context;
+    int saved_errno = errno;
+    collection_set_caller(caller_stack);
+    task->run(task);
+    trace_flush();
+    errno = saved_errno;
+}
+
+/* A small stack must suffice for malloc, and no signal handler may find the world stopped. */
+static void run_locked(struct task *task)
+{
+    static bool stack_is_registered;
+    char *top = private_stack_top(0);
+    if (top) {
+        if (!stack_is_registered)
+            (void)VALGRIND_STACK_REGISTER(top - PRIVATE_STACK_BYTES, top);
+        stack_is_registered = true;
+        uint64_t mask = signal_mask_block_all();
+        VALGRIND_DISABLE_ERROR_REPORTING;
+        call_on_stack(run_task, task, top - CACHE_LINE_BYTES);
+        VALGRIND_ENABLE_ERROR_REPORTING;
+        signal_mask_restore(mask);
+    } else {
+        task->error = ENOMEM;
+    }
+    lock_release(&collector_lock);
+}
+
+static bool may_pause(void)
+{
+    if (disables > 0)
+        return false;
+    if (!forbidden)
+        return true;
+    if (collection_phase() == PHASE_MARKING)
+        collection_abandon_marking();
+    collection_note_skip(forbidden);
+    return false;
+}
+
+static void finish_sweep(void)
+{
+    while (collection_phase() == PHASE_SWEEPING)
+        collection_sweep(SIZE_MAX);
+}
+
+static bool stress_is_due(void)
+{
+    return options.stress && stress_bytes >= options.stress;
+}
+
+/* Goes through every kind of collection in turn. A concurrent one ends when the next is due. */
+static void stress(void)
+{
+    finish_sweep();
+    if (collection_phase() == PHASE_MARKING)
+        collection_finish_marking();
+    else if (++stress_count % STRESS_FULL_EVERY != 1 && options.young && !cycle_needs_full())
+        collection_start_young(false);
+    else if (stress_count / STRESS_FULL_EVERY % 2 && options.concurrent)
+        collection_start_concurrent();
+    else
+        collection_start_full(NULL);
+    finish_sweep();
+}
+
+static void start_what_is_due(void)
+{
+    enum pacer_advice advice = pacer_advise(heap.in_use);
+    if (advice == ADVISE_NOTHING || !may_pause())
+        return;
+    if (advice == ADVISE_YOUNG)
+        collection_start_young(true);
+    else if (advice == ADVISE_FULL)
+        collection_start_full(NULL);
+    else
+        collection_start_concurrent();
+    }
+
+static void step(struct task *task)
+{
+    if (stress_is_due()) {
+        stress_bytes = 0;
+        if (may_pause())
+            stress();
+    } else if (collection_phase() == PHASE_IDLE) {
+        start_what_is_due();
+    } else if (collection_phase() == PHASE_MARKING && may_pause()) {
+        collection_advance_marking(task->request);
+    }
+    if (collection_phase() == PHASE_SWEEPING)
+        collection_sweep(SWEEP_SPANS + task->request / KIB);
+}
+
+static bool is_due(enum collection_phase phase)
+{
+    if (phase == PHASE_SWEEPING)
+        return true;
+    if (LOAD_RELAXED(disables) > 0 || options.audit[0])
+        return false;
+    return stress_is_due() || (phase == PHASE_MARKING ? collection_marking_needs_attention()
+                                                      : heap.in_use >= pacer_threshold());
+}
+
+/* Threads that only ever found the lock taken could otherwise grow the heap without bound. */
+static bool must_wait(enum collection_phase phase)
+{
+    size_t threshold = pacer_threshold();
+    return phase == PHASE_MARKING ? collection_should_assist()
+                                  : stress_is_due() || (phase == PHASE_IDLE && heap.in_use > threshold + threshold / 4);
+}
+
+void collector_poll(size_t request)
+{
+    enum collection_phase phase = collection_phase();
+    if (LIKELY(!is_due(phase)) || !process_is_own())
+        return;
+    if (must_wait(phase))
+        lock_acquire(&collector_lock);
+    else if (!lock_try(&collector_lock))
+        return;
+    run_locked(&(struct task){ .run = step, .request = request });
+}
+
+void collector_count(size_t bytes)
+{
+    if (UNLIKELY(options.stress))
+        stress_bytes += bytes;
+}
+
+static bool collect_full(void)
+{
+    if (collection_phase() == PHASE_MARKING)
+        collection_abandon_marking();
+    if (!pacer_expects_long_mark(heap.in_use))
+        return collection_start_full(NULL);
+    return collection_start_concurrent() && collection_finish_marking();
+}
+
+static bool collect_young(void)
+{
+    if (collection_phase() == PHASE_MARKING)
+        return collection_finish_marking();
+    return options.young && !cycle_needs_full() ? collection_start_young(false) : collect_full();
+}
+
+static void check(struct task *task)
+{
+    uint64_t start = clock_now();
+    bool completed = may_pause() && collection_start_full(audit_inspect);
+    finish_sweep();
+    audit_end_check(completed, clock_now() - start);
+    task->error = completed ? 0 : EAGAIN;
+}
+
+static void collect(struct task *task)
+{
+    finish_sweep();
+    if (!may_pause())
+        task->error = forbidden ? EPERM : EBUSY;
+    else if (!(task->young ? collect_young() : collect_full()))
+        task->error = EAGAIN;
+    finish_sweep();
+}
+
+static void release_excess(size_t most)
+{
+    size_t excess = pacer_excess_idle();
+    if (UNLIKELY(excess))
+        pacer_note_release(heap_release(size_min(excess, most)));
+}
+
+int collector_collect(bool young)
+{
+    struct task task = { .run = options.audit[0] ? check : collect, .young = young };
+    if (!process_is_own())
+        return EAGAIN;
+    lock_acquire(&collector_lock);
+    run_locked(&task);
+    release_excess(SIZE_MAX);
+    return task.error;
+}
+
+void collector_audit(void)
+{
+    if (process_is_own() && lock_try(&collector_lock))
+        run_locked(&(struct task){ .run = check });
+}
+
+void collector_trim(size_t changed_bytes)
+{
+    release_excess(RELEASE_BYTES + 2 * changed_bytes);
+}
+
+void collector_add_disables(int change)
+{
+    if (disables + change >= 0)
+        STORE_RELAXED(disables, disables + change);
+}
+
+void collector_forbid(const char *reason)
+{
+    forbidden = reason;
+}
+
+bool collector_is_forbidden(void)
+{
+    return forbidden;
+}
+
+static void call_function(struct task *task)
+{
+    task->function();
+}
+
+void collector_call(void (*function)(void))
+{
+    lock_acquire(&collector_lock);
+    run_locked(&(struct task){ .run = call_function, .function = function });
+}

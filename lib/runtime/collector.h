@@ -1,0 +1,37 @@
+/* Running collections. The program's own threads do it, when they allocate, one at a time. */
+#ifndef BESOM_RUNTIME_COLLECTOR_H
+#define BESOM_RUNTIME_COLLECTOR_H
+
+#include "os/lock.h"
+
+/* Guards the collection in progress, the pacer, the statistics and the trace. Taken before the
+ * annotations' and the heap's locks. */
+extern struct lock collector_lock;
+
+/* Does a little of whatever is due. Call it, with no other lock held, before taking about that many
+ * more bytes from the heap. */
+void collector_poll(size_t request);
+
+/* Counts bytes taken from the heap, for the `stress` option. */
+void collector_count(size_t bytes);
+
+/* A whole collection, sweep included. 0, or an error number if it had to be skipped. */
+int collector_collect(bool young);
+
+/* An audit's check. It is left out if another thread is collecting. */
+void collector_audit(void);
+
+/* Returns idle memory to the OS if there is too much of it: a little, or more after a large change. */
+void collector_trim(size_t changed_bytes);
+
+/* No collection starts or ends while the sum of these is above zero. The caller holds the lock. */
+void collector_add_disables(int change);
+
+/* For good. */
+void collector_forbid(const char *reason);
+bool collector_is_forbidden(void);
+
+/* Calls `function` with the lock held, on the private stack, with all signals blocked. */
+void collector_call(void (*function)(void));
+
+#endif

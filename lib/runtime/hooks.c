@@ -1,0 +1,85 @@
+#include "runtime/hooks.h"
+
+#include "collect/helpers.h"
+#include "heap/block.h"
+#include "os/page_tracking.h"
+#include "os/pagemap.h"
+#include "os/region.h"
+#include "runtime/collection.h"
+#include "runtime/collector.h"
+#include "runtime/process.h"
+
+/* Starts Besom if need be. False in a vfork child. */
+static bool is_ours(void)
+{
+    process_start();
+    return process_is_own();
+}
+
+void runtime_before_page_change(const void *start, size_t size)
+{
+    struct range pages = { (uintptr_t)start, (uintptr_t)start + size };
+    if ((!range_size(range_overlap(pages, heap_small_area())) &&
+         !range_size(range_overlap(pages, heap_large_area()))) || !is_ours())
+        return;
+    lock_acquire(&collector_lock);
+    blocks_add_flags(pages, FLAG_GUARDED);
+    STORE_RELAXED(heap.any_guarded, true);
+    /* A marker that has already decided to read these pages directly must finish first. */
+    if (collection_phase() == PHASE_MARKING) {
+        work_recall();
+        work_end_recall();
+    }
+    lock_release(&collector_lock);
+}
+
+static void tighten(void)
+{
+    if (collection_phase() == PHASE_MARKING)
+        collection_abandon_marking();
+    window_tighten();
+}
+
+void runtime_before_address_limit(void)
+{
+    if (is_ours())
+        collector_call(tighten);
+}
+
+static void prepare_for_confinement(void)
+{
+    collector_add_disables(1);
+    helpers_stop();
+    if (!collector_is_forbidden() )
+        pagemap_open();
+}
+
+void runtime_before_confinement(void)
+{
+    if (is_ours())
+        collector_call(prepare_for_confinement);
+}
+
+void runtime_after_confinement(void)
+{
+    if (!is_ours())
+        return;
+    lock_acquire(&collector_lock);
+    collector_add_disables(-1);
+    lock_release(&collector_lock);
+}
+
+void runtime_before_untracked_writes(void)
+{
+    if (!is_ours())
+        return;
+    lock_acquire(&collector_lock);
+    page_tracking_forbid();
+    page_tracking_close();
+    lock_release(&collector_lock);
+}
+
+void runtime_forbid_collection(const char *reason)
+{
+    collector_forbid(reason);
+}

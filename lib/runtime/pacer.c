@@ -1,0 +1,280 @@
+#include "runtime/pacer.h"
+
+#include "base/options.h"
+#include "collect/cycle.h"
+#include "heap/heap.h"
+#include "os/cgroup.h"
+#include "os/clock.h"
+#include "os/region.h"
+
+/* Full collections. */
+#define HEADROOM_LEAST (8 * MIB) /* at growth=100 */
+#define HEADROOM_FLOOR (256 * KIB)
+#define SLACK_FIRST (32 * MIB) /* after a collection that found nothing; then four times as much */
+#define SLACK_MOST (128 * MIB)
+#define CONCURRENT_BYTES_LEAST (16 * MIB)
+#define PARALLEL_BYTES_LEAST (4 * MIB)
+
+/* Young collections. They earn credit for the bytes that they reclaim and pay for their time. */
+#define NURSERY_LEAST (4 * MIB)
+#define NURSERY_MOST (32 * MIB)
+#define NURSERY_BYTES_PER_FIXED_NANOSECOND 10
+#define CREDIT_FIRST (3.0 * MILLISECOND)
+#define CREDIT_MOST (30.0 * MILLISECOND)
+#define FAULT_TIME 800.0 /* on the first write to a tracked page */
+/* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full collections. */
+#define WARMTH_SAVING 0.35
+#define YOUNG_WAIT_MOST 16
+
+/* Idle memory. */
+#define IDLE_LEAST (16 * MIB)
+#define IDLE_TIGHT (2 * MIB)
+#define IDLE_BOOST_MOST (64 * MIB)
+
+static struct {
+    size_t limit;
+    bool limit_is_known;
+
+    size_t live;  /* what the last full collection marked */
+    size_t work;  /* the bytes that it had to scan, roots included */
+    size_t roots;
+    size_t floor; /* in use after the last collection of any kind */
+    size_t slack;
+    size_t runway;  /* allocated during the last concurrent mark */
+    size_t goal;    /* a full collection should be over at this many bytes in use */
+    size_t trigger; /* and so start at this many */
+    bool fruitful;  /* the last full collection found garbage */
+    double full_cost; /* its nanoseconds for each byte of headroom */
+
+    bool young_is_on;
+    size_t nursery;
+    double credit;
+    unsigned young_wait, next_young_wait; /* full collections to pass before young ones resume */
+
+    size_t start, expected, finish_by; /* of the concurrent mark in progress */
+
+    /* Hints that any thread updates: a lost update only delays a release. */
+    size_t threshold, peak, released, boost, resident_after_release;
+} pacer;
+
+static size_t percent_of(size_t bytes, unsigned percent)
+{
+    return bytes / 100 * percent;
+}
+
+static bool is_near_limit(size_t bytes)
+{
+    return bytes + LOAD_RELAXED(pacer.roots) > percent_of(LOAD_RELAXED(pacer.limit), 75);
+}
+
+static void set_threshold(void)
+{
+    size_t threshold = pacer.trigger;
+    if (pacer.young_is_on && pacer.floor < pacer.trigger)
+        threshold = pacer.floor + pacer.nursery;
+    STORE_RELAXED(pacer.threshold, threshold);
+    STORE_RELAXED(heap.prefer_roomy, pacer.young_is_on && !is_near_limit(pacer.goal));
+}
+
+static void set_goal(void)
+{
+    size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
+    size_t headroom = size_max(size_max(percent_of(pacer.work, options.growth), least), pacer.slack);
+    /* The limit is soft: past it, some headroom stays, or the program would do nothing but collect. */
+    size_t room = size_excess(percent_of(pacer.limit, 75), pacer.work + pacer.work / 16);
+    headroom = size_min(headroom, size_max(room, size_max(pacer.work / 16, MIB)));
+    STORE_RELAXED(pacer.goal, pacer.floor + headroom);
+    pacer.trigger = pacer.goal;
+    if (options.concurrent && pacer.work >= CONCURRENT_BYTES_LEAST && pacer.fruitful)
+        pacer.trigger -= size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 2);
+    pacer.nursery = size_min(pacer.nursery, size_max(headroom / 2, HEADROOM_FLOOR));
+    set_threshold();
+}
+
+void pacer_init(void)
+{
+    pacer.limit = options.limit ? options.limit : SIZE_MAX;
+    pacer.limit_is_known = options.limit;
+    pacer.nursery = NURSERY_LEAST;
+    heap.clear_recycled = options.ignore_free;
+    set_goal();
+}
+
+void pacer_read_limit(void)
+{
+    if (!pacer.limit_is_known)
+        STORE_RELAXED(pacer.limit, cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup"));
+    pacer.limit_is_known = true;
+}
+
+size_t pacer_threshold(void)
+{
+    return LOAD_RELAXED(pacer.threshold);
+}
+
+static size_t expected_work(size_t in_use)
+{
+    /* Growth is live until a collection shows otherwise. */
+    return pacer.work + size_excess(pacer.fruitful ? pacer.floor : in_use, pacer.live);
+}
+
+bool pacer_expects_long_mark(size_t in_use)
+{
+    return options.concurrent && expected_work(in_use) >= CONCURRENT_BYTES_LEAST;
+}
+
+bool pacer_expects_parallel_gain(size_t in_use)
+{
+    return expected_work(in_use) >= PARALLEL_BYTES_LEAST;
+}
+
+enum pacer_advice pacer_advise(size_t in_use)
+{
+    if (in_use < pacer.threshold)
+        return ADVISE_NOTHING;
+    if (pacer.young_is_on && pacer.floor < pacer.trigger && in_use < pacer.goal + 2 * pacer.nursery && !cycle_needs_full())
+        return ADVISE_YOUNG;
+    return pacer_expects_long_mark(in_use) ? ADVISE_CONCURRENT : ADVISE_FULL;
+}
+
+void pacer_note_young_failure(void)
+{
+    pacer.young_is_on = false;
+    pacer.young_wait = pacer.next_young_wait;
+    pacer.next_young_wait = (unsigned)size_min(2 * pacer.next_young_wait + 1, YOUNG_WAIT_MOST);
+    set_threshold();
+}
+
+static void note_young(const struct collection_report *report)
+{
+    size_t headroom = size_excess(pacer.goal, pacer.live);
+    size_t nursery = size_max(report->fixed_time * NURSERY_BYTES_PER_FIXED_NANOSECOND, NURSERY_LEAST);
+    nursery = size_min(size_min(nursery, NURSERY_MOST), size_max(headroom / 2, HEADROOM_FLOOR));
+    pacer.nursery = (3 * pacer.nursery + nursery) / 4;
+
+    size_t faults = report->dirty / PAGE_BYTES;
+    pacer.credit += (double)report->reclaimed * (pacer.full_cost + WARMTH_SAVING) -
+                    (double)report->time - (double)faults * FAULT_TIME;
+    if (pacer.credit >= CREDIT_MOST) {
+        pacer.credit = CREDIT_MOST;
+        pacer.next_young_wait = 0;
+    }
+    if (pacer.credit < 0 && pacer.young_is_on)
+        pacer_note_young_failure();
+    set_threshold();
+}
+
+static void consider_young(void)
+{
+    if (!options.young || !pacer.fruitful) {
+        pacer.young_is_on = false;
+    } else if (pacer.young_wait > 0) {
+        pacer.young_wait--;
+    } else if (!pacer.young_is_on) {
+        pacer.young_is_on = true;
+        pacer.credit = CREDIT_FIRST + pacer.full_cost * (double)pacer.work / 4;
+    }
+}
+
+static void note_full(const struct collection_report *report)
+{
+    size_t growth = size_excess(report->in_use_at_end, pacer.live);
+    pacer.fruitful = report->reclaimed > growth / 8;
+    pacer.slack = pacer.fruitful || options.ignore_free
+                      ? 0
+                      : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)), percent_of(SLACK_MOST, options.growth));
+    pacer.live = pacer.floor;
+    STORE_RELAXED(pacer.roots, report->roots);
+    pacer.work = size_excess(report->marked, report->untouched) + report->roots;
+    if (report->concurrent)
+        pacer.runway = size_excess(report->in_use_at_end, report->in_use_at_start);
+    STORE_RELAXED(pacer.boost, pacer.boost / 2);
+    if (pacer.fruitful)
+        STORE_RELAXED(heap.clear_recycled, true);
+    set_goal();
+    pacer.full_cost = (double)report->time / (double)(pacer.goal - pacer.floor);
+    consider_young();
+    set_threshold();
+}
+
+void pacer_note_collection(const struct collection_report *report)
+{
+    pacer.floor = size_excess(report->in_use_at_end, report->reclaimed);
+    if (report->young)
+        note_young(report);
+    else
+        note_full(report);
+}
+
+bool pacer_uses_young(void)
+{
+    return pacer.young_is_on;
+}
+
+void pacer_note_skip(size_t in_use)
+{
+    pacer.young_is_on = false;
+    pacer.trigger = in_use + size_max(in_use / 4, HEADROOM_LEAST);
+    STORE_RELAXED(pacer.goal, pacer.trigger);
+    set_threshold();
+}
+
+void pacer_note_concurrent_start(size_t in_use)
+{
+    STORE_RELAXED(pacer.start, in_use);
+    STORE_RELAXED(pacer.expected, size_max(size_min(in_use, expected_work(in_use)), 1));
+    STORE_RELAXED(pacer.finish_by, size_max(pacer.goal, in_use + size_excess(pacer.goal, pacer.live) / 4));
+}
+
+/* The program may use a third of the runway at once, and earns most of the rest as marking goes. */
+bool pacer_is_behind(size_t in_use, size_t marked)
+{
+    size_t start = LOAD_RELAXED(pacer.start);
+    size_t expected = LOAD_RELAXED(pacer.expected);
+    size_t runway = size_excess(LOAD_RELAXED(pacer.finish_by), start);
+    return in_use > start + percent_of(runway, (unsigned)(33 + 57 * size_min(marked, expected) / expected));
+}
+
+bool pacer_is_overdue(size_t in_use)
+{
+    size_t finish_by = LOAD_RELAXED(pacer.finish_by);
+    return in_use > finish_by + size_excess(finish_by, LOAD_RELAXED(pacer.start));
+}
+
+/* Memory that had to be fetched again soon after its release is worth keeping next time. */
+static void learn_from_regrowth(size_t resident)
+{
+    size_t regrown = size_min(size_excess(resident, LOAD_RELAXED(pacer.resident_after_release)), LOAD_RELAXED(pacer.released));
+    if (regrown == 0)
+        return;
+    STORE_RELAXED(pacer.boost, size_min(LOAD_RELAXED(pacer.boost) + regrown, IDLE_BOOST_MOST));
+    STORE_RELAXED(pacer.released, size_excess(LOAD_RELAXED(pacer.released), regrown));
+    STORE_RELAXED(pacer.resident_after_release, resident);
+}
+
+size_t pacer_excess_idle(void)
+{
+    size_t occupied = heap.occupied;
+    size_t idle = heap.idle;
+    if (occupied > LOAD_RELAXED(pacer.peak))
+        STORE_RELAXED(pacer.peak, occupied);
+    learn_from_regrowth(occupied + idle);
+    if (idle <= MIB)
+        return 0;
+    size_t kept = size_max(IDLE_LEAST + LOAD_RELAXED(pacer.boost), occupied / 4);
+    /* A program that relies on collection will fill the heap up to the goal again. */
+    if (LOAD_RELAXED(pacer.fruitful))
+        kept = size_max(kept, size_min(size_excess(LOAD_RELAXED(pacer.goal), heap.in_use), 2 * occupied));
+    if (window_is_tight() || is_near_limit(occupied + idle))
+        kept = IDLE_TIGHT;
+    /* Idle memory that does not fit the requests must not raise the process's peak by much. */
+    size_t peak = LOAD_RELAXED(pacer.peak);
+    kept = size_min(kept, size_excess(peak + peak / 8 + MIB, occupied));
+    return idle > kept ? idle - kept + kept / 8 : 0;
+}
+
+void pacer_note_release(size_t bytes)
+{
+    STORE_RELAXED(pacer.released, size_min(LOAD_RELAXED(pacer.released) + bytes, IDLE_BOOST_MOST));
+    STORE_RELAXED(pacer.resident_after_release, heap.occupied + heap.idle);
+}

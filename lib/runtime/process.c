@@ -1,0 +1,209 @@
+#include "runtime/process.h"
+
+#include "arch/syscall.h"
+#include "base/options.h"
+#include "collect/annotations.h"
+#include "heap/thread_heap.h"
+#include "observe/audit.h"
+#include "observe/stats.h"
+#include "observe/trace.h"
+#include "os/descriptor.h"
+#include "os/helper_thread.h"
+#include "os/metadata.h"
+#include "os/page_tracking.h"
+#include "os/region.h"
+#include "os/signal_mask.h"
+#include "roots/kernel_held.h"
+#include "roots/world.h"
+#include "runtime/collection.h"
+#include "runtime/collector.h"
+#include "runtime/free.h"
+#include "runtime/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <valgrind/valgrind.h>
+
+/* glibc's lock on its list of streams. */
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+
+static const _Atomic int not_ready;
+struct process process = { .ready = &not_ready };
+
+static struct lock start_lock; /* guards the next three */
+static _Atomic int *fork_witness;
+static long own_id;
+static bool options_are_provisional; /* they were read before there was an environment */
+
+static uint64_t mask_before_fork; /* guarded by the locks that the forking thread holds */
+
+bool process_has_started(void)
+{
+    return __atomic_load_n(&process.ready, __ATOMIC_ACQUIRE) != &not_ready;
+}
+
+bool process_is_own(void)
+{
+    return raw_syscall(SYS_getpid) == LOAD_RELAXED(own_id);
+}
+
+static void open_outputs(void)
+{
+    trace_open();
+    if (options.audit[0])
+        audit_open();
+}
+
+static void apply_options(void)
+{
+    options_are_provisional = !environ;
+    options_load();
+    process.observed = RUNNING_ON_VALGRIND || options.audit[0];
+    process.quarantines = options.verify || RUNNING_ON_VALGRIND;
+    process.caches = !process.observed && !process.quarantines && !options.stress && !options.ignore_free;
+    free_init();
+    pacer_init();
+    if (options.trace[0] || options.audit[0])
+        collector_call(open_outputs);
+}
+
+static _Atomic int *create_fork_witness(void)
+{
+    static _Atomic int unwiped;
+    void *page = region_start(REGION_FORK_WITNESS);
+    if (!region_commit(REGION_FORK_WITNESS, PAGE_BYTES))
+        return &unwiped;
+    raw_syscall(SYS_madvise, page, range_size(region_committed(REGION_FORK_WITNESS)), MADV_WIPEONFORK);
+    return page;
+}
+
+static void start(void)
+{
+    heap_init();
+    descriptors_prepare();
+    thread_init();
+    apply_options();
+    fork_witness = create_fork_witness();
+}
+
+/* Nothing that speaks of the parent's threads or address space may be used again. */
+static void become_child(struct thread_heap *survivor)
+{
+    world_reset_after_fork();
+    helper_threads_reset_after_fork();
+    page_tracking_reset_after_fork();
+    thread_heaps_adopt_after_fork(survivor, (pid_t)raw_syscall(SYS_gettid));
+    collection_reset_after_fork();
+    stats_reset_after_fork();
+    trace_reset_after_fork();
+}
+
+static void declare_ready(void)
+{
+    STORE_RELAXED(own_id, raw_syscall(SYS_getpid));
+    *fork_witness = 1;
+    __atomic_store_n(&process.ready, fork_witness, __ATOMIC_RELEASE);
+}
+
+/* A thread in stdio holds a stream's lock and may want the heap's, so stdio's come first. */
+static void before_fork(void)
+{
+    process_start();
+    _IO_list_lock();
+    lock_acquire(&collector_lock);
+    lock_acquire(&shared_heap_lock);
+    lock_acquire(&annotations_lock);
+    heap_lock_all();
+    lock_acquire(&metadata_lock);
+    uint64_t mask = signal_mask_block_all();
+    kernel_held_lock();
+    window_lock();
+    mask_before_fork = mask;
+}
+
+static uint64_t unlock_after_fork(void)
+{
+    uint64_t mask = mask_before_fork;
+    window_unlock();
+    kernel_held_unlock();
+    lock_release(&metadata_lock);
+    heap_unlock_all();
+    lock_release(&annotations_lock);
+    lock_release(&shared_heap_lock);
+    lock_release(&collector_lock);
+    return mask;
+}
+
+static void after_fork_in_parent(void)
+{
+    signal_mask_restore(unlock_after_fork());
+    _IO_list_unlock();
+}
+
+static void after_fork_in_child(void)
+{
+    uint64_t mask = unlock_after_fork();
+    _IO_list_resetlock();
+    become_child(thread_own_heap());
+    declare_ready();
+    signal_mask_restore(mask);
+}
+
+void process_register_fork_handlers(void)
+{
+    static atomic_flag registered;
+    if (!atomic_flag_test_and_set(&registered))
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void process_start_slowly(void)
+{
+    int saved_errno = errno;
+    lock_acquire(&start_lock);
+    if (!fork_witness) {
+        start();
+        declare_ready();
+    } else if (!*fork_witness) {
+        /* A marker thread may have held it; no other lock is ever held by one. */
+        window_unlock();
+        become_child(NULL);
+        declare_ready();
+    }
+    lock_release(&start_lock);
+    process_register_fork_handlers();
+    errno = saved_errno;
+}
+
+/* A program that never allocates need not start at all, unless it is to leave a file. */
+__attribute__((constructor)) static void at_load(void)
+{
+    if (options_are_provisional)
+        apply_options();
+    else if (getenv(OPTIONS_VARIABLE) || getenv(OPTIONS_AUDIT_VARIABLE))
+        process_start();
+}
+
+static void write_outputs(void)
+{
+    if (collection_phase() == PHASE_SWEEPING)
+        collection_sweep(SIZE_MAX);
+    if (options.stats[0])
+        stats_write();
+    trace_close();
+}
+
+__attribute__((destructor)) static void at_exit(void)
+{
+    if (!process_has_started() || !(options.stats[0] || options.trace[0] || options.audit[0]))
+        return;
+    process_start();
+    if (options.audit[0])
+        collector_collect(false);
+    if (process_is_own())
+        collector_call(write_outputs);
+}

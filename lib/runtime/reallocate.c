@@ -1,0 +1,95 @@
+#include "base/options.h"
+#include "heap/cards.h"
+#include "os/region.h"
+#include "runtime/allocate.h"
+#include "runtime/collector.h"
+#include "runtime/free.h"
+#include "runtime/process.h"
+
+#include <errno.h>
+#include <string.h>
+#include <valgrind/valgrind.h>
+
+/* A larger block is moved in pieces, each given back as it goes, so that the peak does not double. */
+#define MOVE_PIECE_BYTES (4 * MIB)
+
+static bool fits_well(size_t size, size_t usable)
+{
+    return size <= usable && (size >= usable / 2 || usable <= 4 * (size_t)GRANULE_BYTES);
+}
+
+static bool resize_in_place(const struct block *block, size_t size, size_t usable)
+{
+    if (RUNNING_ON_VALGRIND)
+        return false;
+    if (fits_well(size, usable))
+        return true;
+    /* Shrinking frees the block's tail at once. */
+    bool may_shrink = size >= SMALL_LIMIT && !options.ignore_free && !process.quarantines;
+    if (!block->large || process.observed || (size < usable && !may_shrink))
+        return false;
+    collector_poll(size_excess(size, usable));
+    if (!large_resize(block->large, size))
+        return false;
+    collector_count(size_excess(size, usable));
+    collector_trim(usable);
+    return true;
+}
+
+/* A large block that has grown once will again. Its untouched pages cost nothing. */
+static void *allocate_destination(enum besom_kind kind, size_t size, size_t usable)
+{
+    bool is_growing = size > usable && usable >= SMALL_LIMIT && size - usable < usable / 4;
+    void *block = NULL;
+    if (is_growing && !process.observed && !window_is_tight()) {
+        int saved_errno = errno;
+        block = allocate_slowly(usable + usable / 4, kind, GRANULE_BYTES, kind == BESOM_TRACKED);
+        errno = saved_errno;
+    }
+    return block ? block : allocate_slowly(size, kind, GRANULE_BYTES, kind == BESOM_TRACKED);
+}
+
+static void move_contents(char *to, const struct block *from, size_t size)
+{
+    bool may_discard = from->large && !from->flags && !options.ignore_free && !process.observed;
+    for (size_t done = 0; done < size; done += MOVE_PIECE_BYTES) {
+        size_t piece = size_min(size - done, MOVE_PIECE_BYTES);
+        memcpy(to + done, (char *)from->range.start + done, piece);
+        if (from->kind == BESOM_TRACKED)
+            cards_dirty((struct range){ (uintptr_t)to + done, (uintptr_t)to + done + piece });
+        /* One piece behind, so that a pointer across the edge is always whole in one of the two. */
+        if (may_discard && done > 0)
+            memory_discard((char *)from->range.start + done - MOVE_PIECE_BYTES, MOVE_PIECE_BYTES);
+    }
+}
+
+NOINLINE static void *reallocate_slowly(void *pointer, size_t size)
+{
+    process_start();
+    struct block block = block_or_abort(pointer, "realloc");
+    size_t usable = block_usable_size(&block);
+    if (resize_in_place(&block, size, usable))
+        return pointer;
+    void *moved = allocate_destination(block.kind, size, usable);
+    if (moved) {
+        move_contents(moved, &block, size_min(size, usable));
+        free_block(pointer);
+    }
+    return moved;
+}
+
+void *reallocate(void *pointer, size_t size)
+{
+    size_t size_class = ordinary_class_of(pointer);
+    if (UNLIKELY(!size_class || process.observed))
+        return reallocate_slowly(pointer, size);
+    size_t usable = usable_size_of(size_class_bytes[size_class]);
+    if (fits_well(size, usable))
+        return pointer;
+    void *moved = allocate_plain(size);
+    if (LIKELY(moved)) {
+        memcpy(moved, pointer, size_min(size, usable));
+        free_block(pointer);
+    }
+    return moved;
+}

@@ -1,0 +1,74 @@
+#include "runtime/thread.h"
+
+#include "arch/syscall.h"
+#include "runtime/process.h"
+
+#include <pthread.h>
+
+static struct thread_heap empty_heap;
+
+THREAD_LOCAL struct besom_run_v1 *besom_runs_v1 = &empty_heap.runs[0][0];
+
+/* Its exit hook has run, and will not again, though libc and later destructors may still allocate. */
+static THREAD_LOCAL bool is_ending;
+
+struct lock shared_heap_lock;
+static struct thread_heap *shared_heap;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+struct thread_heap *thread_own_heap(void)
+{
+    return thread_fast_heap() == &empty_heap ? NULL : thread_fast_heap();
+}
+
+static void at_thread_exit(void *unused)
+{
+    (void)unused;
+    struct thread_heap *local = thread_own_heap();
+    is_ending = true;
+    besom_runs_v1 = &empty_heap.runs[0][0];
+    if (local)
+        thread_heap_destroy(local);
+}
+
+void thread_init(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
+}
+
+struct thread_heap *thread_ensure_heap(void)
+{
+    struct thread_heap *local = thread_own_heap();
+    /* A vfork child would put its own id on a heap that its parent's thread then goes on using. */
+    if (local || is_ending || !process_is_own())
+        return local;
+    local = thread_heap_create((pid_t)raw_syscall(SYS_gettid));
+    if (!local)
+        return NULL;
+    besom_runs_v1 = &local->runs[0][0];
+    if (has_exit_key)
+        pthread_setspecific(exit_key, local);
+    return local;
+}
+
+struct thread_heap *thread_enter(void)
+{
+    struct thread_heap *local = thread_ensure_heap();
+    if (local)
+        return local;
+    lock_acquire(&shared_heap_lock);
+    if (!shared_heap)
+        shared_heap = thread_heap_create(0);
+    local = shared_heap;
+    if (!local)
+        lock_release(&shared_heap_lock);
+    return local;
+}
+
+void thread_leave(struct thread_heap *local)
+{
+    if (local != thread_fast_heap())
+        lock_release(&shared_heap_lock);
+}

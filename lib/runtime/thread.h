@@ -1,0 +1,28 @@
+/* Which thread_heap a thread uses. */
+#ifndef BESOM_RUNTIME_THREAD_H
+#define BESOM_RUNTIME_THREAD_H
+
+#include "heap/thread_heap.h"
+
+/* Guards the one heap that serves threads which cannot have their own. */
+extern struct lock shared_heap_lock;
+
+/* For the fast paths: this thread's own heap, or an empty one. Never NULL. */
+static ALWAYS_INLINE struct thread_heap *thread_fast_heap(void)
+{
+    return (struct thread_heap *)besom_runs_v1;
+}
+
+void thread_init(void);
+
+/* NULL if it has none. */
+struct thread_heap *thread_own_heap(void);
+
+/* The same, but creates it if the thread may have one. */
+struct thread_heap *thread_ensure_heap(void);
+
+/* Its own heap, or else the shared one, locked until thread_leave. NULL if there is no memory. */
+struct thread_heap *thread_enter(void);
+void thread_leave(struct thread_heap *local);
+
+#endif
