@@ -37,8 +37,7 @@ BESOM_ALLOCATOR_(3) void *besom_alloc_aligned(enum besom_kind kind, size_t align
 
 /* lvalue = value, evaluating each once. Use it for every store of a pointer into a tracked block,
  * the first one included. The lvalue may also be a structure. */
-#define BESOM_WRITE(lvalue, ...)                                                 \
-    BESOM_WRITE_NUMBERED_(__COUNTER__, lvalue, __VA_ARGS__)
+#define BESOM_WRITE(lvalue, ...) BESOM_WRITE_NUMBERED_(__COUNTER__, lvalue, __VA_ARGS__)
 
 /* memmove with the barrier. */
 void besom_copy(void *to, const void *from, size_t size);
@@ -174,7 +173,8 @@ BESOM_INLINE_ void *besom_alloc_inline_(enum besom_kind kind, size_t size, void 
 
 /* Runs after the store. A stop can land between the store and the card, so the value stays where a
  * collection finds it until the card is dirty. */
-BESOM_INLINE_ void besom_written_(const volatile void *slot, const volatile void *value, size_t size)
+BESOM_INLINE_ void besom_written_(const volatile void *slot, const volatile void *value,
+                                  size_t size)
 {
     const volatile char *bytes = BESOM_CAST_(const volatile char *, slot);
     size_t offset;
@@ -183,7 +183,8 @@ BESOM_INLINE_ void besom_written_(const volatile void *slot, const volatile void
         BESOM_DIRTY_(bytes + offset);
     if (size == sizeof(uintptr_t)) {
         uintptr_t word;
-        __builtin_memcpy(&word, BESOM_CAST_(const void *, BESOM_CAST_(uintptr_t, value)), sizeof word);
+        __builtin_memcpy(&word, BESOM_CAST_(const void *, BESOM_CAST_(uintptr_t, value)),
+                         sizeof word);
         __asm__ __volatile__("" : : "r"(word) : "memory");
     } else {
         BESOM_DIRTY_(bytes + size - 1);
@@ -193,11 +194,11 @@ BESOM_INLINE_ void besom_written_(const volatile void *slot, const volatile void
 
 /* The number keeps the names apart when the value itself contains a BESOM_WRITE. */
 #define BESOM_WRITE_NUMBERED_(number, ...) BESOM_WRITE_EXPANDED_(number, __VA_ARGS__)
-#define BESOM_WRITE_EXPANDED_(number, lvalue, ...)                                      \
-    __extension__({                                                                     \
-        __typeof__(lvalue) besom_value_##number = (__VA_ARGS__);                        \
-        __typeof__(lvalue) *besom_slot_##number = &(lvalue);                            \
-        *besom_slot_##number = besom_value_##number;                                    \
+#define BESOM_WRITE_EXPANDED_(number, lvalue, ...)                                              \
+    __extension__({                                                                             \
+        __typeof__(lvalue) besom_value_##number = (__VA_ARGS__);                                \
+        __typeof__(lvalue) *besom_slot_##number = &(lvalue);                                    \
+        *besom_slot_##number = besom_value_##number;                                            \
         besom_written_(besom_slot_##number, &besom_value_##number, sizeof(__typeof__(lvalue))); \
     })
 

@@ -55,7 +55,8 @@ static inline size_t bytes_find(const uint8_t *bytes, size_t from, size_t end, u
 {
     for (; from < end; from += 16) {
         bytes16 masked = bytes_load(bytes + from) & bytes_repeat(bits);
-        unsigned found = bytes_mask(bytes_equal(masked, bytes_repeat(value))) ^ (equal ? 0 : 0xffff);
+        unsigned found =
+            bytes_mask(bytes_equal(masked, bytes_repeat(value))) ^ (equal ? 0 : 0xffff);
         if (found) {
             from += (size_t)__builtin_ctz(found);
             break;

@@ -19,9 +19,9 @@ static inline struct hits hits_sse2(const struct candidate_pattern *pattern, con
     for (int offset = 0; offset < STEP_BYTES; offset += 16) {
         __m128i mangled = _mm_cmpeq_epi16((__m128i)bytes_load(bytes + offset),
                                           _mm_set1_epi16((short)pattern->mangled_bits));
-        hits.window |=
-            (uint64_t)window_bytes_at((uintptr_t)bytes + (size_t)offset, bytes_repeat(pattern->window_byte))
-            << offset;
+        hits.window |= (uint64_t)window_bytes_at((uintptr_t)bytes + (size_t)offset,
+                                                 bytes_repeat(pattern->window_byte))
+                       << offset;
         hits.mangled |= (uint64_t)bytes_mask((bytes16)mangled) << offset;
     }
     return hits;
@@ -35,7 +35,8 @@ hits_avx2(const struct candidate_pattern *pattern, const char *bytes)
         __m256i loaded = _mm256_loadu_si256((const void *)(bytes + offset));
         __m256i window = _mm256_cmpeq_epi8(loaded & _mm256_set1_epi64x((long long)UNTAGGED_BYTES),
                                            _mm256_set1_epi8((char)pattern->window_byte));
-        __m256i mangled = _mm256_cmpeq_epi16(loaded, _mm256_set1_epi16((short)pattern->mangled_bits));
+        __m256i mangled =
+            _mm256_cmpeq_epi16(loaded, _mm256_set1_epi16((short)pattern->mangled_bits));
         hits.window |= (uint64_t)(uint32_t)_mm256_movemask_epi8(window) << offset;
         hits.mangled |= (uint64_t)(uint32_t)_mm256_movemask_epi8(mangled) << offset;
     }

@@ -20,7 +20,8 @@ struct candidate_pattern {
 };
 
 /* Takes any address in the heap's window. */
-void candidate_pattern_init(struct candidate_pattern *pattern, uintptr_t heap_address, bool may_use_wide_vectors);
+void candidate_pattern_init(struct candidate_pattern *pattern, uintptr_t heap_address,
+                            bool may_use_wide_vectors);
 
 enum { WINDOW_BYTE_OFFSET = 5 };
 

@@ -29,8 +29,8 @@ static struct link due = { &due, &due };
 static VECTOR(struct range) open_writes;
 static size_t unrecorded_writes;
 
-#define FOR_EACH_ANNOTATION(annotation, list)                                                  \
-    for (struct annotation *annotation = annotation_at((list)->next), *next;                   \
+#define FOR_EACH_ANNOTATION(annotation, list)                                              \
+    for (struct annotation *annotation = annotation_at((list)->next), *next;               \
          &(annotation)->link != (list) && (next = annotation_at((annotation)->link.next)); \
          (annotation) = next)
 
@@ -195,7 +195,8 @@ bool annotations_end_write(struct range range)
 {
     lock_acquire(&annotations_lock);
     size_t i = open_writes.count;
-    while (i > 0 && (open_writes.items[i - 1].start != range.start || open_writes.items[i - 1].end != range.end))
+    while (i > 0 && (open_writes.items[i - 1].start != range.start ||
+                     open_writes.items[i - 1].end != range.end))
         i--;
     if (i > 0)
         open_writes.items[i - 1] = open_writes.items[--open_writes.count];
@@ -207,14 +208,15 @@ bool annotations_end_write(struct range range)
 
 static void mark_pinned(struct marker *marker, struct link *list)
 {
-    FOR_EACH_ANNOTATION (annotation, list)
-        if (annotation->pins)
-            marker_mark(marker, annotation->block);
+    FOR_EACH_ANNOTATION(annotation, list)
+    if (annotation->pins)
+        marker_mark(marker, annotation->block);
 }
 
 static void mark_for_finalizers(struct marker *marker, struct link *list)
 {
-    FOR_EACH_ANNOTATION (annotation, list) {
+    FOR_EACH_ANNOTATION(annotation, list)
+    {
         marker_mark(marker, annotation->block);
         marker_mark(marker, (uintptr_t)annotation->finalizer.data);
     }
@@ -243,7 +245,8 @@ static bool is_unmarked(uintptr_t address)
 static bool settle_marked(struct marker *marker)
 {
     bool marked_more = false;
-    FOR_EACH_ANNOTATION (annotation, &recent) {
+    FOR_EACH_ANNOTATION(annotation, &recent)
+    {
         if (is_unmarked(annotation->block))
             continue;
         if (is_unmarked((uintptr_t)annotation->finalizer.data)) {
@@ -266,7 +269,8 @@ void annotations_resolve(struct marker *marker, bool young, void (*drain)(void))
 
     struct link newly_due;
     list_init(&newly_due);
-    FOR_EACH_ANNOTATION (annotation, &recent) {
+    FOR_EACH_ANNOTATION(annotation, &recent)
+    {
         clear_weaks(annotation);
         annotation->due = annotation->finalizer.run;
         if (annotation->due)
@@ -277,7 +281,7 @@ void annotations_resolve(struct marker *marker, bool young, void (*drain)(void))
     list_splice(&due, &newly_due);
 
     settle_marked(marker);
-    FOR_EACH_ANNOTATION (annotation, &recent)
-        if (!marking.failed)
-            destroy(annotation);
+    FOR_EACH_ANNOTATION(annotation, &recent)
+    if (!marking.failed)
+        destroy(annotation);
 }

@@ -1,5 +1,5 @@
-/* What the program has said about single blocks: pins, weak references, finalizers, and ranges being
- * written without the barrier. Each `block` is the start of an allocated one. */
+/* What the program has said about single blocks: pins, weak references, finalizers, and ranges
+ * being written without the barrier. Each `block` is the start of an allocated one. */
 #ifndef BESOM_COLLECT_ANNOTATIONS_H
 #define BESOM_COLLECT_ANNOTATIONS_H
 

@@ -12,12 +12,12 @@
  * work or on a dirty card or page, or was stored by a barrier that still holds it in a register:
  *   - A block is marked before it is scanned. A store that the scan misses comes after it, and
  *     dirties the card or page.
- *   - A harvest cleans first and reads after. It sees every store before the cleaning, and any later
- *     one dirties again. It passes over unmarked blocks, whose whole scan is still to come.
+ *   - A harvest cleans first and reads after. It sees every store before the cleaning, and any
+ * later one dirties again. It passes over unmarked blocks, whose whole scan is still to come.
  *   - Work is never dropped. If the pool overflows, every marked block is scanned again.
- * The last pause marks from the registers and all other roots, harvests once more and drains. Nothing
- * is then queued or dirty, so whatever is reachable is marked. If that pause runs out of time, its
- * work stays queued and the invariant still holds. */
+ * The last pause marks from the registers and all other roots, harvests once more and drains.
+ * Nothing is then queued or dirty, so whatever is reachable is marked. If that pause runs out of
+ * time, its work stays queued and the invariant still holds. */
 #include "collect/cycle.h"
 
 #include "base/message.h"
@@ -152,7 +152,8 @@ static enum cycle_outcome give_up(struct cycle *cycle, const char *failure)
 
 static void mark_roots(struct cycle *cycle, bool young, enum root_extent extent)
 {
-    if (extent != ROOTS_ALL && !(options.page_tracking && page_tracking_open() && memory_copy_is_allowed()))
+    if (extent != ROOTS_ALL &&
+        !(options.page_tracking && page_tracking_open() && memory_copy_is_allowed()))
         extent = ROOTS_ALL;
     annotations_mark_roots(marker, young);
     if (!pause_mark_roots(&cycle->pause, marker, extent))
@@ -197,7 +198,8 @@ static bool begin(struct cycle *cycle)
 
 static enum cycle_outcome end(struct cycle *cycle, enum cycle_outcome outcome, const char *name)
 {
-    pause_end(&cycle->pause, outcome == CYCLE_SKIPPED || outcome == CYCLE_GAVE_UP ? "skipped" : name);
+    pause_end(&cycle->pause,
+              outcome == CYCLE_SKIPPED || outcome == CYCLE_GAVE_UP ? "skipped" : name);
     if (!heap.marking) {
         helpers_dismiss();
         work_clear();
@@ -266,7 +268,8 @@ enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget)
         return end(cycle, CYCLE_SKIPPED, NULL);
     size_t root_bytes = marking.root_bytes;
     dirty_prepare(false);
-    mark_roots(cycle, false, atomic_exchange(&dirty_roots_were_missed, false) ? ROOTS_ALL : ROOTS_CHANGED);
+    mark_roots(cycle, false,
+               atomic_exchange(&dirty_roots_were_missed, false) ? ROOTS_ALL : ROOTS_CHANGED);
     if (heap.any_guarded)
         dirty_queue_guarded(marker);
     dirty_queue_harvest(marker, true);

@@ -33,8 +33,8 @@ bool cycle_needs_full(void);
 /* Marks only young blocks, and gives up if that takes more than `budget` nanoseconds. */
 enum cycle_outcome cycle_collect_young(struct cycle *cycle, uint64_t budget);
 
-/* Starts a full collection that marks while the program runs. It gives up if it could not end with a
- * short pause. */
+/* Starts a full collection that marks while the program runs. It gives up if it could not end with
+ * a short pause. */
 enum cycle_outcome cycle_start_concurrent(struct cycle *cycle);
 bool cycle_is_concurrent(void);
 
@@ -44,7 +44,8 @@ void cycle_assist(uint64_t deadline);
 /* With the work finished: queues what the program has written meanwhile. */
 void cycle_queue_changes(void);
 
-/* With the work finished: tries to end in a pause, of which marking may take `budget` nanoseconds. */
+/* With the work finished: tries to end in a pause, of which marking may take `budget` nanoseconds.
+ */
 enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget);
 
 /* Drops any concurrent marking in progress, without a pause. */

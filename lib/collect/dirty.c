@@ -104,7 +104,8 @@ static void queue_large(struct large *block, void *marker)
 static void queue_spans(struct marker *marker, uint8_t bits, uint8_t value, enum work_type type)
 {
     size_t count = span_count();
-    for (size_t first, end = 0; (first = bytes_find(heap.summaries, end, count, bits, value, true)) < count;) {
+    for (size_t first, end = 0;
+         (first = bytes_find(heap.summaries, end, count, bits, value, true)) < count;) {
         end = bytes_find(heap.summaries, first, count, bits, value, false);
         marker_push(marker, type,
                     (struct range){ span_start(&heap.spans[first]), span_start(&heap.spans[end]) });
@@ -115,8 +116,8 @@ static void queue_plain(struct marker *marker)
 {
     enum work_type type = dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN;
     if (dirty.young) {
-        /* A span that has just been allocated from will be again. Scanning its old blocks costs less
-         * than a fault on each of its pages. */
+        /* A span that has just been allocated from will be again. Scanning its old blocks costs
+         * less than a fault on each of its pages. */
         uint8_t bits = plain_spans() | SUMMARY_YOUNG;
         queue_spans(marker, bits, bits, WORK_RESCAN_PLAIN);
         queue_spans(marker, bits, plain_spans(), type);
@@ -216,10 +217,12 @@ void dirty_harvest(struct marker *marker, enum work_type type, struct range rang
 
 /* Queues the part of some marked blocks that was written, and a little more at each end: a pointer
  * at an odd offset can straddle the edge. */
-static void push_written(struct marker *marker, unsigned kind, struct range blocks, struct range written)
+static void push_written(struct marker *marker, unsigned kind, struct range blocks,
+                         struct range written)
 {
     size_t edge = kind == BESOM_PLAIN ? OVERLAP_BYTES : 0;
-    struct range part = range_overlap(blocks, (struct range){ written.start - edge, written.end + edge });
+    struct range part =
+        range_overlap(blocks, (struct range){ written.start - edge, written.end + edge });
     __builtin_prefetch((const void *)part.start);
     if (range_size(part))
         marker_push_contents(marker, kind, part);
@@ -230,10 +233,13 @@ static void rescan_span(struct marker *marker, const struct span *span, struct r
 {
     size_t limit = size_min(span_slot_at(span, written.end - 1) + 1, span->capacity);
     size_t end = span_slot_at(span, written.start);
-    for (size_t first; (first = bytes_find(span->states, end, limit, 0xff, heap.marked, true)) < limit;) {
+    for (size_t first;
+         (first = bytes_find(span->states, end, limit, 0xff, heap.marked, true)) < limit;) {
         end = bytes_find(span->states, first + 1, limit, 0xff, heap.marked, false);
-        push_written(marker, span->kind,
-                     (struct range){ span_slot_range(span, first).start, span_slot_range(span, end).start }, written);
+        push_written(
+            marker, span->kind,
+            (struct range){ span_slot_range(span, first).start, span_slot_range(span, end).start },
+            written);
     }
 }
 
@@ -241,7 +247,8 @@ static void rescan_large(struct marker *marker, unsigned kind, struct range rang
 {
     for (uintptr_t at = range.start; at < range.end;) {
         const struct large *block = large_at(at);
-        struct range whole = block ? range_overlap(large_range(block), heap_large_area()) : (struct range){ 0, 0 };
+        struct range whole =
+            block ? range_overlap(large_range(block), heap_large_area()) : (struct range){ 0, 0 };
         if (block && LOAD_RELAXED(block->state) == heap.marked && LOAD_RELAXED(block->kind) == kind)
             push_written(marker, kind, whole, range);
         at = range_contains(whole, at) ? whole.end : align_up(at + 1, PAGE_BYTES);

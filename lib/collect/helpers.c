@@ -21,13 +21,15 @@ unsigned helpers_marker_count(void)
     /* Valgrind runs one thread at a time. */
     if (RUNNING_ON_VALGRIND)
         return 1;
-    return (unsigned)size_min(options.markers ? options.markers : processors_usable(), HELPER_THREADS_MOST + 1);
+    return (unsigned)size_min(options.markers ? options.markers : processors_usable(),
+                              HELPER_THREADS_MOST + 1);
 }
 
 static void help(unsigned index)
 {
     uint64_t now = clock_now();
-    for (uint64_t last_work = now; !dismissed && now - last_work < IDLE_TIME_MOST; now = clock_now()) {
+    for (uint64_t last_work = now; !dismissed && now - last_work < IDLE_TIME_MOST;
+         now = clock_now()) {
         if (!work_await(now + LOOK_UP_EVERY, false))
             continue;
         uint64_t start = clock_now();

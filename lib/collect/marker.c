@@ -35,8 +35,15 @@ struct view {
 
 static ALWAYS_INLINE struct view view_open(const struct marker *marker)
 {
-    return (struct view){ heap.small_start,    range_size(heap_small_area()), heap.summaries, heap.spans,
-                          marking.wanted_spans, marking.unmarked_states,      heap.marked,    marker->top, 0 };
+    return (struct view){ heap.small_start,
+                          range_size(heap_small_area()),
+                          heap.summaries,
+                          heap.spans,
+                          marking.wanted_spans,
+                          marking.unmarked_states,
+                          heap.marked,
+                          marker->top,
+                          0 };
 }
 
 static ALWAYS_INLINE void view_close(const struct view *view, struct marker *marker)
@@ -65,7 +72,10 @@ void marker_spill(struct marker *marker)
 void marker_push_contents(struct marker *marker, unsigned kind, struct range range)
 {
     if (kind != BESOM_DATA)
-        marker_push(marker, (range_size(range) < SPARSE_BYTES_LEAST ? WORK_PLAIN : WORK_SPARSE_PLAIN) + kind, range);
+        marker_push(marker,
+                    (range_size(range) < SPARSE_BYTES_LEAST ? WORK_PLAIN : WORK_SPARSE_PLAIN) +
+                        kind,
+                    range);
 }
 
 /* The record may be freed and reused meanwhile. The exchange marks only a block, never a free run,
@@ -97,7 +107,8 @@ static ALWAYS_INLINE void mark(struct view *view, struct marker *marker, uintptr
         }
         return;
     }
-    if (!(__atomic_load_n(&view->summaries[offset >> SPAN_SHIFT], __ATOMIC_ACQUIRE) & view->wanted_spans))
+    if (!(__atomic_load_n(&view->summaries[offset >> SPAN_SHIFT], __ATOMIC_ACQUIRE) &
+          view->wanted_spans))
         return;
     const struct span *span = &view->spans[offset >> SPAN_SHIFT];
     size_t slot = span_slot_at(span, address);
@@ -145,7 +156,8 @@ static void mark_predecessors(struct marker *marker, size_t count)
     struct range area = heap_small_area();
     for (size_t i = 0; i < count; i++) {
         uintptr_t before = marker->found[i] - 1;
-        if (range_contains(area, before) && span_summary(span_number_at(before)) & (SUMMARY_PLAIN | SUMMARY_DATA) &&
+        if (range_contains(area, before) &&
+            span_summary(span_number_at(before)) & (SUMMARY_PLAIN | SUMMARY_DATA) &&
             heap.spans[span_number_at(before)].slot_size <= SPARE_BYTE_FROM)
             marker->found[kept++] = before;
     }
@@ -173,11 +185,13 @@ static void scan(struct marker *marker, struct range memory, uintptr_t origin, e
 
 /* Scans what can be read of memory that may fault. A root page that cannot be read now counts as
  * written again, so that the next pause looks at it. */
-static void scan_copy(struct marker *marker, struct range range, enum work_type type, bool retry_later)
+static void scan_copy(struct marker *marker, struct range range, enum work_type type,
+                      bool retry_later)
 {
     while (range.start < range.end) {
         size_t wanted = size_min(range_size(range), sizeof marker->copy);
-        long copied = memory_copy(marker->copy, (struct range){ range.start, range.start + wanted });
+        long copied =
+            memory_copy(marker->copy, (struct range){ range.start, range.start + wanted });
         if (copied < 0) {
             marking.failed = true;
             return;
@@ -198,7 +212,8 @@ static void scan_copy(struct marker *marker, struct range range, enum work_type 
 void marker_visit_root(struct range range, enum root_access access, void *context)
 {
     struct marker *marker = context;
-    range = (struct range){ align_down(range.start, sizeof(uintptr_t)), align_up(range.end, sizeof(uintptr_t)) };
+    range = (struct range){ align_down(range.start, sizeof(uintptr_t)),
+                            align_up(range.end, sizeof(uintptr_t)) };
     marker->root_bytes += range_size(range);
     if (access == ROOT_DIRECT)
         scan(marker, range, range.start, WORK_ROOT);
@@ -209,7 +224,8 @@ void marker_visit_root(struct range range, enum root_access access, void *contex
 }
 
 /* Puts back all but the first `size` bytes, and returns those with the overlap. */
-static struct range first_piece(struct marker *marker, struct work work, size_t size, size_t overlap)
+static struct range first_piece(struct marker *marker, struct work work, size_t size,
+                                size_t overlap)
 {
     struct range range = work_range(work);
     if (range_size(range) <= size + overlap)
@@ -284,11 +300,12 @@ NOINLINE static void do_work(struct marker *marker, struct work work)
     }
 }
 
-static ALWAYS_INLINE void scan_small_plain(struct view *view, struct marker *marker, uintptr_t start,
-                                           size_t size, bytes16 window_bytes)
+static ALWAYS_INLINE void scan_small_plain(struct view *view, struct marker *marker,
+                                           uintptr_t start, size_t size, bytes16 window_bytes)
 {
     for (size_t offset = 0; offset < size; offset += sizeof(bytes16)) {
-        for (unsigned hits = window_bytes_at(start + offset, window_bytes); hits; hits &= hits - 1) {
+        for (unsigned hits = window_bytes_at(start + offset, window_bytes); hits;
+             hits &= hits - 1) {
             size_t at = offset + (size_t)__builtin_ctz(hits) - WINDOW_BYTE_OFFSET;
             if (LIKELY(at <= size - sizeof(uintptr_t)))
                 mark(view, marker, candidate_at(start + at));
@@ -296,7 +313,8 @@ static ALWAYS_INLINE void scan_small_plain(struct view *view, struct marker *mar
     }
 }
 
-static ALWAYS_INLINE void scan_small_tracked(struct view *view, struct marker *marker, uintptr_t start, size_t size)
+static ALWAYS_INLINE void scan_small_tracked(struct view *view, struct marker *marker,
+                                             uintptr_t start, size_t size)
 {
     const uintptr_t *words = (const uintptr_t *)start;
     for (size_t i = 0; i < size / sizeof *words; i += 2) {
@@ -307,7 +325,8 @@ static ALWAYS_INLINE void scan_small_tracked(struct view *view, struct marker *m
 
 static bool is_small(struct work work)
 {
-    return work.size_and_type < WIDE_BYTES_LEAST << WORK_TYPE_BITS && work_type(work) <= WORK_TRACKED;
+    return work.size_and_type < WIDE_BYTES_LEAST << WORK_TYPE_BITS &&
+           work_type(work) <= WORK_TRACKED;
 }
 
 /* The inner loop: scans a batch of small blocks. */
@@ -342,8 +361,9 @@ static void step(struct marker *marker, bool may_batch)
     while (may_batch && count < BATCH_ITEMS && top > marker->stack && is_small(top[-1]))
         batch[count++] = *--top;
     marker->top = top;
-    /* Without the fence our mark could wait in the store buffer while we read the block, the program
-     * then wrote to it, and another marker cleaned its card and passed over it as unmarked. */
+    /* Without the fence our mark could wait in the store buffer while we read the block, the
+     * program then wrote to it, and another marker cleaned its card and passed over it as unmarked.
+     */
     if (marking.concurrent)
         atomic_thread_fence(memory_order_seq_cst);
     if (count)
@@ -379,7 +399,8 @@ void marker_drain(struct marker *marker, uint64_t deadline)
 {
     while (deadline && (marker->top > marker->stack || refill(marker))) {
         bool may_batch = !marking.observer && !LOAD_RELAXED(heap.any_guarded);
-        while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES && !marker->check_now)
+        while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES &&
+               !marker->check_now)
             step(marker, may_batch);
         report(marker);
         if (work_is_recalled() || (deadline != NO_DEADLINE && clock_now() >= deadline))

@@ -21,7 +21,7 @@ enum {
 
 struct marker {
     struct work *top;
-    bool busy; /* see work_take */
+    bool busy;      /* see work_take */
     bool check_now; /* the last item took long, though it scanned little */
     /* Bytes since they were last added to `marking`. */
     size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
@@ -40,10 +40,12 @@ extern struct marking {
     uint8_t wanted_spans;    /* only a span with one of these in its summary can hold one */
     bool concurrent;
     scan_observer *observer;
-    atomic_bool failed; /* some memory could not be read, so the marks prove nothing */
+    atomic_bool failed;          /* some memory could not be read, so the marks prove nothing */
     _Atomic size_t harvest_time; /* nanoseconds spent finding what was written */
-    /* Totals in bytes. `written` is tracked pages found so; `untouched` is marked but holds no data. */
-    _Alignas(64) _Atomic size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
+    /* Totals in bytes. `written` is tracked pages found so; `untouched` is marked but holds no
+     * data. */
+    _Alignas(64) _Atomic size_t marked_bytes, scanned_bytes, root_bytes, written_bytes,
+        untouched_bytes;
 } marking;
 
 /* NULL if there is no memory. */

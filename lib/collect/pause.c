@@ -64,7 +64,8 @@ bool pause_mark_roots(const struct pause *pause, struct marker *marker, enum roo
 {
     /* The stack may be a block, to which only the stack pointer leads. */
     marker_mark(marker, pause->caller_stack);
-    mark_from((struct range){ pause->caller_stack, pause->caller_stack + SAVED_REGISTER_BYTES }, marker);
+    mark_from((struct range){ pause->caller_stack, pause->caller_stack + SAVED_REGISTER_BYTES },
+              marker);
     world_visit_registers(mark_from, marker);
     kernel_held_visit(mark_from, marker);
     return root_memory_visit(extent, marker_visit_root, marker);

@@ -8,11 +8,12 @@ struct walk {
     const struct block *source;
 };
 
-void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only, const struct block *source,
-                    reference_visitor *visit)
+void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
+                    const struct block *source, reference_visitor *visit)
 {
     const uint8_t window_byte = marking.pattern.window_byte;
-    for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end; at += sizeof(uintptr_t)) {
+    for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end;
+         at += sizeof(uintptr_t)) {
         uintptr_t word = word_at(at) & ADDRESS_MASK;
         if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte)
             visit(&(struct reference){ source, origin + (at - memory.start), word });
@@ -30,7 +31,8 @@ void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only, co
 
 static void walk_memory(const struct walk *walk, struct range memory, uintptr_t origin)
 {
-    retrace_memory(memory, origin, walk->source && walk->source->kind == BESOM_TRACKED, walk->source, walk->visit);
+    retrace_memory(memory, origin, walk->source && walk->source->kind == BESOM_TRACKED,
+                   walk->source, walk->visit);
 }
 
 static void walk_copy(struct range range, void *context)
@@ -43,7 +45,8 @@ static void walk_copy(struct range range, void *context)
         uintptr_t end = size_min(range.end, align_up(at + 1, PAGE_BYTES) + sizeof(uintptr_t));
         long copied = memory_copy(copy, (struct range){ at, end });
         if (copied > 0)
-            walk_memory(walk, (struct range){ (uintptr_t)copy, (uintptr_t)copy + (size_t)copied }, at);
+            walk_memory(walk, (struct range){ (uintptr_t)copy, (uintptr_t)copy + (size_t)copied },
+                        at);
     }
 }
 

@@ -17,7 +17,7 @@ typedef void reference_visitor(const struct reference *reference);
 void retrace_marked(reference_visitor *visit);
 
 /* Visits those in readable memory, whose words stand for the ones from `origin` on. */
-void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only, const struct block *source,
-                    reference_visitor *visit);
+void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
+                    const struct block *source, reference_visitor *visit);
 
 #endif

@@ -39,18 +39,20 @@ static void accuse(const struct reference *reference, const struct block *lost)
     const struct block *source = reference->source;
     const char *age = *lost->state == STATE_YOUNG ? "young" : "old";
     if (!source)
-        message_abort("verify: the root at %p points to the %s block %p (%zu bytes), which would have "
-                      "been lost. This is a fault in Besom.",
-                      (void *)reference->slot, age, (void *)lost->range.start, range_size(lost->range));
+        message_abort(
+            "verify: the root at %p points to the %s block %p (%zu bytes), which would have "
+            "been lost. This is a fault in Besom.",
+            (void *)reference->slot, age, (void *)lost->range.start, range_size(lost->range));
     bool tracked = source->kind == BESOM_TRACKED;
-    message_abort("verify: the %s block %p (%zu bytes) points at offset %zu to the %s block %p (%zu "
-                  "bytes), which would have been lost. %s",
-                  tracked ? "tracked" : "plain", (void *)source->range.start, range_size(source->range),
-                  reference->slot - source->range.start, age, (void *)lost->range.start,
-                  range_size(lost->range),
-                  tracked ? "The store missed the write barrier: use BESOM_WRITE, besom_copy or "
-                            "besom_write_begin."
-                          : "The kernel did not report the store: try page_tracking=off.");
+    message_abort(
+        "verify: the %s block %p (%zu bytes) points at offset %zu to the %s block %p (%zu "
+        "bytes), which would have been lost. %s",
+        tracked ? "tracked" : "plain", (void *)source->range.start, range_size(source->range),
+        reference->slot - source->range.start, age, (void *)lost->range.start,
+        range_size(lost->range),
+        tracked ? "The store missed the write barrier: use BESOM_WRITE, besom_copy or "
+                  "besom_write_begin."
+                : "The kernel did not report the store: try page_tracking=off.");
 }
 
 static void check(const struct reference *reference)

@@ -97,7 +97,8 @@ bool work_is_finished(void)
 
 bool work_is_wanted(void)
 {
-    return atomic_load_explicit(&pool.waiting, memory_order_relaxed) && LOAD_RELAXED(pool.count) == 0;
+    return atomic_load_explicit(&pool.waiting, memory_order_relaxed) &&
+           LOAD_RELAXED(pool.count) == 0;
 }
 
 static bool is_available(void)

@@ -60,8 +60,8 @@ bool work_is_finished(void);
 /* Whether a busy marker should give some of its work to an idle one. */
 bool work_is_wanted(void);
 
-/* Waits for work to appear, until the deadline at most. False if there is none. With `until_finished`
- * it also returns once all work is finished. */
+/* Waits for work to appear, until the deadline at most. False if there is none. With
+ * `until_finished` it also returns once all work is finished. */
 bool work_await(uint64_t deadline, bool until_finished);
 
 /* From a recall to its end no marker is busy: each hands its work back and gets no more. */

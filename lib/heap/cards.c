@@ -45,7 +45,8 @@ static bool is_clean(const uint8_t *group)
     return bytes_mask(bytes_equal(any, bytes_repeat(0))) == 0xffff;
 }
 
-static void visit_aliases(struct range range, struct range area, range_visitor *visit, void *context)
+static void visit_aliases(struct range range, struct range area, range_visitor *visit,
+                          void *context)
 {
     for (uintptr_t start = area.start + (range.start - area.start) % WRAP_BYTES; start < area.end;
          start += WRAP_BYTES)
@@ -56,7 +57,9 @@ static void harvest_group(uint8_t *group, uintptr_t address, range_visitor *visi
 {
     uint64_t cards = 0;
     for (unsigned i = 0; i < GROUP_CARDS; i += sizeof(bytes16))
-        cards |= (uint64_t)(bytes_mask(bytes_equal(bytes_load(group + i), bytes_repeat(0))) ^ 0xffff) << i;
+        cards |=
+            (uint64_t)(bytes_mask(bytes_equal(bytes_load(group + i), bytes_repeat(0))) ^ 0xffff)
+            << i;
     /* Only those seen dirty: a wider store could wipe a card that was dirtied since the load. */
     if (cards == UINT64_MAX)
         memset(group, 0, GROUP_CARDS);

@@ -22,10 +22,10 @@ static struct central *central_of(const struct span *span)
 static enum shelf shelf_for(const struct span *span)
 {
     unsigned room = span->search_from == span->capacity ? 0 : span->free_count;
-    return room * 32 < span->capacity      ? SHELF_NONE
-           : room * 4 < span->capacity     ? SHELF_DENSE
+    return room * 32 < span->capacity       ? SHELF_NONE
+           : room * 4 < span->capacity      ? SHELF_DENSE
            : room * 4 < span->capacity * 3U ? SHELF_ROOMY
-                                           : SHELF_SPARSE;
+                                            : SHELF_SPARSE;
 }
 
 static void move_to_shelf(struct central *central, struct span *span, enum shelf shelf)
@@ -100,7 +100,8 @@ static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
     return taken;
 }
 
-static size_t claim_locked(enum besom_kind kind, unsigned size_class, size_t most, struct claim *claim)
+static size_t claim_locked(enum besom_kind kind, unsigned size_class, size_t most,
+                           struct claim *claim)
 {
     struct central *central = &centrals[kind][size_class];
     size_t taken = 0;
@@ -113,7 +114,8 @@ static size_t claim_locked(enum besom_kind kind, unsigned size_class, size_t mos
         ensure_swept(span);
         taken = fill_claim(span, most, claim);
         /* A span in use stays at the front of its shelf until it is full. */
-        if (span->shelf == SHELF_NONE || span->free_count == 0 || span->search_from == span->capacity)
+        if (span->shelf == SHELF_NONE || span->free_count == 0 ||
+            span->search_from == span->capacity)
             move_to_shelf(central, span, shelf_for(span));
     }
     return taken;

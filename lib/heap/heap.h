@@ -91,14 +91,14 @@ size_t heap_release(size_t bytes);
 
 static inline struct range heap_small_area(void)
 {
-    return (struct range){ heap.small_start,
-                           heap.small_start + __atomic_load_n(&heap.small_extent, __ATOMIC_ACQUIRE) };
+    return (struct range){ heap.small_start, heap.small_start + __atomic_load_n(&heap.small_extent,
+                                                                                __ATOMIC_ACQUIRE) };
 }
 
 static inline struct range heap_large_area(void)
 {
-    return (struct range){ heap.large_start,
-                           heap.large_start + __atomic_load_n(&heap.large_extent, __ATOMIC_ACQUIRE) };
+    return (struct range){ heap.large_start, heap.large_start + __atomic_load_n(&heap.large_extent,
+                                                                                __ATOMIC_ACQUIRE) };
 }
 
 #endif

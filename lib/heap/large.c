@@ -36,7 +36,8 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
     struct range dirty = { 0 };
     void *start = NULL;
     lock_acquire(&large_lock);
-    struct large *block = large_pages_take(large_run_size(size), size_max(alignment, PAGE_BYTES), &dirty);
+    struct large *block =
+        large_pages_take(large_run_size(size), size_max(alignment, PAGE_BYTES), &dirty);
     if (block) {
         block->kind = (uint8_t)kind;
         STORE_RELAXED(block->state, STATE_YOUNG);
@@ -104,7 +105,8 @@ void large_quarantine(struct large *block)
     lock_release(&large_lock);
 }
 
-void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit, void *context)
+void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit,
+                 void *context)
 {
     struct link *head = &blocks[kind][age];
     for (struct link *link = head->next; link != head && most-- > 0; link = link->next)

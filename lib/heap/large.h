@@ -64,7 +64,8 @@ void large_quarantine(struct large *block);
 
 /* With the lock held: visits up to `most` blocks of one kind and age. */
 typedef void large_visitor(struct large *block, void *context);
-void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit, void *context);
+void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit,
+                 void *context);
 
 /* With the lock held: the young blocks, or all of them, now wait for the sweep. */
 void large_start_sweep(bool young_only);

@@ -16,7 +16,7 @@ enum {
 static struct {
     struct link bins[BIN_COUNT]; /* free runs by size; set up when first filled */
     uint64_t filled_bins[BIN_COUNT / 64];
-    struct link dirty_runs;    /* newest first */
+    struct link dirty_runs; /* newest first */
     struct link spare_records;
     size_t record_count; /* record 0 stays empty, and owns the pages that have no other owner */
 } pages;

@@ -74,7 +74,8 @@ void span_add_flags(struct span *span, uint8_t flags)
     STORE_RELAXED(heap.free_checks[span_number(span)].reciprocal, 0);
 }
 
-/* The work that some dead blocks need one by one. A block whose pages cannot be restored is kept. */
+/* The work that some dead blocks need one by one. A block whose pages cannot be restored is kept.
+ */
 static void prepare_dead_slots(struct span *span)
 {
     bool guarded = span->flags & FLAG_GUARDED;

@@ -15,12 +15,12 @@ struct span {
     uint16_t slot_size;
     uint8_t kind;
     uint8_t size_class;
-    uint16_t capacity;    /* slots, as are the next three */
-    uint16_t free_count;  /* may be too high while marking is concurrent; the sweep recounts */
-    uint16_t search_from; /* no free slot lies below */
-    uint16_t zero_from;   /* slots from here on have never been handed out, and are zero */
-    uint8_t flags;        /* enum block_flags */
-    uint8_t shelf;        /* which of its class's lists it is on; 0 for none */
+    uint16_t capacity;       /* slots, as are the next three */
+    uint16_t free_count;     /* may be too high while marking is concurrent; the sweep recounts */
+    uint16_t search_from;    /* no free slot lies below */
+    uint16_t zero_from;      /* slots from here on have never been handed out, and are zero */
+    uint8_t flags;           /* enum block_flags */
+    uint8_t shelf;           /* which of its class's lists it is on; 0 for none */
     uint32_t next, previous; /* span numbers on that list; 0 for none */
 };
 

@@ -17,9 +17,9 @@ enum {
 struct lock thread_heaps_lock;
 static struct link thread_heaps = { &thread_heaps, &thread_heaps };
 
-#define FOR_EACH_USED_CLASS(local, kind, size_class)                                    \
-    for (unsigned kind = 0, size_class = 0; (kind) < KIND_COUNT; (kind)++)              \
-        for (uint64_t rest = (local)->used_classes[kind];                               \
+#define FOR_EACH_USED_CLASS(local, kind, size_class)                       \
+    for (unsigned kind = 0, size_class = 0; (kind) < KIND_COUNT; (kind)++) \
+        for (uint64_t rest = (local)->used_classes[kind];                  \
              rest && ((size_class) = (unsigned)__builtin_ctzll(rest), true); rest &= rest - 1)
 
 static size_t cache_array_size(size_t capacity)
@@ -51,7 +51,8 @@ struct thread_heap *thread_heap_create(pid_t owner)
     if (!local)
         return NULL;
     local->owner = owner;
-    /* Counted, so that heaps which ended threads leave behind bring on the pause that drops them. */
+    /* Counted, so that heaps which ended threads leave behind bring on the pause that drops them.
+     */
     heap.in_use += sizeof *local;
     lock_acquire(&thread_heaps_lock);
     list_push(&thread_heaps, &local->link);
@@ -69,7 +70,8 @@ void thread_heap_flush(struct thread_heap *local)
 {
     /* The lock keeps pauses out while slots are both free and listed. */
     lock_acquire(&thread_heaps_lock);
-    FOR_EACH_USED_CLASS (local, kind, size_class) {
+    FOR_EACH_USED_CLASS(local, kind, size_class)
+    {
         visit_runs(local, kind, size_class, free_run, NULL);
         local->runs[kind][size_class].limit = 0;
         local->claims[kind][size_class].count = 0;
@@ -136,7 +138,8 @@ size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsig
 {
     uint8_t *refills = &local->refills[kind][size_class];
     size_t slot_size = size_class_bytes[size_class];
-    size_t slots = size_max(size_min((size_t)FIRST_CLAIM_BYTES << *refills, most_bytes) / slot_size, 1);
+    size_t slots =
+        size_max(size_min((size_t)FIRST_CLAIM_BYTES << *refills, most_bytes) / slot_size, 1);
     local->used_classes[kind] |= (uint64_t)1 << size_class;
     slots = central_claim(kind, size_class, slots, &local->claims[kind][size_class]);
     if (slots && *refills < CLAIM_DOUBLINGS)
@@ -146,8 +149,9 @@ size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsig
 
 static bool open_cache(struct thread_heap *local, unsigned size_class)
 {
-    size_t capacity = size_max(size_min(CACHE_BYTES / size_class_bytes[size_class], CACHE_BLOCKS_MOST),
-                               CACHE_BLOCKS_LEAST);
+    size_t capacity =
+        size_max(size_min(CACHE_BYTES / size_class_bytes[size_class], CACHE_BLOCKS_MOST),
+                 CACHE_BLOCKS_LEAST);
     struct free_cache *cache = &local->caches[size_class];
     cache->blocks = metadata_allocate(cache_array_size(capacity));
     cache->capacity = cache->blocks ? (uint32_t)capacity : 0;
@@ -175,7 +179,8 @@ void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *bl
 size_t thread_heap_unused_bytes(const struct thread_heap *local)
 {
     size_t bytes = local->owner ? sizeof *local : 0;
-    FOR_EACH_USED_CLASS (local, kind, size_class) {
+    FOR_EACH_USED_CLASS(local, kind, size_class)
+    {
         visit_runs(local, kind, size_class, range_add_size, &bytes);
         if (kind == BESOM_PLAIN)
             bytes += (size_t)local->caches[size_class].count * size_class_bytes[size_class];
@@ -214,7 +219,8 @@ static void set_states(struct range slots, void *state)
 
 static void set_listed_states(const struct thread_heap *local, uint8_t state)
 {
-    FOR_EACH_USED_CLASS (local, kind, size_class) {
+    FOR_EACH_USED_CLASS(local, kind, size_class)
+    {
         visit_runs(local, kind, size_class, set_states, &state);
         const struct free_cache *cache = &local->caches[size_class];
         for (size_t i = 1; kind == BESOM_PLAIN && i <= cache->count; i++) {

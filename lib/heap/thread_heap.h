@@ -25,8 +25,8 @@ struct thread_heap {
     struct besom_run_v1 runs[KIND_COUNT][SIZE_CLASS_COUNT]; /* first, as besom.h expects */
     struct free_cache caches[SIZE_CLASS_COUNT];
     struct link link;
-    pid_t owner;                        /* 0 for one that threads share under a lock */
-    uint64_t used_classes[KIND_COUNT];  /* one bit each */
+    pid_t owner;                                   /* 0 for one that threads share under a lock */
+    uint64_t used_classes[KIND_COUNT];             /* one bit each */
     uint8_t refills[KIND_COUNT][SIZE_CLASS_COUNT]; /* claims grow with this */
     struct claim claims[KIND_COUNT][SIZE_CLASS_COUNT];
 };
@@ -79,7 +79,7 @@ void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned
 
 /* Claims at least one slot and about `most_bytes` at most. Returns the bytes, or 0 if it cannot. */
 size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                        size_t most_bytes);
+                          size_t most_bytes);
 
 /* Caches a freed plain block, making room first. Returns a block found freed twice, or NULL. */
 void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block);

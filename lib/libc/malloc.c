@@ -67,7 +67,8 @@ EXPORT void *memalign(size_t alignment, size_t size)
         errno = EINVAL;
         return NULL;
     }
-    return allocate_slowly(size, BESOM_PLAIN, (size_t)2 << (63 - __builtin_clzl(alignment - 1)), false);
+    return allocate_slowly(size, BESOM_PLAIN, (size_t)2 << (63 - __builtin_clzl(alignment - 1)),
+                           false);
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
@@ -106,7 +107,8 @@ EXPORT size_t malloc_usable_size(void *pointer)
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #pragma GCC diagnostic ignored "-Wmissing-attributes"
-#define ALIAS(name, original) EXPORT extern __typeof__(original)(name) __attribute__((alias(#original)))
+#define ALIAS(name, original) \
+    EXPORT extern __typeof__(original)(name) __attribute__((alias(#original)))
 ALIAS(cfree, free);
 ALIAS(__libc_free, free);
 ALIAS(__libc_malloc, malloc);

@@ -25,21 +25,28 @@ EXPORT struct mallinfo2 mallinfo2(void)
 {
     size_t idle = heap.idle;
     size_t total = heap.occupied + idle;
-    size_t used = size_min(size_excess(heap.in_use, thread_heap_unused_bytes(thread_fast_heap())), total);
-    return (struct mallinfo2){ .arena = total, .uordblks = used, .fordblks = total - used, .keepcost = idle };
+    size_t used =
+        size_min(size_excess(heap.in_use, thread_heap_unused_bytes(thread_fast_heap())), total);
+    return (struct mallinfo2){
+        .arena = total, .uordblks = used, .fordblks = total - used, .keepcost = idle
+    };
 }
 
 EXPORT struct mallinfo mallinfo(void)
 {
     struct mallinfo2 wide = mallinfo2();
-    return (struct mallinfo){ .arena = (int)wide.arena, .uordblks = (int)wide.uordblks,
-                              .fordblks = (int)wide.fordblks, .keepcost = (int)wide.keepcost };
+    return (struct mallinfo){ .arena = (int)wide.arena,
+                              .uordblks = (int)wide.uordblks,
+                              .fordblks = (int)wide.fordblks,
+                              .keepcost = (int)wide.keepcost };
 }
 
 EXPORT void malloc_stats(void)
 {
     struct mallinfo2 now = mallinfo2();
-    (void)fprintf(stderr, "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n", now.arena, now.uordblks);
+    (void)fprintf(stderr,
+                  "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n",
+                  now.arena, now.uordblks);
 }
 
 EXPORT int malloc_info(int flags, FILE *stream)
@@ -49,6 +56,7 @@ EXPORT int malloc_info(int flags, FILE *stream)
     struct mallinfo2 now = mallinfo2();
     (void)fprintf(stream,
                   "<malloc version=\"1\">\n<total type=\"rest\" count=\"0\" size=\"%zu\"/>\n"
-                  "<system type=\"current\" size=\"%zu\"/>\n</malloc>\n", now.fordblks, now.arena);
+                  "<system type=\"current\" size=\"%zu\"/>\n</malloc>\n",
+                  now.fordblks, now.arena);
     return 0;
 }

@@ -11,7 +11,8 @@
 #include "os/pagemap.h"
 
 enum {
-    /* Checks come after every so many calls, a growing number, which catches the briefest program. */
+    /* Checks come after every so many calls, a growing number, which catches the briefest program.
+     */
     CALLS_LEAST = 8,
     CALLS_GROWTH_DIVISOR = 4,
     /* They also come by the clock, with this many times a check's length between two. */
@@ -45,9 +46,11 @@ void audit_open(void)
 /* The block is reported once, and is an ordinary one again. */
 static void acquit(const struct block *block, const char *event)
 {
-    output_print(&log_file, "{\"event\":\"%s\",\"pid\":%ld,\"address\":\"%p\",\"size\":%zu}\n", event,
-                 raw_syscall(SYS_getpid), (void *)block->range.start,
-                 block->flags & FLAG_GUARDED ? range_size(block->range) : *observed_size_word(block->range.start, range_size(block->range)));
+    output_print(&log_file, "{\"event\":\"%s\",\"pid\":%ld,\"address\":\"%p\",\"size\":%zu}\n",
+                 event, raw_syscall(SYS_getpid), (void *)block->range.start,
+                 block->flags & FLAG_GUARDED
+                     ? range_size(block->range)
+                     : *observed_size_word(block->range.start, range_size(block->range)));
     address_map_remove(&condemned, block->range.start);
     *block->state = heap.marked;
 }
@@ -66,7 +69,8 @@ static uintptr_t hash_of(const struct block *block)
     uintptr_t hash = 0;
     if (block->flags & FLAG_GUARDED)
         return 0;
-    if (range_size(block->range) < SPARSE_BYTES_LEAST || !pagemap_visit_private(block->range, add_to_hash, &hash)) {
+    if (range_size(block->range) < SPARSE_BYTES_LEAST ||
+        !pagemap_visit_private(block->range, add_to_hash, &hash)) {
         hash = 0;
         add_to_hash(block->range, &hash);
     }

@@ -14,14 +14,16 @@ enum { PRINT_BYTES_MOST = 512 };
 
 static bool fail(struct output *output, long error)
 {
-    message_print("cannot write the %s file %s: %s", output->purpose, output->path, strerrordesc_np((int)-error));
+    message_print("cannot write the %s file %s: %s", output->purpose, output->path,
+                  strerrordesc_np((int)-error));
     output_drop(output);
     return false;
 }
 
 static bool open_file(struct output *output, int flags)
 {
-    long number = raw_syscall(SYS_openat, AT_FDCWD, output->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | flags, 0666);
+    long number = raw_syscall(SYS_openat, AT_FDCWD, output->path,
+                              O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | flags, 0666);
     return descriptor_adopt(&output->file, number) || fail(output, number < 0 ? number : -EMFILE);
 }
 
@@ -73,7 +75,8 @@ void output_flush(struct output *output)
     if (!length || !output->purpose || !(descriptor_is_open(&output->file) || open_file(output, 0)))
         return;
     for (size_t done = 0; done < length;) {
-        long written = raw_syscall(SYS_write, output->file.number, output->text + done, length - done);
+        long written =
+            raw_syscall(SYS_write, output->file.number, output->text + done, length - done);
         if (written < 0 && written != -EINTR) {
             fail(output, written);
             return;

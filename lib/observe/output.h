@@ -21,9 +21,11 @@ bool output_create(struct output *output, const char *purpose, const char *patte
 bool output_append(struct output *output, const char *purpose, const char *path);
 
 /* At most 512 bytes at a time, and never split between two flushes. */
-__attribute__((format(printf, 2, 3))) void output_print(struct output *output, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void output_print(struct output *output, const char *format,
+                                                        ...);
 
-/* A JSON string, quotes included. A byte that is not ASCII stands for the character of that value. */
+/* A JSON string, quotes included. A byte that is not ASCII stands for the character of that value.
+ */
 void output_print_string(struct output *output, const char *text);
 
 void output_flush(struct output *output);

@@ -1,8 +1,8 @@
 #include "observe/stats.h"
 
+#include "base/options.h"
 #include "heap/heap.h"
 #include "observe/output.h"
-#include "base/options.h"
 #include "os/clock.h"
 
 #include <string.h>
@@ -74,7 +74,10 @@ struct besom_stats stats_read(void)
     return now;
 }
 
-#define FIELD(name) { #name, offsetof(struct besom_stats, name) }
+#define FIELD(name)                               \
+    {                                             \
+#name, offsetof(struct besom_stats, name) \
+    }
 
 void stats_write(void)
 {
@@ -82,10 +85,10 @@ void stats_write(void)
         const char *name;
         size_t offset;
     } fields[] = {
-        FIELD(collections_full), FIELD(collections_young), FIELD(collections_concurrent),
-        FIELD(collections_skipped), FIELD(reclaimed_bytes), FIELD(live_bytes), FIELD(heap_bytes),
-        FIELD(pause_count), FIELD(pause_total_us), FIELD(pause_p99_us), FIELD(pause_max_us),
-        FIELD(young_pause_median_us),
+        FIELD(collections_full),    FIELD(collections_young), FIELD(collections_concurrent),
+        FIELD(collections_skipped), FIELD(reclaimed_bytes),   FIELD(live_bytes),
+        FIELD(heap_bytes),          FIELD(pause_count),       FIELD(pause_total_us),
+        FIELD(pause_p99_us),        FIELD(pause_max_us),      FIELD(young_pause_median_us),
     };
     struct besom_stats now = stats_read();
     static struct output output;
@@ -93,7 +96,8 @@ void stats_write(void)
         return;
     output_print(&output, "{\n  \"format\": 1");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        output_print(&output, ",\n  \"%s\": %lu", fields[i].name, *(uint64_t *)((char *)&now + fields[i].offset));
+        output_print(&output, ",\n  \"%s\": %lu", fields[i].name,
+                     *(uint64_t *)((char *)&now + fields[i].offset));
     output_print(&output, "\n}\n");
     output_close(&output);
 }

@@ -25,7 +25,8 @@ static void print_time(const char *key, uint64_t time)
 
 static void begin_event(const char *name, const char *phase, long thread, uint64_t time)
 {
-    output_print(&output, "{\"name\":\"%s\",\"ph\":\"%s\",\"pid\":%ld,\"tid\":%ld", name, phase, process, thread);
+    output_print(&output, "{\"name\":\"%s\",\"ph\":\"%s\",\"pid\":%ld,\"tid\":%ld", name, phase,
+                 process, thread);
     print_time("ts", time);
 }
 
@@ -81,7 +82,8 @@ void trace_heap_size(void)
     if (!options.trace[0] || !is_open())
         return;
     begin_event("heap", "C", process, clock_now());
-    output_print(&output, ",\"args\":{\"heap_bytes\":%zu,\"live_bytes\":%lu}},\n", heap.occupied + heap.idle, stats.live_bytes);
+    output_print(&output, ",\"args\":{\"heap_bytes\":%zu,\"live_bytes\":%lu}},\n",
+                 heap.occupied + heap.idle, stats.live_bytes);
 }
 
 void trace_swept(size_t reclaimed_bytes)

@@ -8,7 +8,7 @@ struct address_map {
     struct address_entry {
         uintptr_t address; /* 0 in an empty entry */
         uintptr_t value;
-    } *entries;
+    } * entries;
     size_t count;
     size_t capacity; /* a power of two, at least twice the count */
 };

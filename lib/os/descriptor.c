@@ -34,7 +34,8 @@ bool descriptor_adopt(struct descriptor *descriptor, long number)
     if (number < 0)
         return false;
     long lowest = high_number();
-    long moved = lowest < LOW_NUMBERS ? -1 : raw_syscall(SYS_fcntl, number, F_DUPFD_CLOEXEC, lowest);
+    long moved =
+        lowest < LOW_NUMBERS ? -1 : raw_syscall(SYS_fcntl, number, F_DUPFD_CLOEXEC, lowest);
     raw_syscall(SYS_close, number);
     struct stat status = { 0 };
     if (moved < 0 || raw_syscall(SYS_fstat, moved, &status) != 0)
@@ -71,7 +72,8 @@ bool file_visit_lines(const char *path, void (*visit)(char *line, void *context)
     while ((count = raw_syscall(SYS_read, file, text + kept, sizeof text - kept)) > 0) {
         char *end = text + kept + count;
         char *line = text;
-        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
+        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
+             line = newline + 1) {
             *newline = '\0';
             visit(line, context);
         }

@@ -35,8 +35,8 @@ static int helper_main(void *argument)
 
 bool helper_thread_start(unsigned index, void (*work)(unsigned index))
 {
-    const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
-                      CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                      CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     struct helper *helper = &helpers[index];
     struct control_block *control = private_stack_top(1 + index);
     if (!control || helper_thread_is_running(index))
@@ -44,7 +44,8 @@ bool helper_thread_start(unsigned index, void (*work)(unsigned index))
     control--;
     *control = (struct control_block){ .self = control, .work = work, .index = index };
     int saved_errno = errno;
-    int thread = clone(helper_main, control, flags, control, &helper->running, control, &helper->running);
+    int thread =
+        clone(helper_main, control, flags, control, &helper->running, control, &helper->running);
     errno = saved_errno;
     if (thread > 0)
         helper->last = thread;
@@ -73,7 +74,8 @@ void helper_threads_join(void)
         while (helper_thread_is_running(index))
             raw_syscall(SYS_sched_yield);
         for (int i = 0; i < LINGERING_YIELDS && helpers[index].last &&
-                        raw_syscall(SYS_tgkill, process, helpers[index].last, 0) == 0; i++)
+                        raw_syscall(SYS_tgkill, process, helpers[index].last, 0) == 0;
+             i++)
             raw_syscall(SYS_sched_yield);
         helpers[index].last = 0;
     }
@@ -90,5 +92,6 @@ unsigned processors_usable(void)
 {
     cpu_set_t set;
     CPU_ZERO(&set);
-    return raw_syscall(SYS_sched_getaffinity, 0, sizeof set, &set) > 0 ? (unsigned)CPU_COUNT(&set) : 1;
+    return raw_syscall(SYS_sched_getaffinity, 0, sizeof set, &set) > 0 ? (unsigned)CPU_COUNT(&set)
+                                                                       : 1;
 }

@@ -11,7 +11,7 @@
 #define FINE_LISTS (FINE_BYTES / CACHE_LINE_BYTES + 1)
 
 struct lock metadata_lock;
-static size_t used;                      /* bytes of the region; guarded by metadata_lock */
+static size_t used;                       /* bytes of the region; guarded by metadata_lock */
 static void *free_lists[FINE_LISTS + 64]; /* linked by their first word; the same */
 
 static size_t rounded_size(size_t size)

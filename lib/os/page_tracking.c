@@ -24,7 +24,8 @@ static long control(unsigned long request, void *argument)
 
 static bool open_faults(void)
 {
-    struct uffdio_api api = { UFFD_API, FEATURE_PROTECT_UNPOPULATED | FEATURE_PROTECT_ASYNCHRONOUSLY, 0 };
+    struct uffdio_api api = { UFFD_API,
+                              FEATURE_PROTECT_UNPOPULATED | FEATURE_PROTECT_ASYNCHRONOUSLY, 0 };
     if (descriptor_adopt(&faults, raw_syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY)) &&
         control(UFFDIO_API, &api) == 0)
         return true;
@@ -34,8 +35,8 @@ static bool open_faults(void)
 
 bool page_tracking_open(void)
 {
-    if (!forbidden && (RUNNING_ON_VALGRIND || !pagemap_open() ||
-                       !(descriptor_is_open(&faults) || open_faults())))
+    if (!forbidden &&
+        (RUNNING_ON_VALGRIND || !pagemap_open() || !(descriptor_is_open(&faults) || open_faults())))
         page_tracking_forbid();
     return !forbidden;
 }
@@ -71,7 +72,8 @@ static bool unprotect(struct range pages)
 bool page_tracking_watch(struct range mappings)
 {
     struct uffdio_register request = { { mappings.start, range_size(mappings) },
-                                       UFFDIO_REGISTER_MODE_WP, 0 };
+                                       UFFDIO_REGISTER_MODE_WP,
+                                       0 };
     if (forbidden || control(UFFDIO_REGISTER, &request) != 0)
         return false;
     /* Pages may still look protected from an earlier watch, though they were written since. */

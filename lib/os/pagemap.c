@@ -35,21 +35,26 @@ static uint64_t known_categories; /* 0 without PAGEMAP_SCAN */
 
 static uint64_t probe_categories(void)
 {
-    const uint64_t first_categories = PAGES_WATCHED | PAGES_WRITTEN | PAGES_FILE | PAGES_PRESENT | PAGES_SWAPPED | PAGES_ZERO;
-    struct scan_request request = { .size = sizeof request, .reported = first_categories | PAGES_GUARD };
+    const uint64_t first_categories =
+        PAGES_WATCHED | PAGES_WRITTEN | PAGES_FILE | PAGES_PRESENT | PAGES_SWAPPED | PAGES_ZERO;
+    struct scan_request request = { .size = sizeof request,
+                                    .reported = first_categories | PAGES_GUARD };
     if (RUNNING_ON_VALGRIND)
         return 0;
     if (raw_syscall(SYS_ioctl, pagemap.number, PAGEMAP_SCAN_REQUEST, &request) >= 0)
         return request.reported;
     request.reported = first_categories;
-    return raw_syscall(SYS_ioctl, pagemap.number, PAGEMAP_SCAN_REQUEST, &request) >= 0 ? first_categories : 0;
+    return raw_syscall(SYS_ioctl, pagemap.number, PAGEMAP_SCAN_REQUEST, &request) >= 0
+               ? first_categories
+               : 0;
 }
 
 bool pagemap_open(void)
 {
     if (descriptor_is_open(&pagemap))
         return true;
-    long number = raw_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    long number =
+        raw_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
     if (!descriptor_adopt(&pagemap, number))
         return false;
     known_categories = probe_categories();
@@ -134,7 +139,8 @@ static bool read_entries(struct range pages, struct joiner *joiner)
                          (long)(count * sizeof *entries))
             return false;
         for (size_t i = 0; i < count; i++)
-            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entries[i] & (ENTRY_FILE | ENTRY_GUARD)))
+            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) &&
+                !(entries[i] & (ENTRY_FILE | ENTRY_GUARD)))
                 join_page(pages.start, i, joiner);
     }
     return true;
@@ -157,7 +163,8 @@ static bool swap_is_unused(void)
     return raw_syscall(SYS_sysinfo, &system) == 0 && system.freeswap == system.totalswap;
 }
 
-void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit, void *context)
+void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit,
+                          void *context)
 {
     uint8_t resident[PAGES_PER_READ];
     struct joiner joiner = { { 0, 0 }, visit, context };
@@ -177,7 +184,8 @@ long memory_copy(void *to, struct range from)
 {
     struct iovec local = { to, range_size(from) };
     struct iovec remote = { (void *)from.start, range_size(from) };
-    long copied = raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_gettid), &local, 1, &remote, 1, 0);
+    long copied =
+        raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_gettid), &local, 1, &remote, 1, 0);
     return copied == -EFAULT ? 0 : copied < 0 ? -1 : copied;
 }
 

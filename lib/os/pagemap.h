@@ -37,7 +37,8 @@ bool pagemap_visit_private(struct range pages, range_visitor *visit, void *conte
 
 /* The same without the page map, and for shared mappings too. It may visit more than holds data,
  * and what it visits must be read with memory_copy. */
-void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit, void *context);
+void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit,
+                          void *context);
 
 /* Copies without faulting, and returns how many leading bytes it could, or -1 if it may not try. */
 long memory_copy(void *to, struct range from);

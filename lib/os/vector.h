@@ -11,9 +11,9 @@
     }
 
 /* False if there is no memory. */
-#define VECTOR_PUSH(vector, ...)                                                             \
-    (((vector).count < (vector).capacity ||                                                  \
-      vector_grow((void **)&(vector).items, &(vector).capacity, sizeof *(vector).items)) &&  \
+#define VECTOR_PUSH(vector, ...)                                                            \
+    (((vector).count < (vector).capacity ||                                                 \
+      vector_grow((void **)&(vector).items, &(vector).capacity, sizeof *(vector).items)) && \
      ((vector).items[(vector).count++] = (__VA_ARGS__), true))
 
 bool vector_grow(void **items, size_t *capacity, size_t item_size);

@@ -135,8 +135,8 @@ static void visit_with_edges(struct range range, void *context)
 static bool start_watching(struct range pages)
 {
     size_t resident = 0;
-    return pagemap_visit_private(pages, range_add_size, &resident) && resident >= WATCHED_BYTES_LEAST &&
-           page_tracking_watch(pages);
+    return pagemap_visit_private(pages, range_add_size, &resident) &&
+           resident >= WATCHED_BYTES_LEAST && page_tracking_watch(pages);
 }
 
 static bool harvest(struct range pages, struct walk *walk)
@@ -206,6 +206,8 @@ bool root_memory_harvest(root_visitor *visit, void *context)
     struct range window = window_range();
     struct range below = range_overlap(watched, (struct range){ 0, window.start });
     struct range above = range_overlap(watched, (struct range){ window.end, UINTPTR_MAX });
-    return (!range_size(below) || page_tracking_harvest(below, HARVEST_WATCHED, visit_with_edges, &walk)) &&
-           (!range_size(above) || page_tracking_harvest(above, HARVEST_WATCHED, visit_with_edges, &walk));
+    return (!range_size(below) ||
+            page_tracking_harvest(below, HARVEST_WATCHED, visit_with_edges, &walk)) &&
+           (!range_size(above) ||
+            page_tracking_harvest(above, HARVEST_WATCHED, visit_with_edges, &walk));
 }

@@ -14,7 +14,8 @@
 /* The most that a thread claims at a time. */
 #define CLAIM_BYTES (32 * KIB)
 
-static void *take_small(struct thread_heap *local, enum besom_kind kind, unsigned size_class, bool zeroed)
+static void *take_small(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
+                        bool zeroed)
 {
     if (kind != BESOM_PLAIN || local->caches[size_class].count == 0)
         return thread_heap_take(local, kind, size_class);
@@ -33,7 +34,8 @@ static void *allocate_small(enum besom_kind kind, unsigned size_class, bool zero
         return NULL;
     block = take_small(local, kind, size_class, zeroed);
     if (!block) {
-        collector_count(thread_heap_refill(local, kind, size_class, options.stress ? options.stress : CLAIM_BYTES));
+        collector_count(thread_heap_refill(local, kind, size_class,
+                                           options.stress ? options.stress : CLAIM_BYTES));
         block = thread_heap_take(local, kind, size_class);
     }
     thread_leave(local);
@@ -57,7 +59,8 @@ static void *try_to_allocate(size_t size, enum besom_kind kind, size_t alignment
     if (UNLIKELY(process.observed))
         return observed_allocate(size, kind, alignment, zeroed);
     unsigned size_class = size_class_aligned(size, alignment);
-    return size_class ? allocate_small(kind, size_class, zeroed) : allocate_large(size, kind, alignment, zeroed);
+    return size_class ? allocate_small(kind, size_class, zeroed)
+                      : allocate_large(size, kind, alignment, zeroed);
 }
 
 /* Idle memory may be of the wrong shape, and under a limit it takes up room. */

@@ -7,7 +7,8 @@
 /* The alignment is a power of two. NULL with ENOMEM on failure; errno is otherwise kept. */
 void *allocate_slowly(size_t size, enum besom_kind kind, size_t alignment, bool zeroed);
 
-/* A plain block that need not be zero. A block just freed comes first, because it is in the cache. */
+/* A plain block that need not be zero. A block just freed comes first, because it is in the cache.
+ */
 static ALWAYS_INLINE void *allocate_plain(size_t size)
 {
     if (LIKELY(size < SMALL_LIMIT)) {
@@ -28,7 +29,8 @@ static ALWAYS_INLINE void *allocate_kind(enum besom_kind kind, size_t size)
         struct thread_heap *local = thread_fast_heap();
         size_t size_class = size_class_of(size);
         if (kind == BESOM_PLAIN && local->caches[size_class].count)
-            return __builtin_memset(cache_pop(&local->caches[size_class]), 0, size_class_bytes[size_class]);
+            return __builtin_memset(cache_pop(&local->caches[size_class]), 0,
+                                    size_class_bytes[size_class]);
         if (LIKELY(run_has_room(&local->runs[kind][size_class])))
             return run_take(&local->runs[kind][size_class], size_class_bytes[size_class]);
     }

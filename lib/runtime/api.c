@@ -66,7 +66,8 @@ static struct range range_of(const void *start, size_t size)
 
 static bool is_in_heap(struct range range)
 {
-    return range_size(range) && (range_contains(heap_small_area(), range.start) || range_contains(heap_large_area(), range.start));
+    return range_size(range) && (range_contains(heap_small_area(), range.start) ||
+                                 range_contains(heap_large_area(), range.start));
 }
 
 /* If there is no memory to record the range, collections wait for its end instead. */

@@ -36,9 +36,9 @@ static size_t reclaimed_before;
 
 static struct {
     unsigned rounds, retries;
-    bool throttled;    /* the program changes things as fast as they are marked, so it must assist */
-    bool unaided;      /* there is no marker thread */
-    size_t scanned;    /* marking.scanned_bytes when this round began */
+    bool throttled; /* the program changes things as fast as they are marked, so it must assist */
+    bool unaided;   /* there is no marker thread */
+    size_t scanned; /* marking.scanned_bytes when this round began */
     size_t last_round; /* bytes that the one before scanned */
     uint64_t round_start;
     size_t assisted_at; /* bytes in use at the last assist */
@@ -63,12 +63,16 @@ void collection_note_skip(const char *reason)
 
 static struct cycle new_cycle(void (*inspect)(void))
 {
-    return (struct cycle){ .pause.caller_stack = caller, .inspect = inspect, .prepare = pacer_read_limit };
+    return (struct cycle){ .pause.caller_stack = caller,
+                           .inspect = inspect,
+                           .prepare = pacer_read_limit };
 }
 
 static void start_report(bool young, bool is_concurrent)
 {
-    report = (struct collection_report){ .young = young, .concurrent = is_concurrent, .in_use_at_start = heap.in_use };
+    report = (struct collection_report){ .young = young,
+                                         .concurrent = is_concurrent,
+                                         .in_use_at_start = heap.in_use };
     reclaimed_before = heap.reclaimed;
     trace_heap_size();
 }
@@ -84,7 +88,8 @@ static void note_marked(const struct cycle *cycle)
     stats.collections_young += report.young;
     stats.collections_full += !report.young;
     stats.collections_concurrent += report.concurrent;
-    stats.live_bytes = size_min(report.marked + (report.young ? stats.live_bytes : 0), cycle->in_use);
+    stats.live_bytes =
+        size_min(report.marked + (report.young ? stats.live_bytes : 0), cycle->in_use);
     /* Other markers' time is not in the pauses and assists. */
     if (report.concurrent)
         report.time = size_max(report.time, marking.scanned_bytes / 4);
@@ -101,7 +106,9 @@ static bool conclude(const struct cycle *cycle, enum cycle_outcome outcome)
         cycle_abandon();
         collection_note_skip(cycle->failure);
     }
-    phase = outcome == CYCLE_MARKED ? PHASE_SWEEPING : outcome == CYCLE_UNFINISHED ? PHASE_MARKING : PHASE_IDLE;
+    phase = outcome == CYCLE_MARKED       ? PHASE_SWEEPING
+            : outcome == CYCLE_UNFINISHED ? PHASE_MARKING
+                                          : PHASE_IDLE;
     return outcome != CYCLE_SKIPPED;
 }
 
@@ -110,7 +117,8 @@ bool collection_start_young(bool may_give_up)
     struct cycle cycle = new_cycle(NULL);
     start_report(true, false);
     bool has_alternative = may_give_up && pacer_expects_long_mark(heap.in_use);
-    enum cycle_outcome outcome = cycle_collect_young(&cycle, has_alternative ? YOUNG_BUDGET : NO_DEADLINE);
+    enum cycle_outcome outcome =
+        cycle_collect_young(&cycle, has_alternative ? YOUNG_BUDGET : NO_DEADLINE);
     if (outcome == CYCLE_GAVE_UP)
         pacer_note_young_failure();
     return conclude(&cycle, outcome);
@@ -188,7 +196,8 @@ static void start_round(void)
 static bool try_to_finish(void)
 {
     struct cycle cycle = new_cycle(NULL);
-    uint64_t budget = concurrent.retries < RETRIES_MOST ? FINISH_BUDGET << concurrent.retries : NO_DEADLINE;
+    uint64_t budget =
+        concurrent.retries < RETRIES_MOST ? FINISH_BUDGET << concurrent.retries : NO_DEADLINE;
     bool went_on = conclude(&cycle, cycle_finish_concurrent(&cycle, budget));
     if (phase == PHASE_MARKING) {
         concurrent.retries++;
@@ -212,7 +221,8 @@ bool collection_advance_marking(size_t request)
         return collection_finish_marking();
     if (!work_is_finished()) {
         size_t owed = size_excess(heap.in_use, concurrent.assisted_at) * ASSIST_TIME_PER_BYTE;
-        assist(size_max(size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST), request / 2));
+        assist(
+            size_max(size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST), request / 2));
         return true;
     }
     bool calls_are_rare = clock_now() - concurrent.round_start > 10 * RECENT_ROUND_TIME;

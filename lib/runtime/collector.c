@@ -17,14 +17,15 @@
 enum {
     SWEEP_SPANS = 192,
     RELEASE_BYTES = 2 << 20,
-    /* Under `stress`, one collection in so many is full, and every other one of those concurrent. */
+    /* Under `stress`, one collection in so many is full, and every other one of those concurrent.
+     */
     STRESS_FULL_EVERY = 4,
 };
 
 struct lock collector_lock;
-static int disables;                     /* changed under the lock */
-static const char *_Atomic forbidden;    /* why no collection may run, or NULL */
-static _Atomic size_t stress_bytes;      /* taken since the last collection under `stress` */
+static int disables;                  /* changed under the lock */
+static const char *_Atomic forbidden; /* why no collection may run, or NULL */
+static _Atomic size_t stress_bytes;   /* taken since the last collection under `stress` */
 static unsigned stress_count;
 
 struct task {
@@ -114,7 +115,7 @@ static void start_what_is_due(void)
         collection_start_full(NULL);
     else
         collection_start_concurrent();
-    }
+}
 
 static void step(struct task *task)
 {
@@ -146,7 +147,8 @@ static bool must_wait(enum collection_phase phase)
 {
     size_t threshold = pacer_threshold();
     return phase == PHASE_MARKING ? collection_should_assist()
-                                  : stress_is_due() || (phase == PHASE_IDLE && heap.in_use > threshold + threshold / 4);
+                                  : stress_is_due() || (phase == PHASE_IDLE &&
+                                                        heap.in_use > threshold + threshold / 4);
 }
 
 void collector_poll(size_t request)

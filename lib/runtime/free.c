@@ -41,11 +41,13 @@ struct block block_or_abort(const void *pointer, const char *call)
 {
     struct block block;
     uintptr_t address = (uintptr_t)pointer;
-    bool found = block_find(address, &block) && LOAD_RELAXED(*block.state) & (STATES_ALLOCATED | STATE_HELD);
+    bool found =
+        block_find(address, &block) && LOAD_RELAXED(*block.state) & (STATES_ALLOCATED | STATE_HELD);
     if (LIKELY(found && block.range.start == address))
         return block;
     if (found)
-        message_abort("invalid %s of %p, which is %zu bytes inside a block", call, pointer, address - block.range.start);
+        message_abort("invalid %s of %p, which is %zu bytes inside a block", call, pointer,
+                      address - block.range.start);
     if (range_contains(heap_small_area(), address) || range_contains(heap_large_area(), address))
         message_abort("invalid or double %s of %p, which is not allocated", call, pointer);
     message_abort("invalid %s of %p, which is not in the heap", call, pointer);
@@ -53,7 +55,8 @@ struct block block_or_abort(const void *pointer, const char *call)
 
 size_t block_usable_size(const struct block *block)
 {
-    return UNLIKELY(process.observed) ? observed_usable_size(block) : usable_size_of(range_size(block->range));
+    return UNLIKELY(process.observed) ? observed_usable_size(block)
+                                      : usable_size_of(range_size(block->range));
 }
 
 static void free_small(const struct block *block)
@@ -64,13 +67,17 @@ static void free_small(const struct block *block)
         central_quarantine(block->range.start);
         return;
     }
-    struct thread_heap *local = process.caches && block->kind == BESOM_PLAIN ? thread_ensure_heap() : NULL;
+    struct thread_heap *local =
+        process.caches && block->kind == BESOM_PLAIN ? thread_ensure_heap() : NULL;
     uint32_t count = 1;
-    abort_if_freed_twice(local ? thread_heap_cache(local, heap.spans[span_number_at(block->range.start)].size_class, pointer)
-                               : central_free(&pointer, &count, count));
+    abort_if_freed_twice(
+        local ? thread_heap_cache(local, heap.spans[span_number_at(block->range.start)].size_class,
+                                  pointer)
+              : central_free(&pointer, &count, count));
 }
 
-/* The memory stays, but the program is done with the block's pins, weak references and finalizer. */
+/* The memory stays, but the program is done with the block's pins, weak references and finalizer.
+ */
 static void ignore_free(uintptr_t address)
 {
     struct block block;

@@ -8,7 +8,8 @@
 void free_init(void);
 void free_slowly(void *pointer);
 
-/* The block that starts at the pointer. If there is none it aborts, naming `call` and the address. */
+/* The block that starts at the pointer. If there is none it aborts, naming `call` and the address.
+ */
 struct block block_or_abort(const void *pointer, const char *call);
 
 size_t block_usable_size(const struct block *block);

@@ -20,7 +20,8 @@ void runtime_before_page_change(const void *start, size_t size)
 {
     struct range pages = { (uintptr_t)start, (uintptr_t)start + size };
     if ((!range_size(range_overlap(pages, heap_small_area())) &&
-         !range_size(range_overlap(pages, heap_large_area()))) || !is_ours())
+         !range_size(range_overlap(pages, heap_large_area()))) ||
+        !is_ours())
         return;
     lock_acquire(&collector_lock);
     blocks_add_flags(pages, FLAG_GUARDED);
@@ -50,7 +51,7 @@ static void prepare_for_confinement(void)
 {
     collector_add_disables(1);
     helpers_stop();
-    if (!collector_is_forbidden() )
+    if (!collector_is_forbidden())
         pagemap_open();
 }
 

@@ -30,7 +30,8 @@ void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment, boo
     collector_poll(slot_size);
     collector_count(slot_size);
     VALGRIND_DISABLE_ERROR_REPORTING;
-    void *block = size_class ? take_small(kind, size_class) : large_allocate(kind, padded, alignment, true);
+    void *block =
+        size_class ? take_small(kind, size_class) : large_allocate(kind, padded, alignment, true);
     if (block)
         *observed_size_word((uintptr_t)block, slot_size) = size;
     VALGRIND_ENABLE_ERROR_REPORTING;

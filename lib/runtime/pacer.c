@@ -10,7 +10,9 @@
 /* Full collections. */
 #define HEADROOM_LEAST (8 * MIB) /* at growth=100 */
 #define HEADROOM_FLOOR (256 * KIB)
-#define SLACK_FIRST (32 * MIB) /* after a collection that found nothing; then four times as much */
+#define SLACK_FIRST                                                              \
+    (32 * MIB) /* after a collection that found nothing; then four times as much \
+                */
 #define SLACK_MOST (128 * MIB)
 #define CONCURRENT_BYTES_LEAST (16 * MIB)
 #define PARALLEL_BYTES_LEAST (4 * MIB)
@@ -22,7 +24,8 @@
 #define CREDIT_FIRST (3.0 * MILLISECOND)
 #define CREDIT_MOST (30.0 * MILLISECOND)
 #define FAULT_TIME 800.0 /* on the first write to a tracked page */
-/* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full collections. */
+/* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full collections.
+ */
 #define WARMTH_SAVING 0.35
 #define YOUNG_WAIT_MOST 16
 
@@ -35,15 +38,15 @@ static struct {
     size_t limit;
     bool limit_is_known;
 
-    size_t live;  /* what the last full collection marked */
-    size_t work;  /* the bytes that it had to scan, roots included */
+    size_t live; /* what the last full collection marked */
+    size_t work; /* the bytes that it had to scan, roots included */
     size_t roots;
     size_t floor; /* in use after the last collection of any kind */
     size_t slack;
-    size_t runway;  /* allocated during the last concurrent mark */
-    size_t goal;    /* a full collection should be over at this many bytes in use */
-    size_t trigger; /* and so start at this many */
-    bool fruitful;  /* the last full collection found garbage */
+    size_t runway;    /* allocated during the last concurrent mark */
+    size_t goal;      /* a full collection should be over at this many bytes in use */
+    size_t trigger;   /* and so start at this many */
+    bool fruitful;    /* the last full collection found garbage */
     double full_cost; /* its nanoseconds for each byte of headroom */
 
     bool young_is_on;
@@ -79,14 +82,17 @@ static void set_threshold(void)
 static void set_goal(void)
 {
     size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
-    size_t headroom = size_max(size_max(percent_of(pacer.work, options.growth), least), pacer.slack);
-    /* The limit is soft: past it, some headroom stays, or the program would do nothing but collect. */
+    size_t headroom =
+        size_max(size_max(percent_of(pacer.work, options.growth), least), pacer.slack);
+    /* The limit is soft: past it, some headroom stays, or the program would do nothing but collect.
+     */
     size_t room = size_excess(percent_of(pacer.limit, 75), pacer.work + pacer.work / 16);
     headroom = size_min(headroom, size_max(room, size_max(pacer.work / 16, MIB)));
     STORE_RELAXED(pacer.goal, pacer.floor + headroom);
     pacer.trigger = pacer.goal;
     if (options.concurrent && pacer.work >= CONCURRENT_BYTES_LEAST && pacer.fruitful)
-        pacer.trigger -= size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 2);
+        pacer.trigger -=
+            size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 2);
     pacer.nursery = size_min(pacer.nursery, size_max(headroom / 2, HEADROOM_FLOOR));
     set_threshold();
 }
@@ -132,7 +138,8 @@ enum pacer_advice pacer_advise(size_t in_use)
 {
     if (in_use < pacer.threshold)
         return ADVISE_NOTHING;
-    if (pacer.young_is_on && pacer.floor < pacer.trigger && in_use < pacer.goal + 2 * pacer.nursery && !cycle_needs_full())
+    if (pacer.young_is_on && pacer.floor < pacer.trigger &&
+        in_use < pacer.goal + 2 * pacer.nursery && !cycle_needs_full())
         return ADVISE_YOUNG;
     return pacer_expects_long_mark(in_use) ? ADVISE_CONCURRENT : ADVISE_FULL;
 }
@@ -148,7 +155,8 @@ void pacer_note_young_failure(void)
 static void note_young(const struct collection_report *report)
 {
     size_t headroom = size_excess(pacer.goal, pacer.live);
-    size_t nursery = size_max(report->fixed_time * NURSERY_BYTES_PER_FIXED_NANOSECOND, NURSERY_LEAST);
+    size_t nursery =
+        size_max(report->fixed_time * NURSERY_BYTES_PER_FIXED_NANOSECOND, NURSERY_LEAST);
     nursery = size_min(size_min(nursery, NURSERY_MOST), size_max(headroom / 2, HEADROOM_FLOOR));
     pacer.nursery = (3 * pacer.nursery + nursery) / 4;
 
@@ -182,7 +190,8 @@ static void note_full(const struct collection_report *report)
     pacer.fruitful = report->reclaimed > growth / 8;
     pacer.slack = pacer.fruitful || options.ignore_free
                       ? 0
-                      : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)), percent_of(SLACK_MOST, options.growth));
+                      : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),
+                                 percent_of(SLACK_MOST, options.growth));
     pacer.live = pacer.floor;
     STORE_RELAXED(pacer.roots, report->roots);
     pacer.work = size_excess(report->marked, report->untouched) + report->roots;
@@ -223,7 +232,8 @@ void pacer_note_concurrent_start(size_t in_use)
 {
     STORE_RELAXED(pacer.start, in_use);
     STORE_RELAXED(pacer.expected, size_max(size_min(in_use, expected_work(in_use)), 1));
-    STORE_RELAXED(pacer.finish_by, size_max(pacer.goal, in_use + size_excess(pacer.goal, pacer.live) / 4));
+    STORE_RELAXED(pacer.finish_by,
+                  size_max(pacer.goal, in_use + size_excess(pacer.goal, pacer.live) / 4));
 }
 
 /* The program may use a third of the runway at once, and earns most of the rest as marking goes. */
@@ -232,7 +242,8 @@ bool pacer_is_behind(size_t in_use, size_t marked)
     size_t start = LOAD_RELAXED(pacer.start);
     size_t expected = LOAD_RELAXED(pacer.expected);
     size_t runway = size_excess(LOAD_RELAXED(pacer.finish_by), start);
-    return in_use > start + percent_of(runway, (unsigned)(33 + 57 * size_min(marked, expected) / expected));
+    return in_use >
+           start + percent_of(runway, (unsigned)(33 + 57 * size_min(marked, expected) / expected));
 }
 
 bool pacer_is_overdue(size_t in_use)
@@ -244,7 +255,8 @@ bool pacer_is_overdue(size_t in_use)
 /* Memory that had to be fetched again soon after its release is worth keeping next time. */
 static void learn_from_regrowth(size_t resident)
 {
-    size_t regrown = size_min(size_excess(resident, LOAD_RELAXED(pacer.resident_after_release)), LOAD_RELAXED(pacer.released));
+    size_t regrown = size_min(size_excess(resident, LOAD_RELAXED(pacer.resident_after_release)),
+                              LOAD_RELAXED(pacer.released));
     if (regrown == 0)
         return;
     STORE_RELAXED(pacer.boost, size_min(LOAD_RELAXED(pacer.boost) + regrown, IDLE_BOOST_MOST));
@@ -264,7 +276,8 @@ size_t pacer_excess_idle(void)
     size_t kept = size_max(IDLE_LEAST + LOAD_RELAXED(pacer.boost), occupied / 4);
     /* A program that relies on collection will fill the heap up to the goal again. */
     if (LOAD_RELAXED(pacer.fruitful))
-        kept = size_max(kept, size_min(size_excess(LOAD_RELAXED(pacer.goal), heap.in_use), 2 * occupied));
+        kept = size_max(kept,
+                        size_min(size_excess(LOAD_RELAXED(pacer.goal), heap.in_use), 2 * occupied));
     if (window_is_tight() || is_near_limit(occupied + idle))
         kept = IDLE_TIGHT;
     /* Idle memory that does not fit the requests must not raise the process's peak by much. */

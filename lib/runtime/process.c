@@ -65,7 +65,8 @@ static void apply_options(void)
     options_load();
     process.observed = RUNNING_ON_VALGRIND || options.audit[0];
     process.quarantines = options.verify || RUNNING_ON_VALGRIND;
-    process.caches = !process.observed && !process.quarantines && !options.stress && !options.ignore_free;
+    process.caches =
+        !process.observed && !process.quarantines && !options.stress && !options.ignore_free;
     free_init();
     pacer_init();
     if (options.trace[0] || options.audit[0])
@@ -78,7 +79,8 @@ static _Atomic int *create_fork_witness(void)
     void *page = region_start(REGION_FORK_WITNESS);
     if (!region_commit(REGION_FORK_WITNESS, PAGE_BYTES))
         return &unwiped;
-    raw_syscall(SYS_madvise, page, range_size(region_committed(REGION_FORK_WITNESS)), MADV_WIPEONFORK);
+    raw_syscall(SYS_madvise, page, range_size(region_committed(REGION_FORK_WITNESS)),
+                MADV_WIPEONFORK);
     return page;
 }
 
