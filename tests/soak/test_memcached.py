@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pymemcache.client.base import Client
 
-CLIENTS, CONNECTIONS_EACH, REQUESTS_EACH = 4, 60, 400
+CLIENTS, CONNECTIONS_EACH, REQUESTS_EACH = 4, 20, 1000
 
 
 def exercise(client, rng, expected, prefix):
