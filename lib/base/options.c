@@ -262,9 +262,14 @@ static void append_number(struct text *text, unsigned number)
         text_put(text, (char)('0' + number / place % 10));
 }
 
+static bool is_device(const char *path)
+{
+    return strstr(path, "/dev/") == path && strstr(path, "/dev/shm/") != path;
+}
+
 bool options_path_for(const char *pattern, unsigned process, bool is_child, char path[PATH_MAX])
 {
-    bool needs_suffix = is_child;
+    bool needs_suffix = is_child && !is_device(pattern);
     struct text text = { path, PATH_MAX, 0 };
     for (; *pattern; pattern++) {
         if (pattern[0] == '%' && pattern[1] == 'p') {

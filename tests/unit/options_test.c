@@ -164,6 +164,9 @@ static void only_a_child_of_the_command_adds_its_id(void **state)
     options.first_process++;
     assert_expands("/a", "/a.", "");
     assert_expands("/a-%p", "/a-", "");
+    assert_expands("/dev/shm/a", "/dev/shm/a.", "");
+    assert_true(options_expand_path("/dev/stderr", path));
+    assert_string_equal(path, "/dev/stderr");
     options.first_process = 0;
 }
 

@@ -127,10 +127,10 @@ static void print_findings(struct audit *audit, const char *program)
     }
     if (audit->groups.count > shown)
         fprintf(stderr, "  and %zu smaller groups\n", audit->groups.count - shown);
-    fputs("\nA size is the block's usable size, which may be a little over what was asked for.\n"
-          "Find where pointers to such blocks are XORed, compressed or kept outside the process.\n"
-          "Call besom_pin(block) before hiding one, or keep a plain pointer to it as well.\n",
-          stderr);
+    fputs(
+        "\nFind where pointers to such blocks are XORed, compressed or kept outside the process.\n"
+        "Call besom_pin(block) before hiding one, or keep a plain pointer to it as well.\n",
+        stderr);
 }
 
 static void print_report(struct audit *audit, const char *program)
