@@ -26,8 +26,8 @@ long handle_confinement(struct call *call)
 static long install_threatening_filter(struct call *call)
 {
     if (kernel_held_is_recording() && !thread_state_is_borrowed()) {
-        runtime_before_confinement();
         runtime_forbid_collection("the program's seccomp filter could kill the collector");
+        runtime_before_confinement(); /* ends a collection that is under way */
         runtime_after_confinement();
         thread_states_retire();
         kernel_held_retire();

@@ -39,6 +39,8 @@ static const uint16_t collector_calls[] = {
     SYS_rt_sigpending,
     SYS_rt_sigreturn,
     SYS_rt_tgsigqueueinfo,
+    SYS_tgkill,
+    SYS_dup3,
 };
 
 /* What the accumulator may hold on reaching an instruction. None of them means unreachable. */

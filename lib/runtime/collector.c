@@ -151,10 +151,26 @@ static bool must_wait(enum collection_phase phase)
                                                         heap.in_use > threshold + threshold / 4);
 }
 
+/* Makes none of the system calls that a collection starts with: a filter may kill for them. */
+static void skip_quietly(void)
+{
+    if (!lock_try(&collector_lock))
+        return;
+    stress_bytes = 0;
+    collection_note_skip(forbidden);
+    lock_release(&collector_lock);
+}
+
 void collector_poll(size_t request)
 {
     enum collection_phase phase = collection_phase();
-    if (LIKELY(!is_due(phase)) || !process_is_own())
+    if (LIKELY(!is_due(phase)))
+        return;
+    if (forbidden && phase == PHASE_IDLE) {
+        skip_quietly();
+        return;
+    }
+    if (!process_is_own())
         return;
     if (must_wait(phase))
         lock_acquire(&collector_lock);

@@ -53,6 +53,10 @@ static void prepare_for_confinement(void)
     helpers_stop();
     if (!collector_is_forbidden())
         pagemap_open();
+    else if (collection_phase() == PHASE_MARKING)
+        collection_abandon_marking();
+    while (collector_is_forbidden() && collection_phase() == PHASE_SWEEPING)
+        collection_sweep(SIZE_MAX);
 }
 
 void runtime_before_confinement(void)

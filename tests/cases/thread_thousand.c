@@ -3,13 +3,11 @@
 
 enum { THREADS = 1000 };
 
-static void *worker(void *id)
+static void *worker(void *block)
 {
-    void *block = block_new((uintptr_t)id);
-
     sem_post(&parked);
     CHECK(sem_timedwait(&released, &(struct timespec){ .tv_sec = time(NULL) + 1000 }) == 0);
-    block_check(block, (uintptr_t)id);
+    block_check(block, 0);
     return NULL;
 }
 
@@ -20,12 +18,11 @@ int main(void)
 
     pthread_attr_init(&attr);
     CHECK(pthread_attr_setstacksize(&attr, 64 * KB) == 0);
-    for (uintptr_t i = 0; i < THREADS; i++)
-        threads[i] = spawn_with(&attr, worker, (void *)i);
+    for (int i = 0; i < THREADS; i++)
+        threads[i] = spawn_with(&attr, worker, block_new(0));
     for (int i = 0; i < THREADS; i++)
         await(&parked);
-    scrub();
-    make_garbage(100 * MB);
+    churn();
     for (int i = 0; i < THREADS; i++)
         sem_post(&released);
     for (int i = 0; i < THREADS; i++)
