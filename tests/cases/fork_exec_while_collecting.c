@@ -2,7 +2,7 @@
  * its handler does not. Long arguments keep the caller in the kernel for longer. */
 #include "case.h"
 
-enum { ROUNDS = 24 };
+enum { ROUNDS = 60 };
 
 static char padding[100 * KB];
 
@@ -22,7 +22,7 @@ static void replace_self(int round)
 
     CHECK(setenv("STATUS", "7", 1) == 0);
     spawn(collect_for_ever, NULL);
-    usleep(5000 + round * 300);
+    usleep(5000 + round * 100);
     CHECK(execl("/nonexistent", "sh", (char *)NULL) == -1 && errno == ENOENT);
     if (round % 3 == 0)
         execve("/bin/sh", arguments, environment);

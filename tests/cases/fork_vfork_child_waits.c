@@ -1,6 +1,6 @@
 /* A vfork child uses its parent's thread-local variables, and dies inside a blocking call. The
- * parent, which goes on to move pointers, must not be taken for the one that is blocked. */
-#include "juggle.h"
+ * parent, which goes on running, must not be taken for the one that is blocked. */
+#include "spin.h"
 #include <sched.h>
 
 static _Alignas(16) char child_stack[64 * KB];
@@ -26,28 +26,26 @@ static void *parent(void *with_clone)
 {
     int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
     int status;
+
+    sleep_ms(1); /* an allocator may know only the threads that have blocked before */
     pid_t child = with_clone
                       ? clone(die_while_blocked, child_stack + sizeof child_stack, flags, NULL)
                       : start_with_vfork();
 
-    sem_post(&parked);
-    juggle();
+    spin();
     CHECK(waitpid(child, &status, 0) == child && WTERMSIG(status) == SIGALRM);
     return NULL;
 }
 
 int main(void)
 {
-    juggle_prepare();
     for (int round = 0; round < 2; round++) {
-        churning = 1;
+        spin_prepare();
         pthread_t thread = spawn(parent, round ? child_stack : NULL);
 
-        await(&parked);
-        churn();
-        churning = 0;
+        churn_while_spinning();
         join(thread);
+        spin_check();
     }
-    juggle_check();
     return pass();
 }

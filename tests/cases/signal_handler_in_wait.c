@@ -1,13 +1,13 @@
 /* A handler interrupts a blocking call and runs for a long time. Its thread looks idle, but is
- * moving pointers. Afterwards the call restarts, and the thread is idle indeed. */
-#include "juggle.h"
+ * running. Afterwards the call restarts, and the thread is idle indeed. */
+#include "spin.h"
 
 static int channel[2];
 
 static void handler(int signal)
 {
     (void)signal;
-    juggle();
+    spin();
 }
 
 static void *reader(void *unused)
@@ -23,13 +23,13 @@ int main(void)
 {
     CHECK(pipe(channel) == 0);
     CHECK(signal(SIGUSR1, handler) == SIG_DFL);
-    juggle_prepare();
+    spin_prepare();
     pthread_t thread = spawn(reader, NULL);
 
     churn_after(send_usr1, thread);
     churn();
     CHECK(write(channel[1], "", 1) == 1);
     join(thread);
-    juggle_check();
+    spin_check();
     return pass();
 }

@@ -1,6 +1,6 @@
 /* The classic timeout: a handler leaves a blocking call by siglongjmp, so the call never returns.
  */
-#include "juggle.h"
+#include "spin.h"
 #include <setjmp.h>
 
 static sigjmp_buf timed_out;
@@ -17,18 +17,18 @@ static void *waiter(void *unused)
         pause();
         fail("pause returned");
     }
-    juggle();
+    spin();
     return unused;
 }
 
 int main(void)
 {
     CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL) == 0);
-    juggle_prepare();
+    spin_prepare();
     pthread_t thread = spawn(waiter, NULL);
 
     churn_after(send_usr1, thread);
     join(thread);
-    juggle_check();
+    spin_check();
     return pass();
 }

@@ -1,12 +1,12 @@
 /* A runtime installs its handler without libc, and the handler interrupts a blocking call. */
-#include "juggle.h"
+#include "spin.h"
 
 #include "inline_call.h"
 
 static void handler(int signal)
 {
     (void)signal;
-    juggle();
+    spin();
     sem_post(&released);
 }
 
@@ -31,11 +31,11 @@ static void *waiter(void *unused)
 int main(void)
 {
     install_behind_libc();
-    juggle_prepare();
+    spin_prepare();
     pthread_t thread = spawn(waiter, NULL);
 
     churn_after(send_usr1, thread);
     join(thread);
-    juggle_check();
+    spin_check();
     return pass();
 }

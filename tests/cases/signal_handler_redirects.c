@@ -1,5 +1,5 @@
 /* A scheduler preempts a thread by editing the context that its handler returns to. */
-#include "juggle.h"
+#include "spin.h"
 #include <ucontext.h>
 
 static _Alignas(16) char other_stack[128 * KB];
@@ -7,7 +7,7 @@ static ucontext_t finished;
 
 static void other_task(void)
 {
-    juggle();
+    spin();
     setcontext(&finished);
 }
 
@@ -38,11 +38,11 @@ int main(void)
     struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO };
 
     CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
-    juggle_prepare();
+    spin_prepare();
     pthread_t thread = spawn(waiter, NULL);
 
     churn_after(send_usr1, thread);
     join(thread);
-    juggle_check();
+    spin_check();
     return pass();
 }

@@ -22,7 +22,7 @@ MODES = {
 
 
 def has_negative_control(source):
-    holds_blocks = re.search(r"\b(blocks?_new|hold_and_park|juggle_prepare|disguise\()", source)
+    holds_blocks = re.search(r"\b(blocks?_new|hold_and_park|spin_prepare|disguise\()", source)
     return holds_blocks and "No negative control:" not in source
 
 

@@ -1,5 +1,5 @@
-/* A thread is cancelled in a blocking call, which never returns. Its clean-up moves pointers. */
-#include "juggle.h"
+/* A thread is cancelled in a blocking call, which never returns. Its clean-up runs on. */
+#include "spin.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
@@ -7,7 +7,7 @@ static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static void clean_up(void *unused)
 {
     (void)unused;
-    juggle();
+    spin();
     pthread_mutex_unlock(&mutex);
 }
 
@@ -30,13 +30,13 @@ static void cancel(pthread_t thread)
 
 int main(void)
 {
-    juggle_prepare();
     for (int round = 0; round < 2; round++) {
+        spin_prepare();
         pthread_t thread = spawn(waiter, round ? &never : NULL);
 
         churn_after(cancel, thread);
         CHECK(join(thread) == PTHREAD_CANCELED);
+        spin_check();
     }
-    juggle_check();
     return pass();
 }

@@ -1,31 +1,34 @@
 /* Each thread starts its successor and ends, so any list of threads is stale as soon as read. */
-#include "juggle.h"
+#include "case.h"
 
 static pthread_attr_t detached;
 
-static void *runner(void *unused)
+static void *runner(void *baton)
 {
-    for (int i = 0; i < 200; i++) {
-        juggle_move(in_global, in_heap);
-        juggle_move(in_heap, in_global);
-    }
+    blocks_check(baton);
     if (churning)
-        spawn_with(&detached, runner, NULL);
+        spawn_with(&detached, runner, baton);
     else
         sem_post(&parked);
-    return unused;
+    return NULL;
+}
+
+NOINLINE static void start_relay(void)
+{
+    void **baton = must_alloc(BLOCKS * sizeof *baton);
+
+    blocks_new(baton);
+    pthread_attr_init(&detached);
+    pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
+    spawn_with(&detached, runner, baton);
 }
 
 int main(void)
 {
-    pthread_attr_init(&detached);
-    pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
-    juggle_prepare();
     churning = 1;
-    spawn_with(&detached, runner, NULL);
+    start_relay();
     churn();
     churning = 0;
     await(&parked);
-    juggle_check();
     return pass();
 }

@@ -1,24 +1,21 @@
 /* glibc carries out setuid by signalling every thread, with the signal that it reserves. */
-#include "juggle.h"
-
-static void *juggler(void *unused)
-{
-    juggle();
-    return unused;
-}
+#include "spin.h"
 
 int main(void)
 {
-    juggle_prepare();
-    churn();
-    pthread_t threads[] = { start_churner(), spawn(juggler, NULL) };
+    spin_prepare();
+    pthread_t thread = spawn(spinner, NULL);
+
+    await_spinning();
+    pthread_t background = start_churner();
 
     while (churning) {
         CHECK(setuid(getuid()) == 0 && setegid(getegid()) == 0);
         sleep_ms(2);
     }
-    join(threads[0]);
-    join(threads[1]);
-    juggle_check();
+    spinning = 0;
+    join(background);
+    join(thread);
+    spin_check();
     return pass();
 }

@@ -18,7 +18,7 @@ static struct {
     pthread_t thread;
     _Atomic pid_t id;
     _Atomic uint64_t laps;
-    atomic_bool finishes, masks_signals, has_masked;
+    atomic_bool finishes, naps, masks_signals, has_masked;
 } runner;
 
 static void *run_laps(void *unused)
@@ -29,6 +29,8 @@ static void *run_laps(void *unused)
             runner.has_masked ? signal_mask_restore(0) : (void)signal_mask_block_all();
             runner.has_masked = !runner.has_masked;
         }
+        if (runner.naps)
+            usleep(200);
         runner.laps++;
     }
     return unused;
@@ -93,6 +95,40 @@ static void running_thread_stands_still_until_resumed(void **state)
     }
 }
 
+static void thread_whose_wait_ends_in_a_pause_stands_still(void **state)
+{
+    runner.naps = true;
+    running_thread_stands_still_until_resumed(state);
+    runner.naps = false;
+}
+
+/* Runs one lap, and hands over to a new thread. */
+static void *run_relay(void *unused)
+{
+    pthread_t successor;
+    pthread_detach(pthread_self());
+    runner.laps++;
+    if (runner.finishes || pthread_create(&successor, NULL, run_relay, NULL) != 0)
+        runner.id = 0;
+    return unused;
+}
+
+static void no_thread_is_missed_while_threads_come_and_go(void **state)
+{
+    runner.finishes = false;
+    runner.id = gettid();
+    assert_int_equal(pthread_create(&runner.thread, NULL, run_relay, NULL), 0);
+    for (int round = 0; round < 200; round++) {
+        await_lap();
+        struct outcome outcome = pause_briefly();
+        assert_null(outcome.failure);
+        assert_false(outcome.runner_moved);
+    }
+    runner.finishes = true;
+    while (runner.id || tasks_count() > 1)
+        usleep(100);
+}
+
 static void ended_thread_is_forgotten(void **state)
 {
     assert_int_equal(start_runner(state), 0);
@@ -139,6 +175,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         test_with_runner(running_thread_stands_still_until_resumed),
+        test_with_runner(thread_whose_wait_ends_in_a_pause_stands_still),
+        cmocka_unit_test(no_thread_is_missed_while_threads_come_and_go),
         cmocka_unit_test(ended_thread_is_forgotten),
         test_with_runner(known_threads_are_stopped_without_a_descriptor),
         test_with_runner(deaf_thread_costs_one_long_wait_and_its_late_signal_is_harmless),
