@@ -5,24 +5,31 @@
 
 #define STEP_BYTES 64
 #define WORD_STARTS 0x0101010101010101ULL
+#define ALIGNED_WINDOW_BYTES (WORD_STARTS << WINDOW_BYTE_OFFSET)
 
-/* For 64 bytes: where a window byte lies, and where a word may be a scrambled pointer. */
+/* The bits to compare in each byte: an aligned word may carry a tag that reaches into byte 5. */
+#define UNTAGGED_BYTES ((long long)0xffff7fffffffffffULL)
+
+/* One bit for each of 64 bytes. */
 struct hits {
-    uint64_t window, mangled;
+    uint64_t window, zero, mangled;
 };
 
 typedef struct hits hit_finder(const struct candidate_pattern *pattern, const char *bytes);
 
 static inline struct hits hits_sse2(const struct candidate_pattern *pattern, const char *bytes)
 {
-    struct hits hits = { 0, 0 };
+    struct hits hits = { 0, 0, 0 };
+#pragma GCC unroll 4
     for (int offset = 0; offset < STEP_BYTES; offset += 16) {
-        __m128i mangled = _mm_cmpeq_epi16((__m128i)bytes_load(bytes + offset),
-                                          _mm_set1_epi16((short)pattern->mangled_bits));
-        hits.window |= (uint64_t)window_bytes_at((uintptr_t)bytes + (size_t)offset,
-                                                 bytes_repeat(pattern->window_byte))
-                       << offset;
-        hits.mangled |= (uint64_t)bytes_mask((bytes16)mangled) << offset;
+        __m128i loaded = _mm_loadu_si128((const void *)(bytes + offset));
+        __m128i window = _mm_cmpeq_epi8(loaded & _mm_set1_epi64x(UNTAGGED_BYTES),
+                                        _mm_set1_epi8((char)pattern->window_byte));
+        __m128i zero = _mm_cmpeq_epi8(loaded, _mm_setzero_si128());
+        __m128i mangled = _mm_cmpeq_epi16(loaded, _mm_set1_epi16((short)pattern->mangled_bits));
+        hits.window |= (uint64_t)_mm_movemask_epi8(window) << offset;
+        hits.zero |= (uint64_t)_mm_movemask_epi8(zero) << offset;
+        hits.mangled |= (uint64_t)_mm_movemask_epi8(mangled) << offset;
     }
     return hits;
 }
@@ -30,57 +37,78 @@ static inline struct hits hits_sse2(const struct candidate_pattern *pattern, con
 __attribute__((target("avx2"))) static inline struct hits
 hits_avx2(const struct candidate_pattern *pattern, const char *bytes)
 {
-    struct hits hits = { 0, 0 };
+    struct hits hits = { 0, 0, 0 };
+#pragma GCC unroll 2
     for (int offset = 0; offset < STEP_BYTES; offset += 32) {
         __m256i loaded = _mm256_loadu_si256((const void *)(bytes + offset));
-        __m256i window = _mm256_cmpeq_epi8(loaded & _mm256_set1_epi64x((long long)UNTAGGED_BYTES),
+        __m256i window = _mm256_cmpeq_epi8(loaded & _mm256_set1_epi64x(UNTAGGED_BYTES),
                                            _mm256_set1_epi8((char)pattern->window_byte));
+        __m256i zero = _mm256_cmpeq_epi8(loaded, _mm256_setzero_si256());
         __m256i mangled =
             _mm256_cmpeq_epi16(loaded, _mm256_set1_epi16((short)pattern->mangled_bits));
         hits.window |= (uint64_t)(uint32_t)_mm256_movemask_epi8(window) << offset;
+        hits.zero |= (uint64_t)(uint32_t)_mm256_movemask_epi8(zero) << offset;
         hits.mangled |= (uint64_t)(uint32_t)_mm256_movemask_epi8(mangled) << offset;
     }
     return hits;
 }
 
+/* A pointer at an odd offset has no tag, so two zeros follow its window byte. The last two
+ * positions cannot tell. */
+static inline uint64_t odd_positions(struct hits hits)
+{
+    return hits.window & ~ALIGNED_WINDOW_BYTES &
+           ((hits.zero >> 1 & hits.zero >> 2) | (uint64_t)3 << 62);
+}
+
 static inline __attribute__((always_inline)) size_t
 find_with(hit_finder *find_hits, const struct candidate_pattern *shared, uintptr_t start,
-          size_t size, uintptr_t *found)
+          size_t size, uintptr_t *found, bool *has_aligned)
 {
     const struct candidate_pattern pattern = *shared;
     size_t count = 0;
+    uint64_t any_window = 0;
     char padded[STEP_BYTES];
     for (size_t offset = 0; offset < size; offset += STEP_BYTES) {
         const char *bytes = (const char *)start + offset;
-        if (__builtin_expect(size - offset < STEP_BYTES, 0))
-            bytes = memcpy(memset(padded, 0, STEP_BYTES), bytes, size - offset);
-        struct hits hits = find_hits(&pattern, bytes);
-        for (; hits.window; hits.window &= hits.window - 1) {
-            size_t at = offset + (size_t)__builtin_ctzll(hits.window) - WINDOW_BYTE_OFFSET;
-            if (at <= size - sizeof(uintptr_t)) {
-                found[count] = candidate_at(start + at);
-                count += found[count] <= ADDRESS_MASK;
+        if (__builtin_expect(size - offset < STEP_BYTES, 0)) {
+            /* Word by word: a call would make the loop reload its vectors. */
+            for (size_t i = 0; i < STEP_BYTES; i += sizeof(uintptr_t)) {
+                uintptr_t word = offset + i < size ? word_at(start + offset + i) : 0;
+                memcpy(padded + i, &word, sizeof word);
             }
+            bytes = padded;
         }
-        for (hits.mangled &= WORD_STARTS; hits.mangled; hits.mangled &= hits.mangled - 1) {
+        struct hits hits = find_hits(&pattern, bytes);
+        any_window |= hits.window;
+        for (uint64_t odd = odd_positions(hits); __builtin_expect(odd != 0, 0); odd &= odd - 1) {
+            size_t at = offset + (size_t)__builtin_ctzll(odd) - WINDOW_BYTE_OFFSET;
+            if (at <= size - sizeof(uintptr_t) &&
+                (found[count] = word_at(start + at)) <= ADDRESS_MASK)
+                count++;
+        }
+        for (hits.mangled &= WORD_STARTS; __builtin_expect(hits.mangled != 0, 0);
+             hits.mangled &= hits.mangled - 1) {
             uintptr_t word = word_at((uintptr_t)bytes + (size_t)__builtin_ctzll(hits.mangled));
             found[count++] = processor_demangle(word, pattern.guard);
         }
     }
+    *has_aligned = any_window & ALIGNED_WINDOW_BYTES;
     return count;
 }
 
 static size_t find_sse2(const struct candidate_pattern *pattern, uintptr_t start, size_t size,
-                        uintptr_t *found)
+                        uintptr_t *found, bool *has_aligned)
 {
-    return find_with(hits_sse2, pattern, start, size, found);
+    return find_with(hits_sse2, pattern, start, size, found, has_aligned);
 }
 
 /* AVX-512 would be little faster, and can slow the program's own code down. */
-__attribute__((target("avx2,bmi"))) static size_t
-find_avx2(const struct candidate_pattern *pattern, uintptr_t start, size_t size, uintptr_t *found)
+__attribute__((target("avx2,bmi"))) static size_t find_avx2(const struct candidate_pattern *pattern,
+                                                            uintptr_t start, size_t size,
+                                                            uintptr_t *found, bool *has_aligned)
 {
-    return find_with(hits_avx2, pattern, start, size, found);
+    return find_with(hits_avx2, pattern, start, size, found, has_aligned);
 }
 
 void candidate_pattern_init(struct candidate_pattern *pattern, uintptr_t heap_address,

@@ -1,5 +1,6 @@
-/* Finding what may be heap pointers in memory, at any offset. Byte 5 of each is the same, so one
- * vector comparison of bytes finds them all. */
+/* Finding the heap pointers that a loop over aligned words misses: those at odd offsets, and those
+ * that setjmp has scrambled. Byte 5 of every heap pointer is the same, so vector comparisons of
+ * bytes find them all. */
 #ifndef BESOM_ARCH_CANDIDATES_H
 #define BESOM_ARCH_CANDIDATES_H
 
@@ -9,24 +10,22 @@
 #include <stdbool.h>
 #include <string.h>
 
+enum { WINDOW_BYTE_OFFSET = 5 };
+
 struct candidate_pattern {
     uint8_t window_byte;
     uint16_t mangled_bits; /* the low bits of every heap pointer that setjmp has scrambled */
     uintptr_t guard;
-    /* Writes the candidates that lie wholly in the range, untagged and unscrambled, and counts
-     * them. The size is a multiple of 8; there is at most one for each two bytes. */
+    /* Writes the hidden candidates that lie wholly in the range, and counts them: at most one for
+     * each two bytes. The range is aligned. `has_aligned` is false if no aligned word can be a heap
+     * pointer either. */
     size_t (*find)(const struct candidate_pattern *pattern, uintptr_t start, size_t size,
-                   uintptr_t *found);
+                   uintptr_t *found, bool *has_aligned);
 };
 
 /* Takes any address in the heap's window. */
 void candidate_pattern_init(struct candidate_pattern *pattern, uintptr_t heap_address,
                             bool may_use_wide_vectors);
-
-enum { WINDOW_BYTE_OFFSET = 5 };
-
-/* The bits to compare in each byte: an aligned word may carry a tag that reaches into byte 5. */
-#define UNTAGGED_BYTES 0xffff7fffffffffffULL
 
 static inline uintptr_t word_at(uintptr_t address)
 {
@@ -35,17 +34,11 @@ static inline uintptr_t word_at(uintptr_t address)
     return word;
 }
 
-/* The pointer that the word at this address stands for. Only an aligned one may have a tag. */
-static inline uintptr_t candidate_at(uintptr_t address)
+/* Whether 16 aligned bytes may hold byte 5 of a pointer at an odd offset. */
+static inline bool has_odd_window_byte(uintptr_t address, bytes16 window_bytes)
 {
-    return word_at(address) & (address % sizeof(uintptr_t) ? UINTPTR_MAX : ADDRESS_MASK);
-}
-
-/* Bit n is set if the byte at address + n, of 16, could be byte 5 of a heap pointer. */
-static inline unsigned window_bytes_at(uintptr_t address, bytes16 window_bytes)
-{
-    bytes16 untagged = (bytes16)_mm_set1_epi64x((long long)UNTAGGED_BYTES);
-    return bytes_mask(bytes_equal(bytes_load((const void *)address) & untagged, window_bytes));
+    return bytes_mask(bytes_equal(bytes_load((const void *)address), window_bytes)) &
+           ~(0x0101U << WINDOW_BYTE_OFFSET);
 }
 
 #endif

@@ -176,11 +176,20 @@ void dirty_queue_guarded(struct marker *marker)
     }
 }
 
+/* Short ranges turn into items at once, so that those can be scanned in batches. */
+static void found_written(struct marker *marker, unsigned kind, struct range range)
+{
+    if (range_size(range) <= 4 * PAGE_BYTES)
+        dirty_rescan(marker, kind, range);
+    else
+        marker_push(marker, WORK_RESCAN_PLAIN + kind, range);
+}
+
 static void found_pages(struct range range, void *context)
 {
     struct marker *marker = context;
     marker->written_bytes += range_size(range);
-    marker_push(marker, WORK_RESCAN_PLAIN, range);
+    found_written(marker, BESOM_PLAIN, range);
 }
 
 static void found_cards(struct range range, void *context)
@@ -190,7 +199,7 @@ static void found_cards(struct range range, void *context)
     if (dirty.young && range_contains(heap_small_area(), range.start) &&
         !(span_summary(span_number_at(range.start)) & SUMMARY_OLD))
         return;
-    marker_push(marker, WORK_RESCAN_TRACKED, range);
+    found_written(marker, BESOM_TRACKED, range);
 }
 
 static void found_roots(struct range range, enum root_access access, void *context)
@@ -223,7 +232,6 @@ static void push_written(struct marker *marker, unsigned kind, struct range bloc
     size_t edge = kind == BESOM_PLAIN ? OVERLAP_BYTES : 0;
     struct range part =
         range_overlap(blocks, (struct range){ written.start - edge, written.end + edge });
-    __builtin_prefetch((const void *)part.start);
     if (range_size(part))
         marker_push_contents(marker, kind, part);
 }

@@ -12,6 +12,7 @@ enum {
     PIECE_BYTES = 4096,
     /* Each piece reaches this far into the next, for a pointer that straddles the two. */
     OVERLAP_BYTES = 16,
+    MARKER_FOUND_MOST = 10240,
     COPY_BYTES = 32768,
     /* A block from this size up may be mostly untouched, so the kernel is asked. */
     SPARSE_BYTES_LEAST = 262144,
@@ -26,7 +27,7 @@ struct marker {
     /* Bytes since they were last added to `marking`. */
     size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
     struct work stack[MARKER_STACK_ITEMS];
-    uintptr_t found[(PIECE_BYTES + OVERLAP_BYTES) * 2];
+    uintptr_t found[MARKER_FOUND_MOST]; /* pointers on their way to being marked */
     _Alignas(16) char copy[COPY_BYTES + OVERLAP_BYTES];
 };
 
@@ -58,6 +59,15 @@ static inline void marker_push(struct marker *marker, enum work_type type, struc
     if (UNLIKELY(marker->top == marker->stack + MARKER_STACK_ITEMS))
         marker_spill(marker);
     *marker->top++ = work_of(type, range);
+}
+
+/* Comes between marking blocks and scanning them. Without it a mark could wait in the store buffer
+ * while we read the block, the program then wrote to it, and another marker cleaned its card and
+ * passed over it as unmarked. */
+static inline void marker_publish_marks(void)
+{
+    if (marking.concurrent)
+        atomic_thread_fence(memory_order_seq_cst);
 }
 
 /* Queues the contents of a marked block, or part of them. */

@@ -43,6 +43,8 @@ struct span *span_create(enum besom_kind kind, unsigned size_class)
     if (kind == BESOM_PLAIN)
         heap.free_checks[number] = (struct free_check){ span->reciprocal, size_class };
     span_set_summary(number, 1U << kind);
+    if (is_zero)
+        region_populate(REGION_SMALL_BLOCKS, number * SPAN_BYTES, SPAN_BYTES);
     VALGRIND_MAKE_MEM_NOACCESS(span_start(span), SPAN_BYTES);
     return span;
 }

@@ -33,6 +33,19 @@ static int helper_main(void *argument)
     return 0;
 }
 
+/* The kernel may start a thread on its creator's processor, which would stall for a time slice. */
+static void move_off_this_processor(pid_t thread)
+{
+    cpu_set_t set;
+    unsigned processor = 0;
+    CPU_ZERO(&set);
+    if (raw_syscall(SYS_sched_getaffinity, 0, sizeof set, &set) <= 0 || CPU_COUNT(&set) < 2 ||
+        raw_syscall(SYS_getcpu, &processor) != 0)
+        return;
+    CPU_CLR(processor, &set);
+    raw_syscall(SYS_sched_setaffinity, thread, sizeof set, &set);
+}
+
 bool helper_thread_start(unsigned index, void (*work)(unsigned index))
 {
     const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
@@ -47,9 +60,11 @@ bool helper_thread_start(unsigned index, void (*work)(unsigned index))
     int thread =
         clone(helper_main, control, flags, control, &helper->running, control, &helper->running);
     errno = saved_errno;
-    if (thread > 0)
-        helper->last = thread;
-    return thread > 0;
+    if (thread <= 0)
+        return false;
+    helper->last = thread;
+    move_off_this_processor(thread);
+    return true;
 }
 
 bool helper_thread_is_running(unsigned index)

@@ -29,7 +29,7 @@ static void **free_list(size_t size)
 static void *carve(size_t size)
 {
     size_t start = size <= FINE_BYTES ? used : align_up(used, PAGE_BYTES);
-    if (!region_commit_dense(REGION_METADATA, start + size))
+    if (!region_commit(REGION_METADATA, start + size))
         return NULL;
     used = start + size;
     return (char *)region_start(REGION_METADATA) + start;

@@ -31,8 +31,12 @@ static const size_t capacities[REGION_COUNT] = {
     [REGION_KERNEL_HELD] = 4 * GIB,
 };
 
-/* Huge pages make faults several times cheaper, but would double the size of a small process. */
-#define SMALL_PAGED_BYTES (4 * MIB)
+/* Huge pages make faults several times cheaper, but would double the size of a small process. And
+ * one such fault can take milliseconds, where the kernel must compact memory or a hypervisor supply
+ * it, which a heap large enough to need concurrent marking cannot afford. */
+#define HUGE_PAGES_FROM (4 * MIB)
+
+#define HUGE_PAGES_END (128 * MIB)
 
 /* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
 static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
@@ -171,12 +175,18 @@ bool region_commit_dense(enum region_name name, size_t size)
 {
     if (size <= window.committed[name])
         return true;
-    if (size <= SMALL_PAGED_BYTES || window_is_tight())
+    if (size <= HUGE_PAGES_FROM || window_is_tight())
         return region_commit(name, size);
-    if (window.committed[name] <= SMALL_PAGED_BYTES)
-        raw_syscall(SYS_madvise, start_of(name) + SMALL_PAGED_BYTES,
-                    capacities[name] - SMALL_PAGED_BYTES, MADV_HUGEPAGE);
+    if (window.committed[name] <= HUGE_PAGES_FROM)
+        raw_syscall(SYS_madvise, start_of(name) + HUGE_PAGES_FROM, HUGE_PAGES_END - HUGE_PAGES_FROM,
+                    MADV_HUGEPAGE);
     return region_commit(name, align_up(size, HUGE_PAGE_BYTES));
+}
+
+void region_populate(enum region_name name, size_t offset, size_t size)
+{
+    if (offset >= HUGE_PAGES_END)
+        raw_syscall(SYS_madvise, start_of(name) + offset, size, MADV_POPULATE_WRITE);
 }
 
 bool memory_discard(void *start, size_t size)

@@ -22,7 +22,12 @@ static ALWAYS_INLINE size_t ordinary_class_of(const void *pointer)
         return 0;
     struct free_check check = heap.free_checks[offset >> SPAN_SHIFT];
     /* The product's low half is below the reciprocal exactly at the multiples of the slot size. */
-    return LIKELY((uint16_t)offset * check.reciprocal < check.reciprocal) ? check.size_class : 0;
+    if (UNLIKELY((uint16_t)offset * check.reciprocal >= check.reciprocal))
+        return 0;
+    /* Keeps that test a branch: as a conditional move it would delay the class behind a multiply.
+     */
+    compiler_fence();
+    return check.size_class;
 }
 
 /* Class 0 has a cache with no room, as does every class when freed blocks are not to be cached. */
