@@ -30,7 +30,7 @@ int main(void)
         CHECK(write(ends[1], pages + i * PAGE, 64) == 64);
     CHECK(mprotect(pages + PAGE, PAGE, PROT_NONE) == 0);
     probe(pages + PAGE);
-    probe(pages + PAGE - 4);
+    FAULTS(write(ends[1], pages + PAGE - 4, 64));
     CHECK(write(ends[1], pages + 2 * PAGE, 64) == 64);
     CHECK(munmap(pages + 2 * PAGE, PAGE) == 0);
     probe(pages + 2 * PAGE);

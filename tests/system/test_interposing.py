@@ -19,7 +19,7 @@ from support import (
 def test_another_librarys_wrapper_runs_exactly_once(order, hash_style):
     other = compile_program("wraps_calls", "-shared", "-fPIC", f"-Wl,--hash-style={hash_style}")
     libraries = order.format(besom=LIBRARY, other=other)
-    result = run_preloaded(BUILD / "tests/cases/dlopen_libc_handle", library=libraries)
+    result = run_preloaded(BUILD / "tests/cases/dlopen_deepbind", library=libraries)
     assert_success(result)
     assert result.stdout == "wrapped ok\n"
 
