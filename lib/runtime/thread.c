@@ -4,6 +4,7 @@
 #include "runtime/process.h"
 
 #include <pthread.h>
+#include <string.h>
 
 static struct thread_heap empty_heap;
 
@@ -24,6 +25,14 @@ struct thread_heap *thread_own_heap(void)
     return thread_fast_heap() == &empty_heap ? NULL : thread_fast_heap();
 }
 
+/* An ended thread's stack stays a root while glibc keeps it. The addresses of the runs that were
+ * just returned lie there, and each is one past the end of the last block that the thread got. */
+static NOINLINE void erase_dead_frames(void)
+{
+    char frames[KIB];
+    explicit_bzero(frames, sizeof frames);
+}
+
 static void at_thread_exit(void *unused)
 {
     (void)unused;
@@ -32,6 +41,7 @@ static void at_thread_exit(void *unused)
     besom_runs_v1 = &empty_heap.runs[0][0];
     if (local)
         thread_heap_destroy(local);
+    erase_dead_frames();
 }
 
 void thread_init(void)
