@@ -22,7 +22,7 @@ void large_init(void)
 static void clear(struct range dirty)
 {
     size_t size = range_size(dirty);
-    if (size <= CLEARED_BYTES_MOST || !memory_discard((void *)dirty.start, size))
+    if (size && (size <= CLEARED_BYTES_MOST || !memory_discard((void *)dirty.start, size)))
         memset((void *)dirty.start, 0, size);
 }
 
