@@ -5,10 +5,6 @@
 
 #define STEP_BYTES 64
 #define WORD_STARTS 0x0101010101010101ULL
-#define ALIGNED_WINDOW_BYTES (WORD_STARTS << WINDOW_BYTE_OFFSET)
-
-/* The bits to compare in each byte: an aligned word may carry a tag that reaches into byte 5. */
-#define UNTAGGED_BYTES ((long long)0xffff7fffffffffffULL)
 
 /* One bit for each of 64 bytes. */
 struct hits {
@@ -61,26 +57,42 @@ static inline uint64_t odd_positions(struct hits hits)
            ((hits.zero >> 1 & hits.zero >> 2) | (uint64_t)3 << 62);
 }
 
+/* The last `size` bytes, fewer than a step, with `before` readable ones ahead of them. */
+static inline __attribute__((always_inline)) struct hits
+hits_in_tail(hit_finder *find_hits, const struct candidate_pattern *pattern, const char *bytes,
+             size_t before, size_t size)
+{
+    size_t missing = STEP_BYTES - size;
+    char padded[STEP_BYTES];
+    const char *step =
+        before >= missing
+            ? bytes - missing
+            : (char *)memcpy((char *)memset(padded, 0, missing) + missing, bytes, size) - missing;
+    struct hits hits = find_hits(pattern, step);
+    return (struct hits){ hits.window >> missing, hits.zero >> missing, hits.mangled >> missing };
+}
+
 static inline __attribute__((always_inline)) size_t
-find_with(hit_finder *find_hits, const struct candidate_pattern *shared, uintptr_t start,
-          size_t size, uintptr_t *found, bool *has_aligned)
+find_with(hit_finder *find_hits, bool aligned_only, const struct candidate_pattern *shared,
+          uintptr_t start, size_t size, uintptr_t ignored, uintptr_t *found)
 {
     const struct candidate_pattern pattern = *shared;
     size_t count = 0;
-    uint64_t any_window = 0;
-    char padded[STEP_BYTES];
     for (size_t offset = 0; offset < size; offset += STEP_BYTES) {
         const char *bytes = (const char *)start + offset;
-        if (__builtin_expect(size - offset < STEP_BYTES, 0)) {
-            /* Word by word: a call would make the loop reload its vectors. */
-            for (size_t i = 0; i < STEP_BYTES; i += sizeof(uintptr_t)) {
-                uintptr_t word = offset + i < size ? word_at(start + offset + i) : 0;
-                memcpy(padded + i, &word, sizeof word);
-            }
-            bytes = padded;
+        struct hits hits = size - offset >= STEP_BYTES
+                               ? find_hits(&pattern, bytes)
+                               : hits_in_tail(find_hits, &pattern, bytes, offset, size - offset);
+        for (uint64_t aligned = hits.window & ALIGNED_WINDOW_BYTES; aligned;
+             aligned &= aligned - 1) {
+            uintptr_t word =
+                word_at((uintptr_t)bytes + (size_t)__builtin_ctzll(aligned) - WINDOW_BYTE_OFFSET) &
+                ADDRESS_MASK;
+            found[count] = word;
+            count += word - ignored >= size;
         }
-        struct hits hits = find_hits(&pattern, bytes);
-        any_window |= hits.window;
+        if (aligned_only)
+            continue;
         for (uint64_t odd = odd_positions(hits); __builtin_expect(odd != 0, 0); odd &= odd - 1) {
             size_t at = offset + (size_t)__builtin_ctzll(odd) - WINDOW_BYTE_OFFSET;
             if (at <= size - sizeof(uintptr_t) &&
@@ -93,23 +105,22 @@ find_with(hit_finder *find_hits, const struct candidate_pattern *shared, uintptr
             found[count++] = processor_demangle(word, pattern.guard);
         }
     }
-    *has_aligned = any_window & ALIGNED_WINDOW_BYTES;
     return count;
 }
 
-static size_t find_sse2(const struct candidate_pattern *pattern, uintptr_t start, size_t size,
-                        uintptr_t *found, bool *has_aligned)
-{
-    return find_with(hits_sse2, pattern, start, size, found, has_aligned);
-}
+#define DEFINE_FINDER(name, features, find_hits, aligned_only)                                    \
+    __attribute__((target(features))) static size_t name(const struct candidate_pattern *pattern, \
+                                                         uintptr_t start, size_t size,            \
+                                                         uintptr_t ignored, uintptr_t *found)     \
+    {                                                                                             \
+        return find_with(find_hits, aligned_only, pattern, start, size, ignored, found);          \
+    }
 
 /* AVX-512 would be little faster, and can slow the program's own code down. */
-__attribute__((target("avx2,bmi"))) static size_t find_avx2(const struct candidate_pattern *pattern,
-                                                            uintptr_t start, size_t size,
-                                                            uintptr_t *found, bool *has_aligned)
-{
-    return find_with(hits_avx2, pattern, start, size, found, has_aligned);
-}
+DEFINE_FINDER(find_sse2, "sse2", hits_sse2, false)
+DEFINE_FINDER(find_aligned_sse2, "sse2", hits_sse2, true)
+DEFINE_FINDER(find_avx2, "avx2,bmi", hits_avx2, false)
+DEFINE_FINDER(find_aligned_avx2, "avx2,bmi", hits_avx2, true)
 
 void candidate_pattern_init(struct candidate_pattern *pattern, uintptr_t heap_address,
                             bool may_use_wide_vectors)
@@ -119,4 +130,5 @@ void candidate_pattern_init(struct candidate_pattern *pattern, uintptr_t heap_ad
     pattern->mangled_bits = (uint16_t)processor_mangle(heap_address, pattern->guard);
     bool wide = may_use_wide_vectors && CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(BMI1);
     pattern->find = wide ? find_avx2 : find_sse2;
+    pattern->find_aligned = wide ? find_aligned_avx2 : find_aligned_sse2;
 }

@@ -1,6 +1,5 @@
-/* Finding the heap pointers that a loop over aligned words misses: those at odd offsets, and those
- * that setjmp has scrambled. Byte 5 of every heap pointer is the same, so vector comparisons of
- * bytes find them all. */
+/* Finding what may be heap pointers in memory, at any offset. Byte 5 of each is the same, so vector
+ * comparisons of bytes find them all. */
 #ifndef BESOM_ARCH_CANDIDATES_H
 #define BESOM_ARCH_CANDIDATES_H
 
@@ -12,15 +11,20 @@
 
 enum { WINDOW_BYTE_OFFSET = 5 };
 
+struct candidate_pattern;
+
+/* Writes the candidates that lie wholly in an aligned range, untagged and unscrambled, and counts
+ * them: at most one for each two bytes. It may leave out those that point into the `size` bytes
+ * from `ignored`. */
+typedef size_t candidate_finder(const struct candidate_pattern *pattern, uintptr_t start,
+                                size_t size, uintptr_t ignored, uintptr_t *found);
+
 struct candidate_pattern {
     uint8_t window_byte;
     uint16_t mangled_bits; /* the low bits of every heap pointer that setjmp has scrambled */
     uintptr_t guard;
-    /* Writes the hidden candidates that lie wholly in the range, and counts them: at most one for
-     * each two bytes. The range is aligned. `has_aligned` is false if no aligned word can be a heap
-     * pointer either. */
-    size_t (*find)(const struct candidate_pattern *pattern, uintptr_t start, size_t size,
-                   uintptr_t *found, bool *has_aligned);
+    candidate_finder *find;
+    candidate_finder *find_aligned; /* only aligned words, and none scrambled */
 };
 
 /* Takes any address in the heap's window. */
@@ -34,11 +38,17 @@ static inline uintptr_t word_at(uintptr_t address)
     return word;
 }
 
-/* Whether 16 aligned bytes may hold byte 5 of a pointer at an odd offset. */
-static inline bool has_odd_window_byte(uintptr_t address, bytes16 window_bytes)
+/* The bits to compare in each byte: an aligned word may carry a tag that reaches into byte 5. */
+#define UNTAGGED_BYTES ((long long)0xffff7fffffffffffULL)
+
+/* In a mask of bytes, where aligned words have their byte 5. */
+#define ALIGNED_WINDOW_BYTES (0x0101010101010101ULL << WINDOW_BYTE_OFFSET)
+
+/* Bit n is set if the byte at address + n, of 16, could be byte 5 of a heap pointer. */
+static inline uint64_t window_bytes_at(uintptr_t address, bytes16 window_bytes)
 {
-    return bytes_mask(bytes_equal(bytes_load((const void *)address), window_bytes)) &
-           ~(0x0101U << WINDOW_BYTE_OFFSET);
+    bytes16 untagged = (bytes16)_mm_set1_epi64x(UNTAGGED_BYTES);
+    return bytes_mask(bytes_equal(bytes_load((const void *)address) & untagged, window_bytes));
 }
 
 #endif

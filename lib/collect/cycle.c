@@ -117,7 +117,8 @@ static void start_marking(bool young, bool concurrent)
     marking.observer = concurrent && options.verify ? verify_observe : NULL;
     marking.failed = false;
     marking.marked_bytes = marking.scanned_bytes = marking.root_bytes = 0;
-    marking.written_bytes = marking.harvest_time = marking.untouched_bytes = 0;
+    marking.written_bytes = marking.harvest_time = marking.helper_time = marking.untouched_bytes =
+        0;
 }
 
 static void drop_work(void)

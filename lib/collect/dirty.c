@@ -90,6 +90,14 @@ void dirty_stop_tracking(void)
     dirty.protected_any = false;
 }
 
+void dirty_expect_writes(size_t span_number)
+{
+    if (LOAD_RELAXED(dirty.protected_any)) {
+        uintptr_t start = span_start(&heap.spans[span_number]);
+        page_tracking_unprotect((struct range){ start, start + SPAN_BYTES });
+    }
+}
+
 static void queue_pages(struct marker *marker, struct range range)
 {
     marker_push(marker, dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN, range);

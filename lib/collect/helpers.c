@@ -35,6 +35,7 @@ static void help(unsigned index)
         uint64_t start = clock_now();
         marker_drain(markers[index], NO_DEADLINE);
         last_work = marking.concurrent ? event_log("concurrent", "mark", start) : clock_now();
+        marking.helper_time += last_work - start;
     }
 }
 

@@ -7,12 +7,12 @@
 #include "roots/memory.h"
 
 enum {
-    MARKER_STACK_ITEMS = 2048,
+    MARKER_STACK_ITEMS = 4096,
     /* Larger memory is scanned in pieces, so that work can be shared and a deadline kept. */
     PIECE_BYTES = 4096,
     /* Each piece reaches this far into the next, for a pointer that straddles the two. */
     OVERLAP_BYTES = 16,
-    MARKER_FOUND_MOST = 10240,
+    MARKER_FOUND_MOST = 8192,
     COPY_BYTES = 32768,
     /* A block from this size up may be mostly untouched, so the kernel is asked. */
     SPARSE_BYTES_LEAST = 262144,
@@ -42,6 +42,7 @@ extern struct marking {
     bool concurrent;
     scan_observer *observer;
     atomic_bool failed;          /* some memory could not be read, so the marks prove nothing */
+    _Atomic size_t helper_time;  /* nanoseconds that marker threads have worked */
     _Atomic size_t harvest_time; /* nanoseconds spent finding what was written */
     /* Totals in bytes. `written` is tracked pages found so; `untouched` is marked but holds no
      * data. */

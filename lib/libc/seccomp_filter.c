@@ -31,6 +31,8 @@ static const uint16_t collector_calls[] = {
     SYS_userfaultfd,
     SYS_prlimit64,
     SYS_sched_getaffinity,
+    SYS_sched_setaffinity,
+    SYS_getcpu,
     SYS_sched_yield,
     SYS_getpid,
     SYS_gettid,

@@ -41,6 +41,8 @@ static enum mapping_type type_of(const char *name, bool shared)
     if (starts_with(name, "[v") || starts_with(name, "[uprobes") ||
         (starts_with(name, "/dev/") && !is_memory(name)))
         return MAPPING_SPECIAL;
+    if (starts_with(name, "[io_uring]"))
+        return MAPPING_RING;
     if (shared)
         return is_memory(name) ? MAPPING_SHARED_MEMORY : MAPPING_SHARED_FILE;
     return *name == '\0' || *name == '[' ? MAPPING_ANONYMOUS : MAPPING_PRIVATE_FILE;

@@ -9,6 +9,7 @@ enum mapping_type {
     MAPPING_PRIVATE_FILE,
     MAPPING_SHARED_MEMORY,
     MAPPING_SHARED_FILE,
+    MAPPING_RING,    /* io_uring's queues */
     MAPPING_SPECIAL, /* a device, or the kernel's own: reading it may have effects */
 };
 

@@ -71,7 +71,13 @@ bool root_memory_open(struct range dead)
 {
     dead_range = dead;
     pagemap_open();
-    return mappings_read(&mappings) && expose_heap();
+    if (!mappings_read(&mappings))
+        return false;
+    /* A ring set up by an inline system call. Its fixed buffers change without dirtying pages. */
+    for (size_t i = 0; i < mappings.count; i++)
+        if (mappings.items[i].type == MAPPING_RING)
+            page_tracking_forbid();
+    return expose_heap();
 }
 
 void root_memory_close(void)

@@ -1,6 +1,7 @@
 #include "runtime/allocate.h"
 
 #include "base/options.h"
+#include "collect/dirty.h"
 #include "heap/cards.h"
 #include "heap/large.h"
 #include "os/region.h"
@@ -23,6 +24,17 @@ static void *take_small(struct thread_heap *local, enum besom_kind kind, unsigne
     return zeroed ? memset(block, 0, size_class_bytes[size_class]) : block;
 }
 
+static void refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class)
+{
+    const struct claim *claim = &local->claims[kind][size_class];
+    size_t previous_span = claim->span;
+    size_t bytes =
+        thread_heap_refill(local, kind, size_class, options.stress ? options.stress : CLAIM_BYTES);
+    collector_count(bytes);
+    if (kind == BESOM_PLAIN && bytes >= PAGE_BYTES && claim->span != previous_span)
+        dirty_expect_writes(claim->span);
+}
+
 static void *allocate_small(enum besom_kind kind, unsigned size_class, bool zeroed)
 {
     void *block = take_small(thread_fast_heap(), kind, size_class, zeroed);
@@ -34,8 +46,7 @@ static void *allocate_small(enum besom_kind kind, unsigned size_class, bool zero
         return NULL;
     block = take_small(local, kind, size_class, zeroed);
     if (!block) {
-        collector_count(thread_heap_refill(local, kind, size_class,
-                                           options.stress ? options.stress : CLAIM_BYTES));
+        refill(local, kind, size_class);
         block = thread_heap_take(local, kind, size_class);
     }
     thread_leave(local);

@@ -85,14 +85,15 @@ static void note_marked(const struct cycle *cycle)
     report.roots = marking.root_bytes;
     report.dirty = marking.written_bytes;
     report.fixed_time = cycle->fixed_time;
+    report.pause_time = cycle->pause.end - cycle->pause.start;
     stats.collections_young += report.young;
     stats.collections_full += !report.young;
     stats.collections_concurrent += report.concurrent;
     stats.live_bytes =
         size_min(report.marked + (report.young ? stats.live_bytes : 0), cycle->in_use);
-    /* Other markers' time is not in the pauses and assists. */
+    /* Marker threads take only part of their time from the program. */
     if (report.concurrent)
-        report.time = size_max(report.time, marking.scanned_bytes / 4);
+        report.time += marking.helper_time / 3;
 }
 
 static bool conclude(const struct cycle *cycle, enum cycle_outcome outcome)
@@ -120,7 +121,7 @@ bool collection_start_young(bool may_give_up)
     enum cycle_outcome outcome =
         cycle_collect_young(&cycle, has_alternative ? YOUNG_BUDGET : NO_DEADLINE);
     if (outcome == CYCLE_GAVE_UP)
-        pacer_note_young_failure();
+        pacer_note_young_failure(cycle.pause.end - cycle.pause.start);
     return conclude(&cycle, outcome);
 }
 

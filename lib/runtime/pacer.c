@@ -17,17 +17,19 @@
 #define CONCURRENT_BYTES_LEAST (16 * MIB)
 #define PARALLEL_BYTES_LEAST (4 * MIB)
 
-/* Young collections. They earn credit for the bytes that they reclaim and pay for their time. */
-#define NURSERY_LEAST (4 * MIB)
-#define NURSERY_MOST (32 * MIB)
-#define NURSERY_BYTES_PER_FIXED_NANOSECOND 10
-#define CREDIT_FIRST (3.0 * MILLISECOND)
-#define CREDIT_MOST (30.0 * MILLISECOND)
-#define FAULT_TIME 800.0 /* on the first write to a tracked page */
+/* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and
+ * stop when it runs out. Each full collection grants a share of its own cost, so that they are
+ * tried again, and yet can never add more than that share. */
+#define NURSERY_LEAST (512 * KIB)
+#define NURSERY_MOST (16 * MIB)
+#define YOUNG_MARK_TIME \
+    (300 * MICROSECOND) /* the aim, unless a pause's fixed part is much longer */
+#define CREDIT_SHARE 0.25
+#define CREDIT_MOST (50.0 * MILLISECOND)
+#define FAULT_TIME 1000.0 /* on the first write to a tracked page */
 /* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full collections.
  */
-#define WARMTH_SAVING 0.35
-#define YOUNG_WAIT_MOST 16
+#define WARMTH_SAVING 0.15
 
 /* Idle memory. */
 #define IDLE_LEAST (16 * MIB)
@@ -52,7 +54,6 @@ static struct {
     bool young_is_on;
     size_t nursery;
     double credit;
-    unsigned young_wait, next_young_wait; /* full collections to pass before young ones resume */
 
     size_t start, expected, finish_by; /* of the concurrent mark in progress */
 
@@ -92,7 +93,7 @@ static void set_goal(void)
     pacer.trigger = pacer.goal;
     if (options.concurrent && pacer.work >= CONCURRENT_BYTES_LEAST && pacer.fruitful)
         pacer.trigger -=
-            size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 2);
+            size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
     pacer.nursery = size_min(pacer.nursery, size_max(headroom / 2, HEADROOM_FLOOR));
     set_threshold();
 }
@@ -144,44 +145,44 @@ enum pacer_advice pacer_advise(size_t in_use)
     return pacer_expects_long_mark(in_use) ? ADVISE_CONCURRENT : ADVISE_FULL;
 }
 
-void pacer_note_young_failure(void)
+void pacer_note_young_failure(uint64_t time)
 {
     pacer.young_is_on = false;
-    pacer.young_wait = pacer.next_young_wait;
-    pacer.next_young_wait = (unsigned)size_min(2 * pacer.next_young_wait + 1, YOUNG_WAIT_MOST);
+    pacer.credit = -(double)time;
     set_threshold();
+}
+
+/* The nursery is as large as a short pause allows, because that spreads the pause's fixed cost. */
+static void size_nursery(const struct collection_report *report)
+{
+    size_t allocated = size_excess(report->in_use_at_end, pacer.floor);
+    double aim = (double)size_max(YOUNG_MARK_TIME, report->fixed_time / 2);
+    double wanted =
+        (double)allocated * aim / (double)(size_excess(report->pause_time, report->fixed_time) + 1);
+    size_t most = size_min(size_min(NURSERY_MOST, 2 * pacer.nursery),
+                           size_max(size_excess(pacer.goal, pacer.live) / 2, HEADROOM_FLOOR));
+    pacer.nursery =
+        (3 * pacer.nursery + size_min(size_max((size_t)wanted, NURSERY_LEAST), most)) / 4;
 }
 
 static void note_young(const struct collection_report *report)
 {
-    size_t headroom = size_excess(pacer.goal, pacer.live);
-    size_t nursery =
-        size_max(report->fixed_time * NURSERY_BYTES_PER_FIXED_NANOSECOND, NURSERY_LEAST);
-    nursery = size_min(size_min(nursery, NURSERY_MOST), size_max(headroom / 2, HEADROOM_FLOOR));
-    pacer.nursery = (3 * pacer.nursery + nursery) / 4;
-
+    size_nursery(report);
+    pacer.floor = size_excess(report->in_use_at_end, report->reclaimed);
     size_t faults = report->dirty / PAGE_BYTES;
     pacer.credit += (double)report->reclaimed * (pacer.full_cost + WARMTH_SAVING) -
                     (double)report->time - (double)faults * FAULT_TIME;
-    if (pacer.credit >= CREDIT_MOST) {
+    if (pacer.credit > CREDIT_MOST)
         pacer.credit = CREDIT_MOST;
-        pacer.next_young_wait = 0;
-    }
-    if (pacer.credit < 0 && pacer.young_is_on)
-        pacer_note_young_failure();
+    pacer.young_is_on &= pacer.credit > 0;
     set_threshold();
 }
 
-static void consider_young(void)
+static void consider_young(const struct collection_report *report)
 {
-    if (!options.young || !pacer.fruitful) {
-        pacer.young_is_on = false;
-    } else if (pacer.young_wait > 0) {
-        pacer.young_wait--;
-    } else if (!pacer.young_is_on) {
-        pacer.young_is_on = true;
-        pacer.credit = CREDIT_FIRST + pacer.full_cost * (double)pacer.work / 4;
-    }
+    if (pacer.fruitful)
+        pacer.credit += CREDIT_SHARE * (double)report->time;
+    pacer.young_is_on = options.young && pacer.fruitful && pacer.credit > 0;
 }
 
 static void note_full(const struct collection_report *report)
@@ -192,7 +193,7 @@ static void note_full(const struct collection_report *report)
                       ? 0
                       : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),
                                  percent_of(SLACK_MOST, options.growth));
-    pacer.live = pacer.floor;
+    pacer.live = pacer.floor = size_excess(report->in_use_at_end, report->reclaimed);
     STORE_RELAXED(pacer.roots, report->roots);
     pacer.work = size_excess(report->marked, report->untouched) + report->roots;
     if (report->concurrent)
@@ -202,13 +203,12 @@ static void note_full(const struct collection_report *report)
         STORE_RELAXED(heap.clear_recycled, true);
     set_goal();
     pacer.full_cost = (double)report->time / (double)(pacer.goal - pacer.floor);
-    consider_young();
+    consider_young(report);
     set_threshold();
 }
 
 void pacer_note_collection(const struct collection_report *report)
 {
-    pacer.floor = size_excess(report->in_use_at_end, report->reclaimed);
     if (report->young)
         note_young(report);
     else

@@ -13,6 +13,7 @@ struct collection_report {
     size_t in_use_at_start, in_use_at_end; /* of marking */
     size_t marked, untouched, roots, dirty, reclaimed;
     uint64_t time;       /* in pauses, assists and sweeping */
+    uint64_t pause_time; /* in the last pause */
     uint64_t fixed_time; /* the part of a young pause that does not grow with the nursery */
 };
 
@@ -32,7 +33,7 @@ bool pacer_expects_long_mark(size_t in_use);
 bool pacer_expects_parallel_gain(size_t in_use);
 
 void pacer_note_collection(const struct collection_report *report);
-void pacer_note_young_failure(void);
+void pacer_note_young_failure(uint64_t time);
 bool pacer_uses_young(void);
 
 /* Waits for more growth before the next try. */

@@ -171,8 +171,6 @@ void process_start_slowly(void)
         start();
         declare_ready();
     } else if (!*fork_witness) {
-        /* A marker thread may have held it; no other lock is ever held by one. */
-        window_unlock();
         become_child(NULL);
         declare_ready();
     }
