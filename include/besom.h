@@ -114,8 +114,15 @@ struct besom_run_v1 {
     uintptr_t cursor, limit;
 };
 
-/* This thread's runs: 64 for each kind, of which run n holds slots of 16 n bytes up to n = 16. */
-extern __thread struct besom_run_v1 *besom_runs_v1 __attribute__((__tls_model__("initial-exec")));
+struct besom_thread_v1 {
+    /* For each kind; run n holds slots of 16 n bytes, up to n = 16. */
+    struct besom_run_v1 runs[3][64];
+    /* Memory that holds no marked block, so that a store to it needs no card. */
+    uintptr_t fresh_start, fresh_size;
+};
+
+extern __thread struct besom_thread_v1 *besom_thread_v1
+    __attribute__((__tls_model__("initial-exec")));
 
 /* A store to an address dirties table[address >> 9 & mask]. */
 extern struct besom_cards_v1 {
@@ -135,19 +142,25 @@ void besom_dirty_v1(const volatile void *address);
 #define BESOM_CAST_(type, value) ((type)(value))
 #endif
 
-BESOM_INLINE_ void besom_dirty_inline_(const volatile void *address)
+BESOM_INLINE_ void besom_dirty_card_(uintptr_t address)
 {
     /* The mask is read first because the table is installed first. */
     size_t mask = __atomic_load_n(&besom_cards_v1.mask, __ATOMIC_ACQUIRE);
-    __atomic_store_n(&besom_cards_v1.table[BESOM_CAST_(uintptr_t, address) >> 9 & mask], 1,
-                     __ATOMIC_RELEASE);
+    __atomic_store_n(&besom_cards_v1.table[address >> 9 & mask], 1, __ATOMIC_RELEASE);
+}
+
+BESOM_INLINE_ void besom_dirty_inline_(const volatile void *address)
+{
+    const struct besom_thread_v1 *thread = besom_thread_v1;
+    if (BESOM_CAST_(uintptr_t, address) - thread->fresh_start >= thread->fresh_size)
+        besom_dirty_card_(BESOM_CAST_(uintptr_t, address));
 }
 
 BESOM_INLINE_ void *besom_alloc_inline_(enum besom_kind kind, size_t size, void *(*call)(size_t))
 {
     if (__builtin_expect(size <= 256, 1)) {
         size_t size_class = (size + 15) / 16;
-        struct besom_run_v1 *run = besom_runs_v1 + 64 * kind + size_class;
+        struct besom_run_v1 *run = &besom_thread_v1->runs[kind][size_class];
         uintptr_t block = run->cursor;
         if (__builtin_expect(block < run->limit, 1)) {
             /* A collection can stop this thread at any instruction. The block must be in a register

@@ -80,6 +80,11 @@ bool dirty_prepare(bool young)
     return dirty.tracking;
 }
 
+bool dirty_is_tracking(void)
+{
+    return dirty.tracking;
+}
+
 void dirty_stop_tracking(void)
 {
     if (dirty.protected_any) {

@@ -15,6 +15,8 @@ extern atomic_bool dirty_roots_were_missed;
  * collection. True if pages are tracked, or if plain blocks are too few for it to matter. */
 bool dirty_prepare(bool young);
 
+bool dirty_is_tracking(void);
+
 /* Queues the search for all stores since the last search. The caller holds large_lock. */
 void dirty_queue_harvest(struct marker *marker, bool in_pause);
 

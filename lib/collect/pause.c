@@ -32,6 +32,7 @@ const char *pause_begin(struct pause *pause)
     pause_end_phase(pause, "stop");
     if (failure)
         return failure;
+    thread_heaps_end_fresh();
     struct range dead = { pause->caller_stack - DEAD_STACK_BYTES, pause->caller_stack };
     return root_memory_open(dead) ? NULL : "the mappings cannot be read from /proc";
 }

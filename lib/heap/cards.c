@@ -35,7 +35,7 @@ bool cards_install(void)
 void cards_dirty(struct range range)
 {
     for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, CARD_BYTES))
-        besom_dirty_inline_((void *)at);
+        besom_dirty_card_(at);
 }
 
 static bool is_clean(const uint8_t *group)

@@ -76,7 +76,7 @@ static void note_young(const struct span *span)
 
 static struct span *densest_span(const struct central *central)
 {
-    for (int shelf = LOAD_RELAXED(heap.prefer_roomy) ? SHELF_ROOMY : SHELF_DENSE;
+    for (int shelf = LOAD_RELAXED(heap.prefer_roomy) && !heap.marking ? SHELF_ROOMY : SHELF_DENSE;
          shelf < SHELF_COUNT; shelf++)
         if (central->shelves[shelf])
             return &heap.spans[central->shelves[shelf]];

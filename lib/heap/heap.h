@@ -67,7 +67,7 @@ struct heap {
     bool any_guarded; /* some block has had FLAG_GUARDED */
 
     /* Policy, set by the runtime. */
-    bool prefer_roomy;   /* leave nearly full spans alone */
+    bool prefer_roomy;   /* between young collections, leave nearly full spans alone */
     bool clear_recycled; /* zero large blocks for malloc too, since they may hold stale pointers */
     void (*on_reclaim)(struct range block, uint8_t state); /* for each block that is swept away */
 

@@ -1,5 +1,6 @@
 #include "heap/thread_heap.h"
 
+#include "arch/processor.h"
 #include "os/metadata.h"
 
 #include <string.h>
@@ -11,6 +12,7 @@ enum {
     CACHE_BYTES = 32768,
     CACHE_BLOCKS_LEAST = 7,
     CACHE_BLOCKS_MOST = 255,
+    PREFETCHED_BYTES = 1024,
     ENDED_THREAD = -1,
 };
 
@@ -37,7 +39,7 @@ static struct range claimed_range(const struct claim *claim, size_t run)
 static void visit_runs(const struct thread_heap *local, unsigned kind, unsigned size_class,
                        range_visitor *visit, void *context)
 {
-    const struct besom_run_v1 *run = &local->runs[kind][size_class];
+    const struct besom_run_v1 *run = &local->inlined.runs[kind][size_class];
     const struct claim *claim = &local->claims[kind][size_class];
     if (run_has_room(run))
         visit((struct range){ run->cursor, run->limit }, context);
@@ -73,7 +75,7 @@ void thread_heap_flush(struct thread_heap *local)
     FOR_EACH_USED_CLASS(local, kind, size_class)
     {
         visit_runs(local, kind, size_class, free_run, NULL);
-        local->runs[kind][size_class].limit = 0;
+        local->inlined.runs[kind][size_class].limit = 0;
         local->claims[kind][size_class].count = 0;
         struct free_cache *cache = &local->caches[size_class];
         if (kind == BESOM_PLAIN && cache->count)
@@ -119,16 +121,40 @@ static void start_next_run(struct besom_run_v1 *run, struct claim *claim, enum b
     compiler_fence();
     claim->next++;
     compiler_fence();
+    /* The runs of a swept span are too scattered for the processor's own prefetcher. */
+    if (claim->next < claim->count) {
+        slots = claimed_range(claim, claim->next);
+        for (size_t offset = 0; offset < size_min(range_size(slots), PREFETCHED_BYTES);
+             offset += CACHE_LINE_BYTES)
+            __builtin_prefetch((const char *)slots.start + offset, 1);
+    }
+}
+
+/* Most stores initialise a new block. Leaving their cards clean spares a young collection the old
+ * blocks that share those cards. Every pause takes the declaration back; the test comes last
+ * because concurrent marking can start at any point before it. */
+static void declare_fresh(struct besom_thread_v1 *thread, const struct besom_run_v1 *run)
+{
+    thread->fresh_size = 0;
+    compiler_fence();
+    thread->fresh_start = run->cursor;
+    compiler_fence();
+    thread->fresh_size = run->limit - run->cursor;
+    compiler_fence();
+    if (LOAD_RELAXED(heap.marking))
+        thread->fresh_size = 0;
 }
 
 void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned size_class)
 {
-    struct besom_run_v1 *run = &local->runs[kind][size_class];
+    struct besom_run_v1 *run = &local->inlined.runs[kind][size_class];
     struct claim *claim = &local->claims[kind][size_class];
     if (!run_has_room(run)) {
         if (claim->next >= claim->count)
             return NULL;
         start_next_run(run, claim, kind);
+        if (kind == BESOM_TRACKED)
+            declare_fresh(&local->inlined, run);
     }
     return run_take(run, size_class_bytes[size_class]);
 }
@@ -242,6 +268,12 @@ void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread))
             free_metadata(local);
         }
     }
+}
+
+void thread_heaps_end_fresh(void)
+{
+    for (struct link *link = thread_heaps.next; link != &thread_heaps; link = link->next)
+        LIST_ENTRY(link, struct thread_heap, link)->inlined.fresh_size = 0;
 }
 
 void thread_heaps_release_slots(void)

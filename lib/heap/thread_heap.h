@@ -22,7 +22,7 @@ struct free_cache {
 
 /* Zeroed, it is a heap whose fast paths all fail. */
 struct thread_heap {
-    struct besom_run_v1 runs[KIND_COUNT][SIZE_CLASS_COUNT]; /* first, as besom.h expects */
+    struct besom_thread_v1 inlined; /* first: the thread-local pointer to it serves for the whole */
     struct free_cache caches[SIZE_CLASS_COUNT];
     struct link link;
     pid_t owner;                                   /* 0 for one that threads share under a lock */
@@ -93,6 +93,9 @@ bool thread_heap_lists(const struct thread_heap *local, uintptr_t block);
 /* In a pause: gives every listed slot STATE_HELD, so that it is neither marked nor swept. The heap
  * of a thread that has ended is dropped instead, and the sweep takes its slots. */
 void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread));
+
+/* In any pause: the blocks that threads have just allocated may now be marked. */
+void thread_heaps_end_fresh(void);
 
 /* In a pause that will not sweep: undoes that. */
 void thread_heaps_release_slots(void);

@@ -16,8 +16,9 @@ static ALWAYS_INLINE void *allocate_plain(size_t size)
         size_t size_class = size_class_of(size);
         if (LIKELY(local->caches[size_class].count))
             return cache_pop(&local->caches[size_class]);
-        if (LIKELY(run_has_room(&local->runs[BESOM_PLAIN][size_class])))
-            return run_take(&local->runs[BESOM_PLAIN][size_class], size_class_bytes[size_class]);
+        if (LIKELY(run_has_room(&local->inlined.runs[BESOM_PLAIN][size_class])))
+            return run_take(&local->inlined.runs[BESOM_PLAIN][size_class],
+                            size_class_bytes[size_class]);
     }
     return allocate_slowly(size, BESOM_PLAIN, GRANULE_BYTES, false);
 }
@@ -31,8 +32,8 @@ static ALWAYS_INLINE void *allocate_kind(enum besom_kind kind, size_t size)
         if (kind == BESOM_PLAIN && local->caches[size_class].count)
             return __builtin_memset(cache_pop(&local->caches[size_class]), 0,
                                     size_class_bytes[size_class]);
-        if (LIKELY(run_has_room(&local->runs[kind][size_class])))
-            return run_take(&local->runs[kind][size_class], size_class_bytes[size_class]);
+        if (LIKELY(run_has_room(&local->inlined.runs[kind][size_class])))
+            return run_take(&local->inlined.runs[kind][size_class], size_class_bytes[size_class]);
     }
     return allocate_slowly(size, kind, GRANULE_BYTES, kind != BESOM_DATA);
 }

@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "collect/cycle.h"
+#include "collect/dirty.h"
 #include "heap/heap.h"
 #include "os/cgroup.h"
 #include "os/clock.h"
@@ -24,7 +25,7 @@
 #define NURSERY_MOST (16 * MIB)
 #define YOUNG_MARK_TIME \
     (300 * MICROSECOND) /* the aim, unless a pause's fixed part is much longer */
-#define CREDIT_SHARE 0.25
+#define CREDIT_SHARE 0.125
 #define CREDIT_MOST (50.0 * MILLISECOND)
 #define FAULT_TIME 1000.0 /* on the first write to a tracked page */
 /* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full collections.
@@ -80,6 +81,15 @@ static void set_threshold(void)
     STORE_RELAXED(heap.prefer_roomy, pacer.young_is_on && !is_near_limit(pacer.goal));
 }
 
+/* How far ahead of the goal concurrent marking starts. Where pages are tracked, allocating during
+ * it costs faults and second scans, so a fast allocator does better to start late and assist. */
+static size_t runway_within(size_t headroom)
+{
+    if (dirty_is_tracking())
+        return headroom / 8;
+    return size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
+}
+
 static void set_goal(void)
 {
     size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
@@ -92,8 +102,7 @@ static void set_goal(void)
     STORE_RELAXED(pacer.goal, pacer.floor + headroom);
     pacer.trigger = pacer.goal;
     if (options.concurrent && pacer.work >= CONCURRENT_BYTES_LEAST && pacer.fruitful)
-        pacer.trigger -=
-            size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
+        pacer.trigger -= runway_within(headroom);
     pacer.nursery = size_min(pacer.nursery, size_max(headroom / 2, HEADROOM_FLOOR));
     set_threshold();
 }
@@ -233,7 +242,7 @@ void pacer_note_concurrent_start(size_t in_use)
     STORE_RELAXED(pacer.start, in_use);
     STORE_RELAXED(pacer.expected, size_max(size_min(in_use, expected_work(in_use)), 1));
     STORE_RELAXED(pacer.finish_by,
-                  size_max(pacer.goal, in_use + size_excess(pacer.goal, pacer.live) / 4));
+                  size_max(pacer.goal, in_use + size_excess(pacer.goal, pacer.live) / 8));
 }
 
 /* The program may use a third of the runway at once, and earns most of the rest as marking goes. */

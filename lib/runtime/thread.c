@@ -8,7 +8,7 @@
 
 static struct thread_heap empty_heap;
 
-THREAD_LOCAL struct besom_run_v1 *besom_runs_v1 = &empty_heap.runs[0][0];
+THREAD_LOCAL struct besom_thread_v1 *besom_thread_v1 = &empty_heap.inlined;
 
 /* Its exit hook has run, and will not again, though libc and later destructors may still allocate.
  */
@@ -38,7 +38,7 @@ static void at_thread_exit(void *unused)
     (void)unused;
     struct thread_heap *local = thread_own_heap();
     is_ending = true;
-    besom_runs_v1 = &empty_heap.runs[0][0];
+    besom_thread_v1 = &empty_heap.inlined;
     if (local)
         thread_heap_destroy(local);
     erase_dead_frames();
@@ -58,7 +58,7 @@ struct thread_heap *thread_ensure_heap(void)
     local = thread_heap_create((pid_t)raw_syscall(SYS_gettid));
     if (!local)
         return NULL;
-    besom_runs_v1 = &local->runs[0][0];
+    besom_thread_v1 = &local->inlined;
     if (has_exit_key)
         pthread_setspecific(exit_key, local);
     return local;
