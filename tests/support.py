@@ -13,7 +13,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = ROOT / "tests"
 BUILD = Path(os.environ.get("BESOM_BUILD", ROOT / "build"))
-LIBRARY = BUILD / "libbesom.so"
 UBSAN_BUILD = BUILD / "ubsan"
 COMMAND = BUILD / "besom"
 
@@ -24,14 +23,21 @@ LINK_ARCHIVE = (str(BUILD / "libbesom.a"),)
 # Only a hung program takes this long.
 HANG_SECONDS = 120
 
-_compiled = tempfile.TemporaryDirectory(prefix="besom-tests-")
+_scratch = tempfile.TemporaryDirectory(prefix="besom-tests-")
+os.chmod(_scratch.name, 0o755)  # some of the programs change their user
+
+# LD_PRELOAD cannot hold a path with a space in it, and the checkout's may have one.
+_linked_build = Path(_scratch.name, "build")
+_linked_build.symlink_to(BUILD)
+LIBRARY = _linked_build / "libbesom.so"
+UBSAN_LIBRARY = _linked_build / "ubsan/libbesom.so"
 
 
 @functools.cache
 def compile_program(name, *flags):
     """Builds tests/programs/NAME.c, or the file there that NAME names, and returns its path."""
     source = TESTS / "programs" / (name if "." in name else f"{name}.c")
-    output = Path(tempfile.mkdtemp(dir=_compiled.name)) / source.stem
+    output = Path(tempfile.mkdtemp(dir=_scratch.name)) / source.stem
     compiler = shlex.split(os.environ.get("CC", "cc")) if source.suffix == ".c" else ["c++"]
     common = ["-O2", "-g", "-D_GNU_SOURCE", "-fno-builtin", "-pthread"]
     includes = [f"-I{ROOT / 'include'}", f"-I{TESTS}"]

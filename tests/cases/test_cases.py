@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import BUILD, LIBRARY, TESTS, UBSAN_BUILD, assert_success, run_preloaded
+from support import BUILD, LIBRARY, TESTS, UBSAN_LIBRARY, assert_success, run_preloaded
 
 SOURCES = {
     path.stem: path.read_text()
@@ -17,7 +17,7 @@ MODES = {
     "ignore": (LIBRARY, "free=ignore"),
     "verify": (LIBRARY, "verify=on:free=ignore:page_tracking=on"),
     "verify-untracked": (LIBRARY, "verify=on:free=ignore:page_tracking=off"),
-    "ubsan": (UBSAN_BUILD / LIBRARY.name, ""),
+    "ubsan": (UBSAN_LIBRARY, ""),
 }
 
 
@@ -33,7 +33,7 @@ def test_case_passes(name, mode):
     result = run_preloaded(BUILD / "tests/cases" / name, library=library, options=options)
     assert_success(result)
     assert result.stdout.splitlines()[-1] == "ok"
-    assert "cannot be preloaded" not in result.stderr
+    assert result.stderr.count("cannot be preloaded") == 0  # `not in` is slow to explain
 
 
 @pytest.mark.parametrize("name", [name for name in SOURCES if has_negative_control(SOURCES[name])])

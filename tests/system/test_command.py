@@ -112,10 +112,10 @@ def test_ignored_and_blocked_signals_are_inherited(subcommand):
 def test_environment_is_merged():
     inherited = {"LD_PRELOAD": "libm.so.6", "BESOM_OPTIONS": "growth=50"}
     arguments = ["--page-tracking=no", "--growth", "70", "printenv", *inherited]
-    assert besom("run", *arguments, env=inherited).stdout.splitlines() == [
-        f"{LIBRARY.resolve()}:libm.so.6",
-        "growth=50:page_tracking='no':growth='70'",
-    ]
+    preloaded, options = besom("run", *arguments, env=inherited).stdout.splitlines()
+    first, second = preloaded.split(":")
+    assert LIBRARY.samefile(first) and second == "libm.so.6"
+    assert options == "growth=50:page_tracking='no':growth='70'"
 
 
 def test_each_process_writes_its_own_file_wherever_it_goes(tmp_path):

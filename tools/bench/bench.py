@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from catalog import GROUPS, WORKLOADS, Heap, Workload, heaps
+from catalog import GROUPS, HEAPS, WORKLOADS, Heap, Workload
 from measure import RunFailed, measure
 from programs import PROGRAMS, write_inputs
 from report import Results, means_table, workload_table
@@ -56,7 +56,8 @@ class Bench:
 def parse_arguments() -> tuple[argparse.Namespace, list[Workload], list[Heap]]:
     workloads = {workload.name: workload for workload in WORKLOADS}
     names = ", ".join([*workloads, *GROUPS])
-    heap_names = ", ".join(heap.name for heap in heaps(Path()))
+    heaps = {heap.name: heap for heap in HEAPS}
+    heap_names = ", ".join(heaps)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"all by default; any of {names}")
     parser.add_argument("--heaps", default=heap_names, help="any of %(default)s")
@@ -67,12 +68,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload], list[Heap]]:
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
 
-    known_heaps = {heap.name: heap for heap in heaps(arguments.build.resolve())}
     chosen = [
         each for name in arguments.workloads or workloads for each in GROUPS.get(name, [name])
     ]
     try:
-        rivals = [known_heaps[name] for name in arguments.heaps.replace(",", " ").split()]
+        rivals = [heaps[name] for name in arguments.heaps.replace(",", " ").split()]
         return arguments, [workloads[name] for name in chosen], rivals
     except KeyError as unknown:
         parser.error(f"{unknown} is unknown. Workloads: {names}. Heaps: {heap_names}.")

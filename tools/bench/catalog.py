@@ -1,7 +1,6 @@
 """What the benchmarks run: the workloads, and the heaps that each runs on."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from programs import PROGRAMS
 
@@ -38,18 +37,15 @@ WORKLOADS = [
 
 GROUPS = {"programs": list(PROGRAMS), "churn": ["churn-1", "churn-2"]}
 
-
-def heaps(build: Path) -> list[Heap]:
-    """The first is the one that the others are compared with."""
-    besom = str(build / "libbesom.so")
-    return [
-        Heap("glibc"),
-        Heap("mimalloc", "libmimalloc.so.2"),
-        Heap("jemalloc", "libjemalloc.so.2"),
-        Heap("tcmalloc", "libtcmalloc_minimal.so.4"),
-        Heap("libgc", variant="libgc"),
-        Heap("besom", besom),
-        Heap("besom-ignore", besom, options="free=ignore"),
-        Heap("besom-leak", besom, variant="leak"),
-        Heap("besom-tracked", variant="tracked"),
-    ]
+# The first is the one that the others are compared with.
+HEAPS = [
+    Heap("glibc"),
+    Heap("mimalloc", "libmimalloc.so.2"),
+    Heap("jemalloc", "libjemalloc.so.2"),
+    Heap("tcmalloc", "libtcmalloc_minimal.so.4"),
+    Heap("libgc", variant="libgc"),
+    Heap("besom", "libbesom.so"),
+    Heap("besom-ignore", "libbesom.so", options="free=ignore"),
+    Heap("besom-leak", "libbesom.so", variant="leak"),
+    Heap("besom-tracked", variant="tracked"),
+]

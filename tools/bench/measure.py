@@ -30,7 +30,8 @@ def command_for(workload: Workload, heap: Heap, build: Path) -> list[str]:
     if workload.is_ours:
         program = str(build / "bench" / f"{program}-{heap.variant}")
     options = ":".join(filter(None, [os.environ.get("BESOM_OPTIONS"), heap.options]))
-    return ["env", f"LD_PRELOAD={heap.preload}", f"BESOM_OPTIONS={options}", program, *arguments]
+    loader = [f"LD_LIBRARY_PATH={build}", f"LD_PRELOAD={heap.preload}"]
+    return ["env", *loader, f"BESOM_OPTIONS={options}", program, *arguments]
 
 
 def measure(workload: Workload, heap: Heap, build: Path, folder: Path) -> Sample:
