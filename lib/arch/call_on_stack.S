@@ -1,29 +1,31 @@
-/* See call_on_stack.h. */
+/* See call_on_stack.h, and frame.h for the layout of the pushed words. */
 
-.macro save register
-    push \register
+.macro begin name
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .balign 16
+\name:
+    .cfi_startproc
+    .irp register, rbx, rbp, r12, r13, r14, r15
+    push %\register
     .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset \register, 0
+    .cfi_rel_offset %\register, 0
+    .endr
+    push $0
+    .cfi_adjust_cfa_offset 8
 .endm
 
-.macro restore register
-    pop \register
-    .cfi_adjust_cfa_offset -8
-    .cfi_restore \register
+.macro finish name
+    add $56, %rsp
+    .cfi_adjust_cfa_offset -56
+    ret
+    .cfi_endproc
+    .size \name, . - \name
 .endm
 
     .text
-    .globl call_on_stack
-    .hidden call_on_stack
-    .type call_on_stack, @function
-call_on_stack:
-    .cfi_startproc
-    save %rbp
-    save %rbx
-    save %r12
-    save %r13
-    save %r14
-    save %r15
+begin call_on_stack
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
     mov %rdi, %rax
@@ -40,14 +42,13 @@ call_on_stack:
     .endr
     mov %rbp, %rsp
     .cfi_def_cfa_register %rsp
-    restore %r15
-    restore %r14
-    restore %r13
-    restore %r12
-    restore %rbx
-    restore %rbp
-    ret
-    .cfi_endproc
-    .size call_on_stack, . - call_on_stack
+    mov 40(%rsp), %rbp
+finish call_on_stack
+
+begin call_with_spill
+    mov %r8, %rax
+    mov %rsp, %r8
+    call *%rax
+finish call_with_spill
 
     .section .note.GNU-stack, "", @progbits

@@ -37,12 +37,16 @@
 /* After this many overflows with no block newly marked, there is too little memory to go on. */
 enum { FRUITLESS_OVERFLOWS_MOST = 2 };
 
+/* Smaller roots are not worth starting page tracking for. */
+#define WATCHED_ROOTS_LEAST (4 * MIB)
+
 static const char *const no_memory = "there is no memory to mark with";
 static const char *const unreadable = "some of the program's memory cannot be read";
 
-static struct marker *marker; /* the collecting thread's */
-static bool needs_full;       /* some marked blocks have not been scanned */
-static bool marks_are_mixed;  /* a full mark was left half done */
+static size_t unwatched_root_bytes; /* when they were last scanned whole */
+static struct marker *marker;       /* the collecting thread's */
+static bool needs_full;             /* some marked blocks have not been scanned */
+static bool marks_are_mixed;        /* a full mark was left half done */
 
 bool cycle_needs_full(void)
 {
@@ -151,14 +155,25 @@ static enum cycle_outcome give_up(struct cycle *cycle, const char *failure)
     return failure ? CYCLE_SKIPPED : CYCLE_GAVE_UP;
 }
 
+static bool should_watch_roots(void)
+{
+    return options.page_tracking &&
+           (page_tracking_is_open() || unwatched_root_bytes >= WATCHED_ROOTS_LEAST) &&
+           page_tracking_open() && memory_copy_is_allowed();
+}
+
 static void mark_roots(struct cycle *cycle, bool young, enum root_extent extent)
 {
-    if (extent != ROOTS_ALL &&
-        !(options.page_tracking && page_tracking_open() && memory_copy_is_allowed()))
+    if (extent != ROOTS_ALL && !should_watch_roots())
         extent = ROOTS_ALL;
+    /* In a young collection a stale word can only promote a block too early. */
+    if (!young)
+        pause_find_dead_stacks(&cycle->pause);
     annotations_mark_roots(marker, young);
     if (!pause_mark_roots(&cycle->pause, marker, extent))
         marking.failed = true;
+    if (extent == ROOTS_ALL)
+        unwatched_root_bytes = marker->root_bytes;
     pause_end_phase(&cycle->pause, "roots");
     cycle->fixed_time = cycle->pause.phase_start - cycle->pause.start;
 }

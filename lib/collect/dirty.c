@@ -7,8 +7,9 @@
 #include "os/region.h"
 
 enum {
-    /* Up to this much in plain blocks is simply scanned again each time. */
-    UNTRACKED_BYTES_MOST = 512 << 10,
+    /* Up to this much in plain blocks is simply scanned again each time, so that a small process
+     * keeps no descriptor open. */
+    UNTRACKED_BYTES_MOST = 4 << 20,
     /* With more plain large blocks than this, their whole area is harvested at once. */
     SEPARATE_LARGE_MOST = 64,
 };
@@ -87,7 +88,7 @@ bool dirty_is_tracking(void)
 
 void dirty_stop_tracking(void)
 {
-    if (dirty.protected_any) {
+    if (dirty.protected_any && page_tracking_is_open()) {
         page_tracking_check();
         page_tracking_unprotect(region_committed(REGION_SMALL_BLOCKS));
         page_tracking_unprotect(region_committed(REGION_LARGE_BLOCKS));

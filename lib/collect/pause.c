@@ -1,6 +1,5 @@
 #include "collect/pause.h"
 
-#include "arch/call_on_stack.h"
 #include "arch/protection_keys.h"
 #include "arch/syscall.h"
 #include "collect/annotations.h"
@@ -9,11 +8,12 @@
 #include "os/descriptor.h"
 #include "os/event_log.h"
 #include "os/metadata.h"
+#include "os/page_tracking.h"
+#include "os/pagemap.h"
 #include "roots/kernel_held.h"
 #include "roots/world.h"
 
-/* Any call may overwrite this much below its stack pointer, so nothing there is live. The
- * allocator's own dead frames lie there, with stale copies of the program's registers. */
+/* Any call may overwrite this much below its stack pointer, so nothing there is live. */
 #define DEAD_STACK_BYTES KIB
 
 const char *pause_begin(struct pause *pause)
@@ -33,13 +33,24 @@ const char *pause_begin(struct pause *pause)
     if (failure)
         return failure;
     thread_heaps_end_fresh();
-    struct range dead = { pause->caller_stack - DEAD_STACK_BYTES, pause->caller_stack };
-    return root_memory_open(dead) ? NULL : "the mappings cannot be read from /proc";
+    if (!root_memory_open())
+        return "the mappings cannot be read from /proc";
+    root_memory_leave_out(
+        (struct range){ pause->caller.deepest - DEAD_STACK_BYTES, pause->caller.spill });
+    return NULL;
+}
+
+void pause_find_dead_stacks(const struct pause *pause)
+{
+    root_memory_leave_out_dead_stack(frame_of_spill(pause->caller.spill));
+    world_visit_frames(root_memory_leave_out_dead_stack);
 }
 
 void pause_end(struct pause *pause, const char *name)
 {
     root_memory_close();
+    if (!heap.marking && !page_tracking_is_open())
+        pagemap_rest();
     protection_keys_exchange(pause->protection_keys);
     kernel_held_unlock();
     heap_unlock_all();
@@ -64,8 +75,9 @@ static void mark_from(struct range range, void *marker)
 bool pause_mark_roots(const struct pause *pause, struct marker *marker, enum root_extent extent)
 {
     /* The stack may be a block, to which only the stack pointer leads. */
-    marker_mark(marker, pause->caller_stack);
-    mark_from((struct range){ pause->caller_stack, pause->caller_stack + SAVED_REGISTER_BYTES },
+    marker_mark(marker, pause->caller.spill);
+    mark_from((struct range){ pause->caller.spill,
+                              pause->caller.spill + SPILLED_WORDS * sizeof(uintptr_t) },
               marker);
     world_visit_registers(mark_from, marker);
     kernel_held_visit(mark_from, marker);

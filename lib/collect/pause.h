@@ -5,8 +5,14 @@
 
 #include "collect/marker.h"
 
+/* The collecting thread's own stack. */
+struct caller {
+    uintptr_t spill;   /* its registers; nothing that the program holds lies lower in its frames */
+    uintptr_t deepest; /* the stack pointer at which it left for the private stack */
+};
+
 struct pause {
-    uintptr_t caller_stack; /* where the collecting thread has saved its registers */
+    struct caller caller;
     uint64_t start, end;
     uint64_t phase_start;
     bool stopped;
@@ -17,6 +23,9 @@ struct pause {
  * caller has blocked all signals and runs on a private stack. */
 const char *pause_begin(struct pause *pause);
 void pause_end(struct pause *pause, const char *name);
+
+/* Leaves out of the roots what is known to be dead of each stack. That takes a walk up it. */
+void pause_find_dead_stacks(const struct pause *pause);
 
 /* Logs the time since the last phase under this name, and returns it. */
 uint64_t pause_end_phase(struct pause *pause, const char *name);

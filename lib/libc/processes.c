@@ -1,6 +1,8 @@
 /* Calls that start a program, or a task that shares the caller's memory. */
 #include "libc/handlers.h"
 
+#include "os/region.h"
+#include "roots/dead_stack.h"
 #include "roots/thread_state.h"
 #include "runtime/hooks.h"
 
@@ -70,6 +72,8 @@ void prepare_for_clone(uint64_t flags)
         return;
     if (!(flags & (CLONE_THREAD | CLONE_VFORK)))
         runtime_forbid_collection("another process shares this one's memory");
+    if (flags & CLONE_THREAD)
+        dead_stacks_distrust();
     if (!(flags & CLONE_SETTLS))
         thread_state_share();
 }
@@ -83,7 +87,9 @@ static word_function *before_vfork(struct interposer *interposer, const long *ar
 
 static word_function *before_clone(struct interposer *interposer, const long *arguments)
 {
-    prepare_for_clone((unsigned)arguments[2]);
+    /* Marker threads are cloned through here too. */
+    if (!range_contains(region_committed(REGION_STACKS), (uintptr_t)arguments[1]))
+        prepare_for_clone((unsigned)arguments[2]);
     return interposer_next(interposer);
 }
 

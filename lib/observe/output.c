@@ -55,14 +55,34 @@ void output_print(struct output *output, const char *format, ...)
     output->length += size_min((size_t)length, PRINT_BYTES_MOST - 1);
 }
 
+/* The length of the well-formed character of several bytes that starts here, or 0. */
+static int utf8_length(const unsigned char *bytes)
+{
+    static const uint32_t lowest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+    int length = __builtin_clz(~((unsigned)bytes[0] << 24));
+    if (length < 2 || length > 4)
+        return 0;
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (int i = 1; i < length; i++) {
+        if (bytes[i] >> 6 != 2)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    return code >= lowest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length
+                                                                                          : 0;
+}
+
 void output_print_string(struct output *output, const char *text)
 {
     output_print(output, "\"");
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        if (*byte < ' ' || *byte > '~' || *byte == '"' || *byte == '\\')
-            output_print(output, "\\u%04x", *byte);
+    for (const unsigned char *byte = (const unsigned char *)text; *byte;) {
+        bool is_plain = *byte >= ' ' && *byte <= '~' && *byte != '"' && *byte != '\\';
+        int length = is_plain ? 1 : utf8_length(byte);
+        if (length)
+            output_print(output, "%.*s", length, byte);
         else
-            output_print(output, "%c", *byte);
+            output_print(output, "\\u%04x", *byte);
+        byte += length ? length : 1;
     }
     output_print(output, "\"");
 }

@@ -24,7 +24,8 @@ bool output_append(struct output *output, const char *purpose, const char *path)
 __attribute__((format(printf, 2, 3))) void output_print(struct output *output, const char *format,
                                                         ...);
 
-/* A JSON string, quotes included. A byte that is not ASCII stands for the character of that value.
+/* A JSON string, quotes included. A byte that is not part of UTF-8 stands for the character of
+ * that value.
  */
 void output_print_string(struct output *output, const char *text);
 

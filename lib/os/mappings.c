@@ -50,7 +50,7 @@ static enum mapping_type type_of(const char *name, bool shared)
 
 struct mapping mapping_parse(const char *line)
 {
-    struct mapping mapping;
+    struct mapping mapping = { 0 };
     mapping.range.start = parse_hexadecimal(&line);
     mapping.range.end = parse_hexadecimal(&line);
     mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
@@ -87,4 +87,18 @@ bool mappings_read(mapping_list *list)
     /* /proc/self/maps reads as empty once the main thread has ended. */
     return file_visit_lines("/proc/thread-self/maps", add_line, &reading) && reading.complete &&
            reading.saw_own_stack;
+}
+
+struct mapping *mappings_find(const mapping_list *list, uintptr_t address)
+{
+    size_t low = 0;
+    for (size_t high = list->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (list->items[middle].range.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < list->count && range_contains(list->items[low].range, address) ? &list->items[low]
+                                                                                : NULL;
 }

@@ -17,12 +17,16 @@ struct mapping {
     struct range range;
     int protection; /* PROT_READ and so on */
     enum mapping_type type;
+    struct range dead; /* for the list's user; empty at first */
 };
 
 typedef VECTOR(struct mapping) mapping_list;
 
 /* Replaces the list, in address order. False unless it is complete. */
 bool mappings_read(mapping_list *list);
+
+/* NULL if the address is in none. */
+struct mapping *mappings_find(const mapping_list *list, uintptr_t address);
 
 /* One line of /proc/PID/maps. */
 struct mapping mapping_parse(const char *line);

@@ -41,6 +41,11 @@ bool page_tracking_open(void)
     return !forbidden;
 }
 
+bool page_tracking_is_open(void)
+{
+    return LOAD_RELAXED(faults.number) && !forbidden;
+}
+
 void page_tracking_check(void)
 {
     descriptor_is_open(&faults);
@@ -111,5 +116,6 @@ bool page_tracking_harvest(struct range pages, enum harvest harvest, range_visit
 
 void page_tracking_unprotect(struct range pages)
 {
-    unprotect(pages);
+    if (!forbidden)
+        unprotect(pages);
 }

@@ -11,6 +11,8 @@
 /* Whether tracking works now; it opens what it needs, so call it in a pause. */
 bool page_tracking_open(void);
 
+bool page_tracking_is_open(void);
+
 /* Forgets descriptors that the program has closed. Call it before tracking outside a pause. */
 void page_tracking_check(void);
 

@@ -31,6 +31,7 @@ struct scan_region {
 #define ENTRY_GUARD ((uint64_t)1 << 58)
 
 static struct descriptor pagemap;
+static bool is_kept;
 static uint64_t known_categories; /* 0 without PAGEMAP_SCAN */
 
 static uint64_t probe_categories(void)
@@ -64,6 +65,18 @@ bool pagemap_open(void)
 bool pagemap_is_open(void)
 {
     return descriptor_is_open(&pagemap);
+}
+
+void pagemap_keep_open(void)
+{
+    is_kept = true;
+    pagemap_open();
+}
+
+void pagemap_rest(void)
+{
+    if (!is_kept)
+        pagemap_close();
 }
 
 void pagemap_close(void)

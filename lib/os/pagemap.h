@@ -8,6 +8,10 @@
  * Opening takes a low descriptor for a moment, so do it in a pause. */
 bool pagemap_open(void);
 bool pagemap_is_open(void);
+
+/* Closes it between collections, unless pagemap_keep_open has been called. */
+void pagemap_rest(void);
+void pagemap_keep_open(void);
 void pagemap_close(void);
 
 /* PAGEMAP_SCAN's page categories and flags, from Linux 6.7. Older headers lack them. */

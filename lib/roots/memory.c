@@ -7,6 +7,7 @@
 #include "os/page_tracking.h"
 #include "os/pagemap.h"
 #include "os/region.h"
+#include "roots/dead_stack.h"
 
 #include <sys/mman.h>
 
@@ -18,7 +19,6 @@
 
 /* All of this is the collecting thread's, in a pause. */
 static mapping_list mappings;
-static struct range dead_range;
 static size_t exposed_count; /* the mappings that expose_heap has been through */
 
 /* From the first watched mapping to the last, in pages. Markers read it between pauses. */
@@ -29,6 +29,7 @@ struct walk {
     root_visitor *visit;
     void *context;
     enum root_access access;
+    struct range live; /* what is being visited, which may start or end inside a page */
     bool complete;
 };
 
@@ -67,9 +68,8 @@ static bool expose_heap(void)
     return exposed;
 }
 
-bool root_memory_open(struct range dead)
+bool root_memory_open(void)
 {
-    dead_range = dead;
     pagemap_open();
     if (!mappings_read(&mappings))
         return false;
@@ -87,23 +87,34 @@ void root_memory_close(void)
     exposed_count = 0;
 }
 
+/* A mapping that holds several stacks keeps only the largest dead part. */
+void root_memory_leave_out(struct range dead)
+{
+    struct mapping *mapping = mappings_find(&mappings, dead.end);
+    if (mapping && range_size(dead) > range_size(mapping->dead))
+        mapping->dead = range_overlap(dead, mapping->range);
+}
+
+void root_memory_leave_out_dead_stack(struct frame frame)
+{
+    const struct mapping *mapping = mappings_find(&mappings, frame.live_from);
+    if (mapping && mapping->type == MAPPING_ANONYMOUS && !window_owns(mapping->range))
+        root_memory_leave_out(dead_stack_of(frame, mapping->range));
+}
+
 static void visit_live(struct range range, void *context)
 {
     const struct walk *walk = context;
-    struct range dead = range_overlap(range, dead_range);
-    if (range_size(dead) == 0) {
-        walk->visit(range, walk->access, walk->context);
-        return;
-    }
-    if (range.start < dead.start)
-        walk->visit((struct range){ range.start, dead.start }, walk->access, walk->context);
-    if (dead.end < range.end)
-        walk->visit((struct range){ dead.end, range.end }, walk->access, walk->context);
+    struct range live = range_overlap(range, walk->live);
+    if (range_size(live))
+        walk->visit(live, walk->access, walk->context);
 }
 
-static void visit_pages(struct range pages, enum mapping_type type, struct walk *walk,
+static void visit_pages(struct range live, enum mapping_type type, struct walk *walk,
                         range_visitor *visit)
 {
+    struct range pages = { align_down(live.start, PAGE_BYTES), align_up(live.end, PAGE_BYTES) };
+    walk->live = live;
     walk->access = ROOT_DIRECT;
     if (type <= MAPPING_PRIVATE_FILE && pagemap_visit_private(pages, visit, walk))
         return;
@@ -154,12 +165,17 @@ static bool harvest(struct range pages, struct walk *walk)
            pagemap_visit_private(pages, visit_with_edges, walk);
 }
 
+static bool is_small(const struct mapping *mapping)
+{
+    return range_size(mapping->range) - range_size(mapping->dead) < WATCHED_BYTES_LEAST;
+}
+
 /* False if the mapping is not one to watch, and must be visited whole. */
 static bool visit_watched(const struct mapping *mapping, struct walk *walk)
 {
     struct range pages = mapping->range;
-    if (walk->extent == ROOTS_ALL || mapping->type != MAPPING_ANONYMOUS ||
-        range_size(pages) < WATCHED_BYTES_LEAST || !(mapping->protection & PROT_READ) ||
+    if (walk->extent == ROOTS_ALL || is_small(mapping) || mapping->type != MAPPING_ANONYMOUS ||
+        !(mapping->protection & PROT_READ) ||
         !(harvest(pages, walk) || (start_watching(pages) && harvest(pages, walk))))
         return false;
     visit_with_edges((struct range){ pages.start, pages.start }, walk);
@@ -175,14 +191,23 @@ static bool may_hold_pointers(const struct mapping *mapping)
            (mapping->type != MAPPING_SHARED_FILE || mapping->protection & PROT_WRITE);
 }
 
+/* Adjacent private mappings go together: a variable can span two, as .data runs into .bss. */
+static void extend(struct range *adjacent, struct range next, struct walk *walk)
+{
+    if (next.start != adjacent->end) {
+        visit_pages(*adjacent, MAPPING_ANONYMOUS, walk, visit_live);
+        adjacent->start = next.start;
+    }
+    adjacent->end = next.end;
+}
+
 bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context)
 {
-    struct walk walk = { extent, visit, context, ROOT_DIRECT, true };
+    struct walk walk = { .extent = extent, .visit = visit, .context = context, .complete = true };
     if (extent != ROOTS_ALL) {
         STORE_RELAXED(first_watched_page, ADDRESS_MASK >> PAGE_SHIFT);
         STORE_RELAXED(end_watched_page, 0);
     }
-    /* Adjacent private mappings go together: a variable can span two, as .data runs into .bss. */
     struct range adjacent = { 0, 0 };
     for (size_t i = 0; i < mappings.count; i++) {
         const struct mapping *mapping = &mappings.items[i];
@@ -192,11 +217,11 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
             visit_unreadable(mapping, &walk);
         } else if (mapping->type > MAPPING_PRIVATE_FILE) {
             visit_pages(mapping->range, mapping->type, &walk, visit_live);
-        } else if (mapping->range.start == adjacent.end) {
-            adjacent.end = mapping->range.end;
+        } else if (range_size(mapping->dead)) {
+            extend(&adjacent, (struct range){ mapping->range.start, mapping->dead.start }, &walk);
+            extend(&adjacent, (struct range){ mapping->dead.end, mapping->range.end }, &walk);
         } else {
-            visit_pages(adjacent, MAPPING_ANONYMOUS, &walk, visit_live);
-            adjacent = mapping->range;
+            extend(&adjacent, mapping->range, &walk);
         }
     }
     visit_pages(adjacent, MAPPING_ANONYMOUS, &walk, visit_live);
@@ -205,7 +230,7 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
 
 bool root_memory_harvest(root_visitor *visit, void *context)
 {
-    struct walk walk = { ROOTS_CHANGED, visit, context, ROOT_LATER, true };
+    struct walk walk = { .extent = ROOTS_CHANGED, .visit = visit, .context = context };
     struct range watched = { LOAD_RELAXED(first_watched_page) << PAGE_SHIFT,
                              LOAD_RELAXED(end_watched_page) << PAGE_SHIFT };
     /* The heap is watched too, and its writes are not ours to take. */

@@ -1,11 +1,9 @@
 /* The roots in memory: every page that the process may have written, outside Besom's own regions.
- * Stacks, globals, TLS and the program's own arenas are all just mappings here.
- *
- * A stack is scanned whole, below its pointer too. Frames there can be live, as when the thread
- * runs a coroutine on an array in its own stack, and nothing proves that they are not. */
+ * Stacks, globals, TLS and the program's own arenas are all just mappings here. */
 #ifndef BESOM_ROOTS_MEMORY_H
 #define BESOM_ROOTS_MEMORY_H
 
+#include "arch/frame.h"
 #include "base/compiler.h"
 
 enum root_access {
@@ -23,9 +21,13 @@ enum root_extent {
 typedef void root_visitor(struct range range, enum root_access access, void *context);
 
 /* In a pause: lists the mappings, and makes the heap's guard pages readable until
- * root_memory_close. `dead` is left out of the roots. False if they cannot be listed. */
-bool root_memory_open(struct range dead);
+ * root_memory_close. False if they cannot be listed. */
+bool root_memory_open(void);
 void root_memory_close(void);
+
+/* Between the two: a part of a stack that holds nothing live, or as much as is known to. */
+void root_memory_leave_out(struct range dead);
+void root_memory_leave_out_dead_stack(struct frame frame);
 
 /* Between the two. False if some could not be read. */
 bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context);

@@ -366,6 +366,18 @@ void world_visit_registers(range_visitor *visit, void *context)
     }
 }
 
+void world_visit_frames(void (*visit)(struct frame frame))
+{
+    if (!world.pause)
+        return;
+    for (const struct member *member = roster->members; member < members_end(); member++) {
+        if (member->standing == IN_HANDLER)
+            visit(frame_of_context(stop_request_context(&member->request)));
+        else if (member->standing == IN_REGION)
+            visit(frame_of_spill(member->frame));
+    }
+}
+
 bool world_has_thread(pid_t thread)
 {
     const struct member *member = world.pause && thread > 0 ? roster_find(thread) : NULL;

@@ -2,6 +2,7 @@
 #ifndef BESOM_ROOTS_WORLD_H
 #define BESOM_ROOTS_WORLD_H
 
+#include "arch/frame.h"
 #include "base/compiler.h"
 
 #include <sys/types.h>
@@ -14,6 +15,9 @@ void world_resume(void);
 
 /* While stopped: visits memory that holds each other thread's registers and stack pointer. */
 void world_visit_registers(range_visitor *visit, void *context);
+
+/* While stopped: visits the innermost frame of each other thread. */
+void world_visit_frames(void (*visit)(struct frame frame));
 
 /* While stopped: false only if that thread has ended. */
 bool world_has_thread(pid_t thread);

@@ -83,7 +83,7 @@ static void make_room(void)
     heap_release(SIZE_MAX);
 }
 
-void *allocate_slowly(size_t size, enum besom_kind kind, size_t alignment, bool zeroed)
+static void *allocate(size_t size, enum besom_kind kind, size_t alignment, bool zeroed)
 {
     process_start();
     void *block = NULL;
@@ -96,5 +96,14 @@ void *allocate_slowly(size_t size, enum besom_kind kind, size_t alignment, bool 
     }
     if (UNLIKELY(!block))
         errno = ENOMEM;
+    return block;
+}
+
+void *allocate_after_spill(size_t size, uintptr_t kind, size_t alignment, uintptr_t zeroed,
+                           uintptr_t spill)
+{
+    entry_spill = spill;
+    void *block = allocate(size, (enum besom_kind)kind, alignment, zeroed);
+    entry_spill = 0;
     return block;
 }

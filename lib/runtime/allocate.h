@@ -2,10 +2,18 @@
 #ifndef BESOM_RUNTIME_ALLOCATE_H
 #define BESOM_RUNTIME_ALLOCATE_H
 
+#include "arch/call_on_stack.h"
 #include "runtime/thread.h"
 
 /* The alignment is a power of two. NULL with ENOMEM on failure; errno is otherwise kept. */
-void *allocate_slowly(size_t size, enum besom_kind kind, size_t alignment, bool zeroed);
+void *allocate_after_spill(size_t size, uintptr_t kind, size_t alignment, uintptr_t zeroed,
+                           uintptr_t spill);
+
+static ALWAYS_INLINE void *allocate_slowly(size_t size, enum besom_kind kind, size_t alignment,
+                                           bool zeroed)
+{
+    return call_with_spill(size, kind, alignment, zeroed, allocate_after_spill);
+}
 
 /* A plain block that need not be zero. A block just freed comes first, because it is in the cache.
  */

@@ -106,16 +106,25 @@ void besom_copy(void *to, const void *from, size_t size)
     KEEP_IN_REGISTER(held);
 }
 
+static void *collect_after_spill(uintptr_t young, uintptr_t second, uintptr_t third,
+                                 uintptr_t fourth, uintptr_t spill)
+{
+    (void)second, (void)third, (void)fourth;
+    process_start();
+    entry_spill = spill;
+    uintptr_t error = (uintptr_t)collector_collect(young);
+    entry_spill = 0;
+    return (void *)error;
+}
+
 int besom_collect(void)
 {
-    process_start();
-    return collector_collect(false);
+    return (int)(uintptr_t)call_with_spill(false, 0, 0, 0, collect_after_spill);
 }
 
 int besom_collect_young(void)
 {
-    process_start();
-    return collector_collect(true);
+    return (int)(uintptr_t)call_with_spill(true, 0, 0, 0, collect_after_spill);
 }
 
 /* The block's start, or 0. */

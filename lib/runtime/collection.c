@@ -30,7 +30,7 @@
 #define UNPROTECTED_BYTES_MOST (128 * MIB)
 
 static _Atomic enum collection_phase phase;
-static uintptr_t caller;
+static struct caller caller;
 static struct collection_report report;
 static size_t reclaimed_before;
 
@@ -49,9 +49,9 @@ enum collection_phase collection_phase(void)
     return atomic_load_explicit(&phase, memory_order_relaxed);
 }
 
-void collection_set_caller(uintptr_t caller_stack)
+void collection_set_caller(struct caller now)
 {
-    caller = caller_stack;
+    caller = now;
 }
 
 void collection_note_skip(const char *reason)
@@ -63,9 +63,8 @@ void collection_note_skip(const char *reason)
 
 static struct cycle new_cycle(void (*inspect)(void))
 {
-    return (struct cycle){ .pause.caller_stack = caller,
-                           .inspect = inspect,
-                           .prepare = pacer_read_limit };
+    return (
+        struct cycle){ .pause.caller = caller, .inspect = inspect, .prepare = pacer_read_limit };
 }
 
 static void start_report(bool young, bool is_concurrent)

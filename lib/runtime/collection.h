@@ -14,7 +14,7 @@ bool collection_should_assist(void);
 bool collection_marking_needs_attention(void);
 
 /* Where the collecting thread has saved its registers. Set it before any step. */
-void collection_set_caller(uintptr_t caller_stack);
+void collection_set_caller(struct caller now);
 
 /* From PHASE_IDLE. Each returns false if the collection was skipped. */
 bool collection_start_young(bool may_give_up);

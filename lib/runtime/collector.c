@@ -22,6 +22,7 @@ enum {
     STRESS_FULL_EVERY = 4,
 };
 
+THREAD_LOCAL uintptr_t entry_spill;
 struct lock collector_lock;
 static int disables;                  /* changed under the lock */
 static const char *_Atomic forbidden; /* why no collection may run, or NULL */
@@ -36,11 +37,11 @@ struct task {
     int error;
 };
 
-static void run_task(void *context, uintptr_t caller_stack)
+static void run_task(void *context, uintptr_t spill)
 {
     struct task *task = context;
     int saved_errno = errno;
-    collection_set_caller(caller_stack);
+    collection_set_caller((struct caller){ entry_spill ? entry_spill : spill, spill });
     task->run(task);
     trace_flush();
     errno = saved_errno;

@@ -8,6 +8,11 @@
  * annotations' and the heap's locks. */
 extern struct lock collector_lock;
 
+/* Where this thread's call_with_spill left the program's registers, or 0. Besom's own frames lie
+ * below, with stale pointers in their unused slots, so this thread's collections leave them out:
+ * they may not hold a block across one. */
+extern THREAD_LOCAL uintptr_t entry_spill __attribute__((visibility("hidden")));
+
 /* Does a little of whatever is due. Call it, with no other lock held, before taking about that many
  * more bytes from the heap. */
 void collector_poll(size_t request);

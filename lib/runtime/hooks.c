@@ -52,7 +52,7 @@ static void prepare_for_confinement(void)
     collector_add_disables(1);
     helpers_stop();
     if (!collector_is_forbidden())
-        pagemap_open();
+        pagemap_keep_open();
     else if (collection_phase() == PHASE_MARKING)
         collection_abandon_marking();
     while (collector_is_forbidden() && collection_phase() == PHASE_SWEEPING)
@@ -87,4 +87,5 @@ void runtime_before_untracked_writes(void)
 void runtime_forbid_collection(const char *reason)
 {
     collector_forbid(reason);
+    page_tracking_forbid();
 }

@@ -1,0 +1,17 @@
+/* Walking up a stack by its call frame information. It follows only the stack and frame pointers,
+ * takes no lock, and gives up on anything unusual, signal frames included. */
+#ifndef BESOM_ROOTS_UNWIND_H
+#define BESOM_ROOTS_UNWIND_H
+
+#include "arch/frame.h"
+#include "base/compiler.h"
+
+enum unwind_result { UNWIND_STEPPED, UNWIND_OUTERMOST, UNWIND_UNKNOWN };
+
+/* Moves to the caller's frame, reading nothing on the stack outside `readable`. */
+enum unwind_result unwind_step(struct frame *frame, struct range readable);
+
+/* The same for any two addresses in one loaded object; 0 for one in none. */
+uintptr_t unwind_object_of(uintptr_t address);
+
+#endif
