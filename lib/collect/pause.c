@@ -1,6 +1,6 @@
 #include "collect/pause.h"
 
-#include "arch/protection_keys.h"
+#include "arch/optional_registers.h"
 #include "arch/syscall.h"
 #include "collect/annotations.h"
 #include "heap/thread_heap.h"

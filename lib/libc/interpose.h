@@ -104,6 +104,13 @@ static inline long call_through(struct interposer *interposer, call_handler *han
 #define INTERPOSE(function, handler) \
     INTERPOSE_WITH(function, handler, (WRAPPER_PARAMETERS), WRAPPER_ARGUMENTS)
 
+/* The same with that many arguments. The other registers hold stale pointers, which would keep
+ * garbage alive for as long as the call waits. */
+#define INTERPOSE_COUNTED(function, count, handler)                                             \
+    INTERPOSE_WITH(function, handler, (WRAPPER_PARAMETERS), (count) > 0 ? first : 0,            \
+                   (count) > 1 ? second : 0, (count) > 2 ? third : 0, (count) > 3 ? fourth : 0, \
+                   (count) > 4 ? fifth : 0, (count) > 5 ? sixth : 0)
+
 #define INTERPOSE_SEVEN_ARGUMENTS(function, handler)                                         \
     INTERPOSE_WITH(function, handler, (WRAPPER_PARAMETERS, long seventh), WRAPPER_ARGUMENTS, \
                    seventh)

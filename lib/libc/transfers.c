@@ -309,34 +309,34 @@ static long handle_eventfd_read(struct call *call)
     return result;
 }
 
-INTERPOSE(write, handle_write);
-INTERPOSE(__write, handle_write);
-INTERPOSE(send, handle_write);
-INTERPOSE(__send, handle_write);
+INTERPOSE_COUNTED(write, 3, handle_write);
+INTERPOSE_COUNTED(__write, 3, handle_write);
+INTERPOSE_COUNTED(send, 4, handle_write);
+INTERPOSE_COUNTED(__send, 4, handle_write);
 INTERPOSE(sendto, handle_write);
-INTERPOSE(writev, handle_writev);
+INTERPOSE_COUNTED(writev, 3, handle_writev);
 INTERPOSE(pwritev2, handle_writev);
 INTERPOSE(pwritev64v2, handle_writev);
-INTERPOSE(sendmsg, handle_sendmsg);
+INTERPOSE_COUNTED(sendmsg, 3, handle_sendmsg);
 INTERPOSE(sendmmsg, handle_sendmmsg);
 INTERPOSE(mq_send, handle_mq_send);
 INTERPOSE(mq_timedsend, handle_mq_send);
 INTERPOSE(msgsnd, handle_msgsnd);
 INTERPOSE(eventfd_write, handle_eventfd_write);
 
-INTERPOSE(read, handle_read);
-INTERPOSE(__read, handle_read);
-INTERPOSE(__read_chk, handle_read);
-INTERPOSE(recv, handle_recv);
+INTERPOSE_COUNTED(read, 3, handle_read);
+INTERPOSE_COUNTED(__read, 3, handle_read);
+INTERPOSE_COUNTED(__read_chk, 4, handle_read);
+INTERPOSE_COUNTED(recv, 4, handle_recv);
 INTERPOSE(recvfrom, handle_recv);
 INTERPOSE(__recv_chk, handle_checked_recv);
 INTERPOSE_SEVEN_ARGUMENTS(__recvfrom_chk, handle_checked_recv);
-INTERPOSE(readv, handle_readv);
+INTERPOSE_COUNTED(readv, 3, handle_readv);
 INTERPOSE(preadv2, handle_readv);
 INTERPOSE(preadv64v2, handle_readv);
-INTERPOSE(recvmsg, handle_recvmsg);
+INTERPOSE_COUNTED(recvmsg, 3, handle_recvmsg);
 INTERPOSE(recvmmsg, handle_recvmmsg);
 INTERPOSE(mq_receive, handle_mq_receive);
 INTERPOSE(mq_timedreceive, handle_mq_receive);
 INTERPOSE(msgrcv, handle_msgrcv);
-INTERPOSE(eventfd_read, handle_eventfd_read);
+INTERPOSE_COUNTED(eventfd_read, 2, handle_eventfd_read);

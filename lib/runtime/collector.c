@@ -1,6 +1,7 @@
 #include "runtime/collector.h"
 
 #include "arch/call_on_stack.h"
+#include "arch/optional_registers.h"
 #include "base/options.h"
 #include "heap/heap.h"
 #include "observe/audit.h"
@@ -44,6 +45,7 @@ static void run_task(void *context, uintptr_t spill)
     collection_set_caller((struct caller){ entry_spill ? entry_spill : spill, spill });
     task->run(task);
     trace_flush();
+    upper_vectors_clear();
     errno = saved_errno;
 }
 

@@ -1,0 +1,43 @@
+/* Each thread runs a queue that forgets to free what it has dealt with. Every old node leads to all
+ * the later ones, so one stale pointer anywhere would keep everything.
+ * Usage: leaking_queue THREADS. Prints its peak memory in MiB. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum { NODES = 8000000, WAITING = 1000, THREADS_MOST = 8 };
+
+struct node {
+    struct node *next;
+    long number;
+    char payload[48];
+};
+
+static void *run_queue(void *unused)
+{
+    struct node *head = calloc(1, sizeof *head);
+    struct node *tail = head;
+    for (long number = 1; number <= NODES; number++) {
+        tail = tail->next = malloc(sizeof *tail);
+        *tail = (struct node){ .number = number };
+        if (number > WAITING && (head = head->next)->number != number - WAITING)
+            abort();
+    }
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    pthread_t threads[THREADS_MOST];
+    long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+    for (long i = 1; i < count; i++)
+        pthread_create(&threads[i], NULL, run_queue, NULL);
+    run_queue(NULL);
+    for (long i = 1; i < count; i++)
+        pthread_join(threads[i], NULL);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld\n", usage.ru_maxrss / 1024);
+    return 0;
+}
