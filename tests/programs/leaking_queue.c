@@ -1,12 +1,12 @@
-/* Each thread runs a queue that forgets to free what it has dealt with. Every old node leads to all
+/* A queue that forgets to free what it has dealt with. Every old node leads to all
  * the later ones, so one stale pointer anywhere would keep everything.
- * Usage: leaking_queue THREADS. Prints its peak memory in MiB. */
+ * With an argument it runs on a second thread. Prints its peak memory in MiB. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
-enum { NODES = 8000000, WAITING = 1000, THREADS_MOST = 8 };
+enum { NODES = 8000000, WAITING = 1000 };
 
 struct node {
     struct node *next;
@@ -29,13 +29,11 @@ static void *run_queue(void *unused)
 
 int main(int argc, char **argv)
 {
-    pthread_t threads[THREADS_MOST];
-    long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
-    for (long i = 1; i < count; i++)
-        pthread_create(&threads[i], NULL, run_queue, NULL);
-    run_queue(NULL);
-    for (long i = 1; i < count; i++)
-        pthread_join(threads[i], NULL);
+    pthread_t thread;
+    if (argc == 1)
+        run_queue(NULL);
+    else if (pthread_create(&thread, NULL, run_queue, NULL) != 0 || pthread_join(thread, NULL) != 0)
+        abort();
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("%ld\n", usage.ru_maxrss / 1024);
