@@ -40,6 +40,9 @@ enum { FRUITLESS_OVERFLOWS_MOST = 2 };
 /* Smaller roots are not worth starting page tracking for. */
 #define WATCHED_ROOTS_LEAST (4 * MIB)
 
+/* A young collection that is late but has scanned less than this was only held up, and goes on. */
+#define YOUNG_PATIENCE_BYTES (4 * MIB)
+
 static const char *const no_memory = "there is no memory to mark with";
 static const char *const unreadable = "some of the program's memory cannot be read";
 
@@ -247,6 +250,8 @@ enum cycle_outcome cycle_collect_young(struct cycle *cycle, uint64_t budget)
     dirty_queue_harvest(marker, true);
     pause_end_phase(&cycle->pause, "dirty");
     bool drained = drain_until(deadline_after(budget));
+    while (!drained && marking.scanned_bytes < YOUNG_PATIENCE_BYTES)
+        drained = drain_until(deadline_after(budget / 4));
     cycle->fixed_time += marking.harvest_time;
     return end(cycle, drained ? finish_marking(cycle, true) : give_up(cycle, NULL), "young");
 }
