@@ -78,20 +78,24 @@ static struct annotation *open_for_change(uintptr_t block)
     return annotation;
 }
 
+static void clear_weak(struct annotation *weak)
+{
+    STORE_RELAXED(((struct besom_weak *)weak->block)->target, NULL);
+    list_remove(&weak->weak_link);
+    list_init(&weak->weak_link);
+}
+
 static void clear_weaks(struct annotation *annotation)
 {
-    while (!list_is_empty(&annotation->weaks)) {
-        struct annotation *weak = LIST_ENTRY(annotation->weaks.next, struct annotation, weak_link);
-        STORE_RELAXED(((struct besom_weak *)weak->block)->target, NULL);
-        list_remove(&weak->weak_link);
-        list_init(&weak->weak_link);
-    }
+    while (!list_is_empty(&annotation->weaks))
+        clear_weak(LIST_ENTRY(annotation->weaks.next, struct annotation, weak_link));
 }
 
 static void destroy(struct annotation *annotation)
 {
     clear_weaks(annotation);
-    list_remove(&annotation->weak_link);
+    if (!list_is_empty(&annotation->weak_link))
+        clear_weak(annotation);
     list_remove(&annotation->link);
     address_map_remove(&by_block, annotation->block);
     metadata_free(annotation, sizeof *annotation);

@@ -68,9 +68,11 @@ static uint64_t deadline_after(uint64_t budget)
 
 void cycle_assist(uint64_t deadline)
 {
-    do
-        marker_drain(marker, deadline);
-    while (clock_now() < deadline && work_await(deadline, true));
+    /* Finding no work to take does not mean that it is finished: another marker may have taken it.
+     */
+    for (marker_drain(marker, deadline); !work_is_finished() && clock_now() < deadline;
+         marker_drain(marker, deadline))
+        work_await(deadline, true);
 }
 
 /* Root work cannot be found again from the marks, so an overflow repeats the roots too. */
@@ -99,7 +101,8 @@ static bool drain_until(uint64_t deadline)
 
 static void drain(void)
 {
-    drain_until(NO_DEADLINE);
+    bool drained = drain_until(NO_DEADLINE);
+    ASSERT(drained);
 }
 
 static void make_marked(const struct block *block, void *unused)
@@ -198,6 +201,7 @@ static enum cycle_outcome finish_marking(struct cycle *cycle, bool young)
     if (cycle->inspect)
         cycle->inspect();
     heap.marking = needs_full = marks_are_mixed = false;
+    ASSERT(work_is_finished());
     cycle->in_use = heap.in_use;
     sweep_start(young);
     return CYCLE_MARKED;

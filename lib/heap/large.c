@@ -8,6 +8,8 @@
 /* Past this, fresh pages are a better way to zero: the block may never be filled. */
 #define CLEARED_BYTES_MOST (32 * MIB)
 
+#define ALWAYS_PLAUSIBLE_BYTES (256 * MIB)
+
 struct lock large_lock;
 static struct link blocks[KIND_COUNT][AGE_COUNT]; /* guarded by large_lock */
 
@@ -17,6 +19,14 @@ void large_init(void)
     for (int kind = 0; kind < KIND_COUNT; kind++)
         for (int age = 0; age < AGE_COUNT; age++)
             list_init(&blocks[kind][age]);
+}
+
+/* Like glibc, refuses what the machine could never hold. Under a limit the window's own mappings
+ * say. */
+static bool is_plausible(size_t size)
+{
+    return size < ALWAYS_PLAUSIBLE_BYTES ||
+           (size < BLOCK_BYTES_LIMIT && (window_is_tight() || memory_would_be_granted(size)));
 }
 
 static void clear(struct range dirty)
@@ -33,6 +43,8 @@ static bool should_clear(enum besom_kind kind)
 
 void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool zeroed)
 {
+    if (!is_plausible(size))
+        return NULL;
     struct range dirty = { 0 };
     void *start = NULL;
     lock_acquire(&large_lock);
@@ -55,7 +67,7 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
 
 bool large_resize(struct large *block, size_t size)
 {
-    if (size >= BLOCK_BYTES_LIMIT || block->flags & FLAG_GUARDED)
+    if (!is_plausible(size) || block->flags & FLAG_GUARDED)
         return false;
     if (large_run_size(size) == block->size)
         return true;

@@ -5,6 +5,7 @@
 #include "roots/dead_stack.h"
 #include "roots/thread_state.h"
 #include "runtime/hooks.h"
+#include "runtime/process.h"
 
 #include <sched.h>
 #include <stdarg.h>
@@ -70,6 +71,8 @@ void prepare_for_clone(uint64_t flags)
 {
     if (!(flags & CLONE_VM))
         return;
+    /* Otherwise the child might start Besom, and record its own process id. */
+    process_start();
     if (!(flags & (CLONE_THREAD | CLONE_VFORK)))
         runtime_forbid_collection("another process shares this one's memory");
     if (flags & CLONE_THREAD)

@@ -38,6 +38,9 @@ static const size_t capacities[REGION_COUNT] = {
 
 #define HUGE_PAGES_END (128 * MIB)
 
+/* Unaccounted, because regions never shrink and fork refuses a mapping larger than the machine. */
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+
 /* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
 static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
 
@@ -62,8 +65,8 @@ static struct {
 static bool map_at(uintptr_t start, size_t size, int protection)
 {
     int placement = under_valgrind ? MAP_FIXED : MAP_FIXED_NOREPLACE;
-    return raw_syscall(SYS_mmap, start, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | placement,
-                       -1, 0) == (long)start;
+    return raw_syscall(SYS_mmap, start, size, protection, ANONYMOUS | placement, -1, 0) ==
+           (long)start;
 }
 
 static bool is_limited(int resource)
@@ -189,6 +192,15 @@ void region_populate(enum region_name name, size_t offset, size_t size)
         raw_syscall(SYS_madvise, start_of(name) + offset, size, MADV_POPULATE_WRITE);
 }
 
+bool memory_would_be_granted(size_t size)
+{
+    long trial =
+        raw_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (trial > 0)
+        raw_syscall(SYS_munmap, trial, size);
+    return trial > 0;
+}
+
 bool memory_discard(void *start, size_t size)
 {
     return raw_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
@@ -212,7 +224,7 @@ bool memory_renew(struct range range)
     struct range pages = { align_up(range.start, PAGE_BYTES), align_down(range.end, PAGE_BYTES) };
     return range_size(pages) == 0 ||
            raw_syscall(SYS_mmap, pages.start, range_size(pages), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == (long)pages.start;
+                       ANONYMOUS | MAP_FIXED, -1, 0) == (long)pages.start;
 }
 
 struct range window_range(void)

@@ -48,6 +48,9 @@ void region_populate(enum region_name name, size_t offset, size_t size);
 /* The part that region_commit has made usable. It never shrinks. */
 struct range region_committed(enum region_name name);
 
+/* Whether the kernel's overcommit policy allows one mapping of that size. */
+bool memory_would_be_granted(size_t size);
+
 /* Gives the pages back to the OS; they stay usable and read as zero. False if they were kept. */
 bool memory_discard(void *start, size_t size);
 

@@ -54,19 +54,21 @@ static void run_locked(struct task *task)
 {
     static bool stack_is_registered;
     char *top = private_stack_top(0);
-    if (top) {
-        if (!stack_is_registered)
-            (void)VALGRIND_STACK_REGISTER(top - PRIVATE_STACK_BYTES, top);
-        stack_is_registered = true;
-        uint64_t mask = signal_mask_block_all();
-        VALGRIND_DISABLE_ERROR_REPORTING;
-        call_on_stack(run_task, task, top - CACHE_LINE_BYTES);
-        VALGRIND_ENABLE_ERROR_REPORTING;
-        signal_mask_restore(mask);
-    } else {
+    if (!top) {
         task->error = ENOMEM;
+        lock_release(&collector_lock);
+        return;
     }
+    if (!stack_is_registered)
+        (void)VALGRIND_STACK_REGISTER(top - PRIVATE_STACK_BYTES, top);
+    stack_is_registered = true;
+    uint64_t mask = signal_mask_block_all();
+    VALGRIND_DISABLE_ERROR_REPORTING;
+    call_on_stack(run_task, task, top - CACHE_LINE_BYTES);
+    VALGRIND_ENABLE_ERROR_REPORTING;
+    /* The lock goes first: a signal that was held back may have a handler that exits or forks. */
     lock_release(&collector_lock);
+    signal_mask_restore(mask);
 }
 
 static bool may_pause(void)

@@ -44,7 +44,8 @@ static struct {
     size_t live; /* what the last full collection marked */
     size_t work; /* the bytes that it had to scan, roots included */
     size_t roots;
-    size_t floor; /* in use after the last collection of any kind */
+    size_t untouched; /* marked, but never written */
+    size_t floor;     /* in use after the last collection of any kind */
     size_t slack;
     size_t runway;    /* allocated during the last concurrent mark */
     size_t goal;      /* a full collection should be over at this many bytes in use */
@@ -59,6 +60,7 @@ static struct {
     size_t start, expected, finish_by; /* of the concurrent mark in progress */
 
     /* Hints that any thread updates: a lost update only delays a release. */
+    size_t low_water; /* the fewest bytes in use since the last collection */
     size_t threshold, peak, released, boost, resident_after_release;
 } pacer;
 
@@ -123,9 +125,31 @@ void pacer_read_limit(void)
     pacer.limit_is_known = true;
 }
 
+/* The goal counts on what was live. Freeing that does not bring the goal down, since the program
+ * will often build it again; unless it never took up memory, or the limit is near. */
+static size_t discount(void)
+{
+    size_t freed = size_excess(LOAD_RELAXED(pacer.floor), LOAD_RELAXED(pacer.low_water));
+    return is_near_limit(LOAD_RELAXED(pacer.goal)) ? freed
+                                                   : size_min(freed, LOAD_RELAXED(pacer.untouched));
+}
+
+static void apply_discount(void)
+{
+    size_t bytes = discount();
+    if (bytes == 0)
+        return;
+    STORE_RELAXED(pacer.untouched, size_excess(pacer.untouched, bytes));
+    STORE_RELAXED(pacer.floor, pacer.floor - bytes);
+    STORE_RELAXED(pacer.goal, size_excess(pacer.goal, bytes));
+    pacer.live = size_excess(pacer.live, bytes);
+    pacer.trigger = size_excess(pacer.trigger, bytes);
+    set_threshold();
+}
+
 size_t pacer_threshold(void)
 {
-    return LOAD_RELAXED(pacer.threshold);
+    return size_excess(LOAD_RELAXED(pacer.threshold), discount());
 }
 
 static size_t expected_work(size_t in_use)
@@ -146,6 +170,7 @@ bool pacer_expects_parallel_gain(size_t in_use)
 
 enum pacer_advice pacer_advise(size_t in_use)
 {
+    apply_discount();
     if (in_use < pacer.threshold)
         return ADVISE_NOTHING;
     if (pacer.young_is_on && pacer.floor < pacer.trigger &&
@@ -204,6 +229,7 @@ static void note_full(const struct collection_report *report)
                                  percent_of(SLACK_MOST, options.growth));
     pacer.live = pacer.floor = size_excess(report->in_use_at_end, report->reclaimed);
     STORE_RELAXED(pacer.roots, report->roots);
+    STORE_RELAXED(pacer.untouched, report->untouched);
     pacer.work = size_excess(report->marked, report->untouched) + report->roots;
     if (report->concurrent)
         pacer.runway = size_excess(report->in_use_at_end, report->in_use_at_start);
@@ -222,6 +248,7 @@ void pacer_note_collection(const struct collection_report *report)
         note_young(report);
     else
         note_full(report);
+    STORE_RELAXED(pacer.low_water, pacer.floor);
 }
 
 bool pacer_uses_young(void)
@@ -277,6 +304,9 @@ size_t pacer_excess_idle(void)
 {
     size_t occupied = heap.occupied;
     size_t idle = heap.idle;
+    size_t in_use = heap.in_use;
+    if (in_use < LOAD_RELAXED(pacer.low_water))
+        STORE_RELAXED(pacer.low_water, in_use);
     if (occupied > LOAD_RELAXED(pacer.peak))
         STORE_RELAXED(pacer.peak, occupied);
     learn_from_regrowth(occupied + idle);
@@ -285,8 +315,8 @@ size_t pacer_excess_idle(void)
     size_t kept = size_max(IDLE_LEAST + LOAD_RELAXED(pacer.boost), occupied / 4);
     /* A program that relies on collection will fill the heap up to the goal again. */
     if (LOAD_RELAXED(pacer.fruitful))
-        kept = size_max(kept,
-                        size_min(size_excess(LOAD_RELAXED(pacer.goal), heap.in_use), 2 * occupied));
+        kept =
+            size_max(kept, size_min(size_excess(LOAD_RELAXED(pacer.goal), in_use), 2 * occupied));
     if (window_is_tight() || is_near_limit(occupied + idle))
         kept = IDLE_TIGHT;
     /* Idle memory that does not fit the requests must not raise the process's peak by much. */

@@ -24,6 +24,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 #include <valgrind/valgrind.h>
 
@@ -40,6 +41,7 @@ static _Atomic int *fork_witness;
 static long own_id;
 static bool options_are_provisional; /* they were read before there was an environment */
 
+static THREAD_LOCAL bool fork_takes_locks;
 static uint64_t mask_before_fork; /* guarded by the locks that the forking thread holds */
 
 bool process_has_started(void)
@@ -113,9 +115,8 @@ static void declare_ready(void)
 }
 
 /* A thread in stdio holds a stream's lock and may want the heap's, so stdio's come first. */
-static void before_fork(void)
+static void lock_before_fork(void)
 {
-    process_start();
     _IO_list_lock();
     lock_acquire(&collector_lock);
     lock_acquire(&shared_heap_lock);
@@ -141,16 +142,30 @@ static uint64_t unlock_after_fork(void)
     return mask;
 }
 
+/* With one thread, a lock can only be held by code that a signal handler has interrupted to fork,
+ * and both processes return to that code. Of the locks that the child keeps, markers take only the
+ * metadata's, and only to verify. */
+static void before_fork(void)
+{
+    process_start();
+    fork_takes_locks = !__libc_single_threaded || options.verify;
+    if (fork_takes_locks)
+        lock_before_fork();
+}
+
 static void after_fork_in_parent(void)
 {
+    if (!fork_takes_locks)
+        return;
     signal_mask_restore(unlock_after_fork());
     _IO_list_unlock();
 }
 
 static void after_fork_in_child(void)
 {
-    uint64_t mask = unlock_after_fork();
-    _IO_list_resetlock();
+    uint64_t mask = fork_takes_locks ? unlock_after_fork() : signal_mask_block_all();
+    if (fork_takes_locks)
+        _IO_list_resetlock();
     become_child(thread_own_heap());
     declare_ready();
     signal_mask_restore(mask);
