@@ -93,10 +93,10 @@ void free_slowly(void *pointer)
         return;
     }
     struct block block = block_or_abort(pointer, "free");
-    if (UNLIKELY(process.observed))
-        observed_free(&block);
     if (UNLIKELY(block.flags & FLAG_ANNOTATED))
         annotations_forget(block.range.start);
+    if (UNLIKELY(process.observed))
+        observed_free(&block);
     if (!block.large)
         free_small(&block);
     else if (process.quarantines)
