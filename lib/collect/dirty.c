@@ -132,7 +132,7 @@ static void queue_plain(struct marker *marker)
     if (dirty.young) {
         /* A span that has just been allocated from will be again. Scanning its old blocks costs
          * less than a fault on each of its pages. */
-        uint8_t bits = plain_spans() | SUMMARY_YOUNG;
+        uint8_t bits = plain_spans() | SUMMARY_CLAIMED;
         queue_spans(marker, bits, bits, WORK_RESCAN_PLAIN);
         queue_spans(marker, bits, plain_spans(), type);
     } else {

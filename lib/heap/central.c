@@ -67,11 +67,11 @@ static void ensure_swept(struct span *span)
         span_sweep(span);
 }
 
-static void note_young(const struct span *span)
+static void add_to_summary(const struct span *span, unsigned bits)
 {
     size_t number = span_number(span);
-    if (!(span_summary(number) & SUMMARY_YOUNG))
-        span_set_summary(number, span_summary(number) | SUMMARY_YOUNG);
+    if ((span_summary(number) & bits) != bits)
+        span_set_summary(number, span_summary(number) | bits);
 }
 
 static struct span *densest_span(const struct central *central)
@@ -95,7 +95,7 @@ static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
         taken += (size_t)(run.end - run.first);
         span->zero_from = (uint16_t)size_max(span->zero_from, run.end);
     }
-    note_young(span);
+    add_to_summary(span, SUMMARY_YOUNG | SUMMARY_CLAIMED);
     heap.in_use += taken * span->slot_size;
     return taken;
 }
@@ -201,7 +201,7 @@ void central_quarantine(uintptr_t block)
 {
     struct span *span = central_lock_span(span_number_at(block));
     STORE_RELAXED(span->states[span_slot_at(span, block)], STATE_QUARANTINED);
-    note_young(span);
+    add_to_summary(span, SUMMARY_YOUNG);
     central_unlock_span(span);
 }
 

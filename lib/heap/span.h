@@ -33,6 +33,7 @@ enum span_summary {
     SUMMARY_YOUNG = 8, /* may hold young blocks */
     SUMMARY_OLD = 16,  /* held marked blocks at its last sweep */
     SUMMARY_UNSWEPT = 32,
+    SUMMARY_CLAIMED = 64, /* slots have been handed out since its last sweep */
 };
 
 /* All that free's fast path needs to know of a span. A zero reciprocal turns that path off. */

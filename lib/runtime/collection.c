@@ -18,6 +18,7 @@
 #define ASSIST_TIME_PER_BYTE 6
 #define ASSIST_TIME_LEAST (20 * MICROSECOND)
 #define ASSIST_TIME_MOST (250 * MICROSECOND)
+#define LATE_ASSIST_FACTOR 3
 
 /* Marking goes round after the program's changes until a round is this small and this recent. */
 #define SMALL_ROUND_BYTES (384 * KIB)

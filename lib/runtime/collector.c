@@ -190,10 +190,12 @@ void collector_count(size_t bytes)
         stress_bytes += bytes;
 }
 
+/* Marking that is under way would keep what has died since it began, so it does not count. */
 static bool collect_full(void)
 {
-    if (collection_phase() == PHASE_MARKING)
-        collection_abandon_marking();
+    if (collection_phase() == PHASE_MARKING && !collection_finish_marking())
+        return false;
+    finish_sweep();
     if (!pacer_expects_long_mark(heap.in_use))
         return collection_start_full(NULL);
     return collection_start_concurrent() && collection_finish_marking();

@@ -282,10 +282,14 @@ bool pacer_is_behind(size_t in_use, size_t marked)
            start + percent_of(runway, (unsigned)(33 + 57 * size_min(marked, expected) / expected));
 }
 
+bool pacer_is_late(size_t in_use)
+{
+    return in_use > LOAD_RELAXED(pacer.finish_by);
+}
+
 bool pacer_is_overdue(size_t in_use)
 {
-    size_t finish_by = LOAD_RELAXED(pacer.finish_by);
-    return in_use > finish_by + size_excess(finish_by, LOAD_RELAXED(pacer.start));
+    return in_use > pacer.finish_by + size_excess(pacer.goal, pacer.live) / 2;
 }
 
 /* Memory that had to be fetched again soon after its release is worth keeping next time. */

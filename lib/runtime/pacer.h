@@ -42,6 +42,9 @@ void pacer_note_skip(size_t in_use);
 /* During concurrent marking; any thread may ask. */
 void pacer_note_concurrent_start(size_t in_use);
 bool pacer_is_behind(size_t in_use, size_t marked);
+bool pacer_is_late(size_t in_use);
+
+/* So late that memory matters more than the length of a stall. */
 bool pacer_is_overdue(size_t in_use);
 
 /* Any thread may ask: how many of the idle bytes should go back to the OS now. */
