@@ -1,0 +1,213 @@
+/* Size classes, and the spans that hold them. These spans are on no shelf, so malloc never sees
+ * them. */
+#include "heap/span.h"
+
+#include "unit.h"
+
+#define FOR_EACH_CLASS(name) for (unsigned name = 1; name <= last_class(); name++)
+
+enum { SLOTS_MOST = SPAN_BYTES / GRANULE_BYTES };
+
+static unsigned last_class(void)
+{
+    return size_class_of(SMALL_LIMIT - 1);
+}
+
+static bool fits(unsigned size_class, size_t request, size_t alignment)
+{
+    size_t bytes = size_class_bytes[size_class];
+    return bytes >= request + (request >= SPARE_BYTE_FROM) && bytes % alignment == 0;
+}
+
+static unsigned smallest_fit(size_t request, size_t alignment)
+{
+    for (unsigned size_class = 1; size_class <= last_class(); size_class++)
+        if (fits(size_class, request, alignment))
+            return size_class;
+    return 0;
+}
+
+static void classes_ascend_in_granules_and_begin_as_the_header_inlines_them(void **state)
+{
+    FOR_EACH_CLASS(size_class)
+    {
+        assert_int_equal(size_class_bytes[size_class] % GRANULE_BYTES, 0);
+        assert_true(size_class_bytes[size_class] > size_class_bytes[size_class - 1]);
+        if (size_class <= 16)
+            assert_int_equal(size_class_bytes[size_class], 16 * size_class);
+    }
+}
+
+static void every_size_gets_the_smallest_class_that_fits(void **state)
+{
+    for (size_t request = 0; request < SMALL_LIMIT; request++) {
+        size_t bytes = size_class_bytes[size_class_of(request)];
+        assert_int_equal(size_class_of(request), smallest_fit(request, 1));
+        assert_true(usable_size_of(bytes) >= request);
+        assert_true(bytes <= request + request / 3 + GRANULE_BYTES);
+    }
+}
+
+static void every_alignment_gets_the_smallest_aligned_class_or_none(void **state)
+{
+    for (size_t alignment = 1; alignment <= 2 * SPAN_BYTES; alignment *= 2)
+        for (size_t request = 0; request < SMALL_LIMIT + 100; request++)
+            assert_int_equal(size_class_aligned(request, alignment),
+                             smallest_fit(request, alignment));
+}
+
+static void reciprocal_finds_the_slot_of_every_offset(void **state)
+{
+    FOR_EACH_CLASS(size_class)
+    {
+        struct span *span = span_create(BESOM_PLAIN, size_class);
+        uint32_t reciprocal = heap.free_checks[span_number(span)].reciprocal;
+        for (uint32_t offset = 0; offset < SPAN_BYTES; offset++) {
+            /* The second is how free tells a block's start. */
+            if (span_slot_at(span, span_start(span) + offset) != offset / span->slot_size ||
+                (offset * reciprocal < reciprocal) != (offset % span->slot_size == 0))
+                fail_msg("offset %u among slots of %u bytes", offset, span->slot_size);
+        }
+        span_destroy(span);
+    }
+}
+
+static void bytes_left_over_in_a_full_span_belong_to_no_block(void **state)
+{
+    FOR_EACH_CLASS(size_class)
+    {
+        struct span *span = span_create(BESOM_DATA, size_class);
+        assert_int_equal(span_take_run(span, SLOTS_MOST).end, SPAN_BYTES / span->slot_size);
+        size_t last = span_slot_at(span, span_start(span) + SPAN_BYTES - 1);
+        assert_int_equal(span->states[last],
+                         SPAN_BYTES % span->slot_size ? STATE_FREE : STATE_YOUNG);
+        span_destroy(span);
+    }
+}
+
+static void flags_and_destruction_turn_the_fast_free_off(void **state)
+{
+    struct span *span = span_create(BESOM_PLAIN, 1);
+    size_t number = span_number(span);
+    span_add_flags(span, FLAG_ANNOTATED);
+    assert_int_equal(heap.free_checks[number].reciprocal, 0);
+    span_destroy(span);
+    span = span_create(BESOM_PLAIN, 2);
+    number = span_number(span);
+    assert_int_equal(span->flags, 0);
+    assert_int_equal(span_summary(number), SUMMARY_PLAIN);
+    span_destroy(span);
+    assert_int_equal(heap.free_checks[number].reciprocal, 0);
+    assert_int_equal(span_summary(number), 0);
+}
+
+static uint8_t state_after_sweep(uint8_t state)
+{
+    if (state == heap.marked || state == STATE_CONDEMNED)
+        return state;
+    return state == STATE_HELD ? STATE_YOUNG : STATE_FREE;
+}
+
+static size_t reported_bytes;
+
+static void report(struct range block, uint8_t state)
+{
+    reported_bytes += range_size(block);
+}
+
+/* Gives each slot one of a few states, and returns what the sweep should make of them. */
+static void scatter_states(struct span *span, struct generator *random, uint8_t *expected)
+{
+    static const uint8_t states[] = { STATE_FREE, STATE_YOUNG,       STATE_EVEN,     STATE_ODD,
+                                      STATE_HELD, STATE_QUARANTINED, STATE_CONDEMNED };
+    size_t first = random_below(random, COUNT_OF(states));
+    size_t variety = 1 + random_below(random, COUNT_OF(states));
+    for (size_t slot = 0; slot < span->capacity; slot++) {
+        span->states[slot] = states[(first + random_below(random, variety)) % COUNT_OF(states)];
+        expected[slot] = state_after_sweep(span->states[slot]);
+    }
+}
+
+static size_t bytes_in_states(const struct span *span, unsigned states)
+{
+    size_t count = 0;
+    for (size_t slot = 0; slot < span->capacity; slot++)
+        count += (span->states[slot] & states) != 0;
+    return count * span->slot_size;
+}
+
+static void check_sweep(struct span *span, struct generator *random, bool reports)
+{
+    uint8_t expected[SLOTS_MOST];
+    scatter_states(span, random, expected);
+    size_t used = bytes_in_states(span, 0xff);
+    size_t garbage = bytes_in_states(span, STATES_COLLECTABLE & ~heap.marked);
+    size_t quarantined = bytes_in_states(span, STATE_QUARANTINED);
+    size_t in_use = heap.in_use;
+    size_t reclaimed = heap.reclaimed;
+    span->free_count = (uint16_t)(span->capacity - used / span->slot_size);
+    heap.in_use += used;
+    heap.on_reclaim = reports ? report : NULL;
+    reported_bytes = 0;
+    span_sweep(span);
+
+    assert_memory_equal(span->states, expected, span->capacity);
+    assert_int_equal(heap.in_use - in_use, used - garbage - quarantined);
+    assert_int_equal(heap.reclaimed - reclaimed, garbage);
+    assert_int_equal(reported_bytes, reports ? garbage + quarantined : 0);
+    assert_int_equal(span_summary(span_number(span)),
+                     SUMMARY_TRACKED | (bytes_in_states(span, STATE_YOUNG) ? SUMMARY_YOUNG : 0) |
+                         (bytes_in_states(span, heap.marked | STATE_CONDEMNED) ? SUMMARY_OLD : 0));
+    heap.in_use = in_use;
+}
+
+static void check_runs(struct span *span, struct generator *random)
+{
+    uint8_t before[SLOTS_MOST] = { 0 };
+    memcpy(before, span->states, span->capacity);
+    for (size_t slot = 0;;) {
+        size_t most = 1 + random_below(random, 40);
+        struct slot_run run = span_take_run(span, most);
+        while (slot < span->capacity && before[slot] != STATE_FREE)
+            slot++;
+        assert_int_equal(run.first, slot);
+        for (; most > 0 && slot < span->capacity && before[slot] == STATE_FREE; most--)
+            before[slot++] = STATE_YOUNG;
+        assert_int_equal(run.end, slot);
+        if (run.first == run.end)
+            break;
+    }
+    assert_memory_equal(span->states, before, span->capacity);
+    assert_int_equal(span->free_count, 0);
+}
+
+static void sweep_frees_exactly_the_dead_and_runs_hand_out_exactly_the_free(void **state)
+{
+    struct generator random = generator_seeded();
+    void (*on_reclaim)(struct range, uint8_t) = heap.on_reclaim;
+    for (size_t round = 0; round < scaled(4000); round++) {
+        struct span *span = span_create(BESOM_TRACKED, 1 + round % last_class());
+        uint8_t marked = heap.marked;
+        heap.marked = random_below(&random, 2) ? STATE_EVEN : STATE_ODD;
+        check_sweep(span, &random, random_below(&random, 2));
+        heap.marked = marked;
+        check_runs(span, &random);
+        span_destroy(span);
+    }
+    heap.on_reclaim = on_reclaim;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(classes_ascend_in_granules_and_begin_as_the_header_inlines_them),
+        cmocka_unit_test(every_size_gets_the_smallest_class_that_fits),
+        cmocka_unit_test(every_alignment_gets_the_smallest_aligned_class_or_none),
+        cmocka_unit_test(reciprocal_finds_the_slot_of_every_offset),
+        cmocka_unit_test(bytes_left_over_in_a_full_span_belong_to_no_block),
+        cmocka_unit_test(flags_and_destruction_turn_the_fast_free_off),
+        cmocka_unit_test(sweep_frees_exactly_the_dead_and_runs_hand_out_exactly_the_free),
+    };
+    besom_disable();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
