@@ -100,24 +100,36 @@ HELPER size_t process_status(const char *name)
     fail("no %s in /proc/self/status", name);
 }
 
+/* Ends a scenario that this machine does not permit. */
+HELPER __attribute__((noreturn)) void unavailable(const char *what)
+{
+    dprintf(STDERR_FILENO, "%s: %s\n", what, strerror(errno));
+    _exit(77);
+}
+
+typedef void action(void);
+
 /* A program with several scenarios runs the one that its first argument names. */
 struct scenario {
     const char *name;
-    void (*run)(void);
+    action *run;
 };
 
 #define SCENARIO(function) ((struct scenario){ #function, function })
 
+HELPER action *find_scenario(const char *name, const struct scenario *scenarios, size_t count)
+{
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(name, scenarios[i].name) == 0)
+            return scenarios[i].run;
+    fail("no such scenario");
+}
+
 HELPER int run_scenario(const char *name, const struct scenario *scenarios, size_t count)
 {
-    for (size_t i = 0; name && i < count; i++) {
-        if (strcmp(name, scenarios[i].name) == 0) {
-            scenarios[i].run();
-            fflush(stdout);
-            return pass();
-        }
-    }
-    fail("no such scenario");
+    find_scenario(name, scenarios, count)();
+    fflush(stdout);
+    return pass();
 }
 
 #endif
