@@ -2,6 +2,8 @@
 #ifndef BESOM_ARCH_FRAME_H
 #define BESOM_ARCH_FRAME_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -32,5 +34,9 @@ static inline struct frame frame_of_context(const ucontext_t *context)
                            (uintptr_t)registers[REG_RBP],
                            (uintptr_t)registers[REG_RSP] - red_zone_bytes };
 }
+
+/* False only if no instruction in the code sets the stack pointer by mov, lea or xchg, other than
+ * just before the pops of an epilogue. It decodes at every offset, so it errs toward true. */
+bool code_may_load_stack_pointer(const uint8_t *code, size_t size);
 
 #endif

@@ -23,9 +23,9 @@ static inline uint32_t protection_keys_exchange(uint32_t rights)
  * pointer left in one would be a root for good. */
 static inline void upper_vectors_clear(void)
 {
-    if (CPU_FEATURE_ACTIVE(AVX512VL))
+    if (CPU_FEATURE_ACTIVE(AVX512F))
         __asm__ volatile(".irp n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31\n"
-                         "vpxord %%xmm\\n, %%xmm\\n, %%xmm\\n\n"
+                         "vpxord %%zmm\\n, %%zmm\\n, %%zmm\\n\n"
                          ".endr" ::
                              :);
 }

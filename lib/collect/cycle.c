@@ -172,9 +172,6 @@ static void mark_roots(struct cycle *cycle, bool young, enum root_extent extent)
 {
     if (extent != ROOTS_ALL && !should_watch_roots())
         extent = ROOTS_ALL;
-    /* In a young collection a stale word can only promote a block too early. */
-    if (!young)
-        pause_find_dead_stacks(&cycle->pause);
     annotations_mark_roots(marker, young);
     if (!pause_mark_roots(&cycle->pause, marker, extent))
         marking.failed = true;

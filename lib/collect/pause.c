@@ -13,9 +13,6 @@
 #include "roots/kernel_held.h"
 #include "roots/world.h"
 
-/* Any call may overwrite this much below its stack pointer, so nothing there is live. */
-#define DEAD_STACK_BYTES KIB
-
 const char *pause_begin(struct pause *pause)
 {
     descriptors_prepare();
@@ -35,15 +32,10 @@ const char *pause_begin(struct pause *pause)
     thread_heaps_end_fresh();
     if (!root_memory_open())
         return "the mappings cannot be read from /proc";
-    root_memory_leave_out(
-        (struct range){ pause->caller.deepest - DEAD_STACK_BYTES, pause->caller.spill });
-    return NULL;
-}
-
-void pause_find_dead_stacks(const struct pause *pause)
-{
+    root_memory_leave_out((struct range){ pause->caller.deepest, pause->caller.spill });
     root_memory_leave_out_dead_stack(frame_of_spill(pause->caller.spill));
     world_visit_frames(root_memory_leave_out_dead_stack);
+    return NULL;
 }
 
 void pause_end(struct pause *pause, const char *name)

@@ -24,9 +24,6 @@ struct pause {
 const char *pause_begin(struct pause *pause);
 void pause_end(struct pause *pause, const char *name);
 
-/* Leaves out of the roots what is known to be dead of each stack. That takes a walk up it. */
-void pause_find_dead_stacks(const struct pause *pause);
-
 /* Logs the time since the last phase under this name, and returns it. */
 uint64_t pause_end_phase(struct pause *pause, const char *name);
 

@@ -79,3 +79,8 @@ void retrace_marked(reference_visitor *visit)
     blocks_visit(heap.marked, walk_block, &walk);
     root_memory_visit(ROOTS_ALL, walk_root, &walk);
 }
+
+void retrace_dead_stacks(reference_visitor *visit)
+{
+    root_memory_visit_dead(walk_root, &(struct walk){ visit, NULL });
+}

@@ -16,6 +16,9 @@ typedef void reference_visitor(const struct reference *reference);
 /* In a pause: visits each reference in the roots' memory and in the marked blocks. */
 void retrace_marked(reference_visitor *visit);
 
+/* The same for the dead parts of stacks, whose words a later frame may bring back. */
+void retrace_dead_stacks(reference_visitor *visit);
+
 /* Visits those in readable memory, whose words stand for the ones from `origin` on. */
 void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
                     const struct block *source, reference_visitor *visit);

@@ -76,6 +76,7 @@ void verify_marks(void)
     dangling = (struct address_map){ 0 };
     incomplete = false;
     retrace_marked(check);
+    retrace_dead_stacks(remember);
     address_map_clear(&excused);
 }
 

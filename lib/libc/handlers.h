@@ -21,6 +21,7 @@ void require_recorded(bool recorded);
 
 /* signals.c */
 call_handler handle_kernel_sigaction, handle_sigqueueinfo, handle_tgsigqueueinfo;
+call_handler handle_pidfd_send_signal;
 
 /* mappings.c */
 call_handler handle_page_change, handle_mmap, handle_mremap, handle_madvise;

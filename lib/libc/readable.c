@@ -2,6 +2,7 @@
 
 #include "arch/processor.h"
 #include "arch/syscall.h"
+#include "heap/heap.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -24,8 +25,15 @@ static bool kernel_can_read(uintptr_t page)
     return result != -EFAULT;
 }
 
+/* Only the heap's pages are remembered. Others can go without a call that Besom sees, as when a
+ * mapped file is truncated. */
 static bool page_is_readable(uintptr_t page)
 {
+    uintptr_t address = page << PAGE_SHIFT;
+    if (page == (uintptr_t)__builtin_frame_address(0) >> PAGE_SHIFT)
+        return true;
+    if (!range_contains(heap_small_area(), address) && !range_contains(heap_large_area(), address))
+        return kernel_can_read(page);
     uint64_t record = era << PAGE_NUMBER_BITS | page;
     if (LIKELY(LOAD_RELAXED(remembered[page % REMEMBERED_PAGES]) == record))
         return true;

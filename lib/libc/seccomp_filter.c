@@ -60,12 +60,13 @@ static void reach(struct walk *walk, size_t index, unsigned holds)
         walk->holds[index] |= (uint8_t)holds;
 }
 
-static bool is_harmless(const struct sock_filter *instruction)
+/* The collector copes with the failure of any call but two. */
+static bool is_harmless(const struct sock_filter *instruction, uint32_t number)
 {
     uint32_t action = instruction->k & SECCOMP_RET_ACTION_FULL;
     return BPF_RVAL(instruction->code) == BPF_K &&
            (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG ||
-            action == SECCOMP_RET_ERRNO);
+            (action == SECCOMP_RET_ERRNO && number != SYS_exit && number != SYS_gettid));
 }
 
 static bool test_passes(const struct sock_filter *instruction, uint32_t value)
@@ -123,7 +124,7 @@ static bool threatens(const struct sock_filter *code, struct walk *walk)
             follow_jump(walk, index, instruction);
         else if (BPF_CLASS(instruction->code) != BPF_RET)
             reach(walk, index + 1, holds_after(instruction, walk->holds[index]));
-        else if (!is_harmless(instruction))
+        else if (!is_harmless(instruction, walk->number))
             return true;
     }
     return false;

@@ -94,6 +94,14 @@ long handle_tgsigqueueinfo(struct call *call)
     return queue_value_for_process(call, value_in(call_pointer(call, 3)));
 }
 
+/* A pidfd may name this process. If it does not, the value is only held for too long. */
+long handle_pidfd_send_signal(struct call *call)
+{
+    uintptr_t value = value_in(call_pointer(call, 2));
+    return kernel_held_is_pointer(value) ? queue_value(call, value) : call_directly(call);
+}
+
+INTERPOSE(pidfd_send_signal, handle_pidfd_send_signal);
 INTERPOSE(sigaction, handle_sigaction);
 INTERPOSE(__sigaction, handle_sigaction);
 INTERPOSE(signal, handle_signal);

@@ -103,6 +103,8 @@ static call_handler *transfer_handler_for(int number)
         return handle_sigqueueinfo;
     case SYS_rt_tgsigqueueinfo:
         return handle_tgsigqueueinfo;
+    case SYS_pidfd_send_signal:
+        return handle_pidfd_send_signal;
     default:
         return blocking_handler_for(number);
     }

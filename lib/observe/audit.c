@@ -22,6 +22,9 @@ enum {
 static struct output log_file;
 static struct address_map condemned; /* from a block's start to a hash of its contents */
 
+/* The hash's low bit: a stale pointer to the block lay in a dead frame, and may turn up again. */
+#define HAS_STALE_POINTER ((uintptr_t)1)
+
 static _Atomic uint64_t calls;
 static _Atomic uint64_t next_call = CALLS_LEAST; /* a check is due at this count, or at this time */
 static _Atomic uint64_t next_time = UINT64_MAX;
@@ -74,7 +77,7 @@ static uintptr_t hash_of(const struct block *block)
         hash = 0;
         add_to_hash(block->range, &hash);
     }
-    return hash;
+    return hash & ~HAS_STALE_POINTER;
 }
 
 /* Only a pointer to the very start counts: stray bytes too often point somewhere inside a leak. */
@@ -82,22 +85,38 @@ static void acquit_if_reached(const struct reference *reference)
 {
     struct block block;
     if (block_find(reference->target, &block) && *block.state == STATE_CONDEMNED &&
-        block.range.start == reference->target)
+        block.range.start == reference->target &&
+        !(*address_map_find(&condemned, reference->target) & HAS_STALE_POINTER))
         acquit(&block, "reached");
+}
+
+static void note_stale_pointer(const struct reference *reference)
+{
+    uintptr_t *hash = address_map_find(&condemned, reference->target);
+    struct block block;
+    if (hash && block_find(reference->target, &block) && *block.state & marking.unmarked_states)
+        *hash |= HAS_STALE_POINTER;
 }
 
 static void acquit_if_changed(const struct block *block, void *unused)
 {
     (void)unused;
-    if (*address_map_find(&condemned, block->range.start) != hash_of(block))
+    uintptr_t hash = *address_map_find(&condemned, block->range.start) & ~HAS_STALE_POINTER;
+    if (!(block->flags & FLAG_GUARDED) && hash != hash_of(block))
         acquit(block, "changed");
+}
+
+static void record(const struct block *block, void *unused)
+{
+    (void)unused;
+    if (!address_map_put(&condemned, block->range.start, hash_of(block)))
+        *block->state = heap.marked;
 }
 
 static void condemn(const struct block *block, void *unused)
 {
     (void)unused;
-    bool recorded = address_map_put(&condemned, block->range.start, hash_of(block));
-    *block->state = recorded ? STATE_CONDEMNED : heap.marked;
+    *block->state = STATE_CONDEMNED;
 }
 
 void audit_inspect(void)
@@ -106,6 +125,8 @@ void audit_inspect(void)
         blocks_visit(STATE_CONDEMNED, acquit_if_changed, NULL);
         retrace_marked(acquit_if_reached);
     }
+    blocks_visit(marking.unmarked_states, record, NULL);
+    retrace_dead_stacks(note_stale_pointer);
     blocks_visit(marking.unmarked_states, condemn, NULL);
 }
 

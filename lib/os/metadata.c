@@ -35,18 +35,33 @@ static void *carve(size_t size)
     return (char *)region_start(REGION_METADATA) + start;
 }
 
-void *metadata_allocate(size_t size)
+/* With no room left to carve, a larger free piece will do. */
+static void **list_for_last_resort(size_t size)
 {
-    size = rounded_size(size);
-    lock_acquire(&metadata_lock);
-    void **list = free_list(size);
+    while (size < FINE_BYTES && !*free_list(size))
+        size += CACHE_LINE_BYTES;
+    return free_list(size);
+}
+
+static void *pop(void **list)
+{
     void **memory = *list;
     if (memory) {
         *list = *memory;
         *memory = NULL;
-    } else {
-        memory = carve(size);
     }
+    return memory;
+}
+
+void *metadata_allocate(size_t size)
+{
+    size = rounded_size(size);
+    lock_acquire(&metadata_lock);
+    void *memory = pop(free_list(size));
+    if (!memory)
+        memory = carve(size);
+    if (!memory)
+        memory = pop(list_for_last_resort(size));
     lock_release(&metadata_lock);
     return memory;
 }

@@ -51,9 +51,7 @@ void kernel_held_unlock(void)
 /* The stop signal stays open, because the collector holds the lock while it waits for answers. */
 uint64_t held_table_enter(void)
 {
-    uint64_t others = ~((uint64_t)1 << (STOP_SIGNAL - 1));
-    uint64_t previous = 0;
-    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &others, &previous, sizeof others);
+    uint64_t previous = signal_mask_block_all_but(STOP_SIGNAL);
     kernel_held_lock();
     return previous;
 }

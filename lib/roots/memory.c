@@ -228,6 +228,14 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
     return walk.complete;
 }
 
+void root_memory_visit_dead(root_visitor *visit, void *context)
+{
+    struct walk walk = { .visit = visit, .context = context };
+    for (size_t i = 0; i < mappings.count; i++)
+        if (range_size(mappings.items[i].dead) && !window_owns(mappings.items[i].range))
+            visit_pages(mappings.items[i].dead, mappings.items[i].type, &walk, visit_live);
+}
+
 bool root_memory_harvest(root_visitor *visit, void *context)
 {
     struct walk walk = { .extent = ROOTS_CHANGED, .visit = visit, .context = context };

@@ -32,6 +32,9 @@ void root_memory_leave_out_dead_stack(struct frame frame);
 /* Between the two. False if some could not be read. */
 bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context);
 
+/* Between the two: visits what has been left out. */
+void root_memory_visit_dead(root_visitor *visit, void *context);
+
 /* While the program runs: visits, as ROOT_LATER, what it has written to the large mappings that the
  * last pause found. False if writes may have been missed. */
 bool root_memory_harvest(root_visitor *visit, void *context);

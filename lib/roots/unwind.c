@@ -36,6 +36,8 @@ struct rules {
 
 struct machine {
     const uint8_t *next, *end;
+    const uint8_t *code; /* the whole function */
+    size_t code_size;
     uintptr_t location, target;
     uint64_t code_factor;
     intptr_t data_factor;
@@ -171,8 +173,10 @@ static bool run_function_entry(struct machine *machine, const uint8_t *entry)
     if (!run_common_entry(machine, common))
         return false;
     open_entry(machine, entry);
-    machine->location = (uintptr_t)(entry + 8 + (int32_t)read_bytes(&field, 4));
-    bool covers = machine->target - machine->location < read_bytes(&field, 4);
+    machine->code = entry + 8 + (int32_t)read_bytes(&field, 4);
+    machine->code_size = read_bytes(&field, 4);
+    machine->location = (uintptr_t)machine->code;
+    bool covers = machine->target - machine->location < machine->code_size;
     uint64_t data_size = read_leb128(&field, false);
     machine->next = field + data_size;
     return covers && run(machine);
@@ -243,6 +247,11 @@ enum unwind_result unwind_step(struct frame *frame, struct range readable)
     uintptr_t base =
         rules->base_register == DWARF_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
     base += (uintptr_t)rules->base_offset;
+    /* A frame found by its frame pointer leads on even if it has moved the stack pointer into an
+     * array of its own, above its other variables. */
+    if (rules->base_register == DWARF_FRAME_POINTER &&
+        code_may_load_stack_pointer(machine.code, machine.code_size))
+        return UNWIND_UNKNOWN;
     if (base <= frame->stack_pointer ||
         !read_saved(base, rules->return_address_offset, readable, &frame->instruction) ||
         (rules->frame_pointer_offset &&

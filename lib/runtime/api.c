@@ -44,9 +44,9 @@ void besom_dirty_v1(const volatile void *address)
 static void add_disables(int change)
 {
     process_start();
-    lock_acquire(&collector_lock);
+    uint64_t mask = collector_enter();
     collector_add_disables(change);
-    lock_release(&collector_lock);
+    collector_leave(mask);
 }
 
 void besom_disable(void)
@@ -208,9 +208,9 @@ size_t besom_run_finalizers(void)
 size_t besom_get_stats(struct besom_stats *out, size_t size)
 {
     process_start();
-    lock_acquire(&collector_lock);
+    uint64_t mask = collector_enter();
     struct besom_stats now = stats_read();
-    lock_release(&collector_lock);
+    collector_leave(mask);
     size = size_min(size, sizeof now);
     if (size)
         memcpy(out, &now, size);

@@ -222,8 +222,9 @@ bool collection_advance_marking(size_t request)
         return collection_finish_marking();
     if (!work_is_finished()) {
         size_t owed = size_excess(heap.in_use, concurrent.assisted_at) * ASSIST_TIME_PER_BYTE;
-        assist(
-            size_max(size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST), request / 2));
+        uint64_t slice = size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST);
+        assist(size_max(slice, request / 2) *
+               (pacer_is_late(heap.in_use) ? LATE_ASSIST_FACTOR : 1));
         return true;
     }
     bool calls_are_rare = clock_now() - concurrent.round_start > 10 * RECENT_ROUND_TIME;
@@ -263,8 +264,11 @@ void collection_sweep(size_t most)
     if (!finished)
         return;
     report.reclaimed = size_excess(heap.reclaimed, reclaimed_before);
+    /* A program that asks for young collections itself will ask again. */
+    bool was_asked_for = report.young && !pacer_uses_young();
     pacer_note_collection(&report);
-    if (!pacer_uses_young() && !options.stress && heap.occupied <= UNPROTECTED_BYTES_MOST)
+    if (!pacer_uses_young() && !was_asked_for && !options.stress &&
+        heap.occupied <= UNPROTECTED_BYTES_MOST)
         dirty_stop_tracking();
     trace_swept(report.reclaimed);
     phase = PHASE_IDLE;

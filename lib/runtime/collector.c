@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/helper_thread.h"
 #include "os/signal_mask.h"
+#include "roots/stop_signal.h"
 #include "runtime/collection.h"
 #include "runtime/process.h"
 
@@ -49,25 +50,53 @@ static void run_task(void *context, uintptr_t spill)
     errno = saved_errno;
 }
 
+uint64_t collector_enter(void)
+{
+    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
+    lock_acquire(&collector_lock);
+    return mask;
+}
+
+void collector_leave(uint64_t mask)
+{
+    lock_release(&collector_lock);
+    signal_mask_restore(mask);
+}
+
 /* A small stack must suffice for malloc, and no signal handler may find the world stopped. */
-static void run_locked(struct task *task)
+static void run_on_private_stack(struct task *task)
 {
     static bool stack_is_registered;
     char *top = private_stack_top(0);
     if (!top) {
         task->error = ENOMEM;
-        lock_release(&collector_lock);
         return;
     }
     if (!stack_is_registered)
         (void)VALGRIND_STACK_REGISTER(top - PRIVATE_STACK_BYTES, top);
     stack_is_registered = true;
-    uint64_t mask = signal_mask_block_all();
+    signal_mask_block_all();
     VALGRIND_DISABLE_ERROR_REPORTING;
     call_on_stack(run_task, task, top - CACHE_LINE_BYTES);
     VALGRIND_ENABLE_ERROR_REPORTING;
-    /* The lock goes first: a signal that was held back may have a handler that exits or forks. */
-    lock_release(&collector_lock);
+}
+
+static void run_in_turn(struct task *task)
+{
+    uint64_t mask = collector_enter();
+    run_on_private_stack(task);
+    collector_leave(mask);
+}
+
+static void run_unless_busy(struct task *task)
+{
+    if (atomic_load_explicit(&collector_lock.state, memory_order_relaxed) != LOCK_FREE)
+        return;
+    uint64_t mask = signal_mask_block_all();
+    if (lock_try(&collector_lock)) {
+        run_on_private_stack(task);
+        lock_release(&collector_lock);
+    }
     signal_mask_restore(mask);
 }
 
@@ -177,11 +206,8 @@ void collector_poll(size_t request)
     }
     if (!process_is_own())
         return;
-    if (must_wait(phase))
-        lock_acquire(&collector_lock);
-    else if (!lock_try(&collector_lock))
-        return;
-    run_locked(&(struct task){ .run = step, .request = request });
+    (must_wait(phase) ? run_in_turn
+                      : run_unless_busy)(&(struct task){ .run = step, .request = request });
 }
 
 void collector_count(size_t bytes)
@@ -239,16 +265,15 @@ int collector_collect(bool young)
     struct task task = { .run = options.audit[0] ? check : collect, .young = young };
     if (!process_is_own())
         return EAGAIN;
-    lock_acquire(&collector_lock);
-    run_locked(&task);
+    run_in_turn(&task);
     release_excess(SIZE_MAX);
     return task.error;
 }
 
 void collector_audit(void)
 {
-    if (process_is_own() && lock_try(&collector_lock))
-        run_locked(&(struct task){ .run = check });
+    if (process_is_own())
+        run_unless_busy(&(struct task){ .run = check });
 }
 
 void collector_trim(size_t changed_bytes)
@@ -279,6 +304,5 @@ static void call_function(struct task *task)
 
 void collector_call(void (*function)(void))
 {
-    lock_acquire(&collector_lock);
-    run_locked(&(struct task){ .run = call_function, .function = function });
+    run_in_turn(&(struct task){ .run = call_function, .function = function });
 }

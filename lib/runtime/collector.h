@@ -8,9 +8,15 @@
  * annotations' and the heap's locks. */
 extern struct lock collector_lock;
 
+/* Take and release that lock, with the program's signals held back in between: a handler may call
+ * setuid, mprotect, fork or exit, each of which can need it. */
+uint64_t collector_enter(void);
+void collector_leave(uint64_t mask);
+
 /* Where this thread's call_with_spill left the program's registers, or 0. Besom's own frames lie
  * below, with stale pointers in their unused slots, so this thread's collections leave them out:
- * they may not hold a block across one. */
+ * they may not hold a block across one. Every path to a collection sets it first, because a signal
+ * handler may have jumped out of the last. */
 extern THREAD_LOCAL uintptr_t entry_spill __attribute__((visibility("hidden")));
 
 /* Does a little of whatever is due. Call it, with no other lock held, before taking about that many

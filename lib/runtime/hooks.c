@@ -23,7 +23,7 @@ void runtime_before_page_change(const void *start, size_t size)
          !range_size(range_overlap(pages, heap_large_area()))) ||
         !is_ours())
         return;
-    lock_acquire(&collector_lock);
+    uint64_t mask = collector_enter();
     blocks_add_flags(pages, FLAG_GUARDED);
     STORE_RELAXED(heap.any_guarded, true);
     /* A marker that has already decided to read these pages directly must finish first. */
@@ -31,7 +31,7 @@ void runtime_before_page_change(const void *start, size_t size)
         work_recall();
         work_end_recall();
     }
-    lock_release(&collector_lock);
+    collector_leave(mask);
 }
 
 static void tighten(void)
@@ -69,19 +69,19 @@ void runtime_after_confinement(void)
 {
     if (!is_ours())
         return;
-    lock_acquire(&collector_lock);
+    uint64_t mask = collector_enter();
     collector_add_disables(-1);
-    lock_release(&collector_lock);
+    collector_leave(mask);
 }
 
 void runtime_before_untracked_writes(void)
 {
     if (!is_ours())
         return;
-    lock_acquire(&collector_lock);
+    uint64_t mask = collector_enter();
     page_tracking_forbid();
     page_tracking_close();
-    lock_release(&collector_lock);
+    collector_leave(mask);
 }
 
 void runtime_forbid_collection(const char *reason)

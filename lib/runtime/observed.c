@@ -44,13 +44,14 @@ void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment, boo
 
 void observed_free(const struct block *block)
 {
-    if (options.audit[0]) {
-        lock_acquire(&collector_lock);
+    if (LOAD_RELAXED(*block->state) == STATE_CONDEMNED) {
+        uint64_t mask = collector_enter();
         if (*block->state == STATE_CONDEMNED)
             audit_note_free(block);
-        lock_release(&collector_lock);
-        audit_if_due();
+        collector_leave(mask);
     }
+    entry_spill = 0;
+    audit_if_due();
     VALGRIND_FREELIKE_BLOCK(block->range.start, 0);
 }
 

@@ -217,6 +217,7 @@ __attribute__((destructor)) static void at_exit(void)
     if (!process_has_started() || !(options.stats[0] || options.trace[0] || options.audit[0]))
         return;
     process_start();
+    entry_spill = 0;
     if (options.audit[0])
         collector_collect(false);
     if (process_is_own())

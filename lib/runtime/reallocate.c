@@ -29,6 +29,7 @@ static bool resize_in_place(const struct block *block, size_t size, size_t usabl
     bool may_shrink = size >= SMALL_LIMIT && !options.ignore_free && !process.quarantines;
     if (!block->large || process.observed || (size < usable && !may_shrink))
         return false;
+    entry_spill = 0;
     collector_poll(size_excess(size, usable));
     if (!large_resize(block->large, size))
         return false;

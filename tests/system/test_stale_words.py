@@ -1,7 +1,7 @@
-"""Stale words in dead frames must not keep a leak growing."""
+"""Stale words in dead frames must neither keep a leak growing nor raise a false alarm."""
 
 import pytest
-from support import assert_success, compile_program, run_preloaded
+from support import assert_success, besom, compile_program, run_preloaded
 
 ALLOCATED_MIB = 488
 
@@ -12,3 +12,13 @@ def test_history_of_a_leaking_queue_is_reclaimed(optimisation, arguments):
     result = run_preloaded(compile_program("leaking_queue", optimisation), *arguments)
     assert_success(result)
     assert int(result.stdout) < ALLOCATED_MIB / 8
+
+
+def test_verify_excuses_what_a_dead_frame_pointed_to():
+    program = compile_program("leaves_stale_words")
+    assert_success(run_preloaded(program, "recursion", options="verify=on"))
+
+
+@pytest.mark.parametrize("how", ["buffer", "guard"])
+def test_audit_is_not_misled_about_a_plain_leak(how):
+    assert_success(besom("audit", "--", compile_program("leaves_stale_words"), how))

@@ -31,10 +31,12 @@ static void only_the_collectors_calls_matter(void **state)
     assert_true(threatens_by_action(SYS_rt_tgsigqueueinfo, SECCOMP_RET_KILL_PROCESS));
 }
 
-static void errors_and_logging_are_no_threat(void **state)
+static void logging_and_most_errors_are_no_threat(void **state)
 {
     assert_false(threatens_by_action(SYS_openat, SECCOMP_RET_ERRNO | EPERM));
     assert_false(threatens_by_action(SYS_openat, SECCOMP_RET_LOG));
+    assert_true(threatens_by_action(SYS_exit, SECCOMP_RET_ERRNO | EPERM));
+    assert_true(threatens_by_action(SYS_gettid, SECCOMP_RET_ERRNO | EPERM));
     assert_true(threatens_by_action(SYS_openat, SECCOMP_RET_TRAP));
     assert_true(threatens_by_action(SYS_openat, SECCOMP_RET_KILL_THREAD));
     assert_true(threatens_by_action(SYS_openat, SECCOMP_RET_USER_NOTIF));
@@ -69,7 +71,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_collectors_calls_matter),
-        cmocka_unit_test(errors_and_logging_are_no_threat),
+        cmocka_unit_test(logging_and_most_errors_are_no_threat),
         cmocka_unit_test(usual_check_of_the_architecture_is_no_threat),
         cmocka_unit_test(test_of_an_argument_could_go_either_way),
         cmocka_unit_test(computed_verdict_is_a_threat),
