@@ -5,6 +5,7 @@
  * a full collection. With several threads each has a graph, and hands it on after every round; a
  * seed then replays the changes, though not where the collections fall among them. */
 #include "api.h"
+#include "cases/young.h"
 #include "random.h"
 
 enum {
@@ -418,5 +419,6 @@ int main(void)
         cmocka_unit_test(exactly_the_reachable_blocks_survive_on_one_thread),
         cmocka_unit_test(exactly_the_reachable_blocks_survive_on_several_threads),
     };
+    make_heap_worth_tracking();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
  * collection that must find them. It prints whether pages were being tracked before that. */
 #include "harness.h"
 
+#include "cases/young.h"
 #include "failing_calls.h"
 
 #include <fcntl.h>
@@ -42,6 +43,7 @@ static void build_old_memory(void)
         places[2][i] = mapping + i * SLOT_BYTES;
     }
     store = store_plainly;
+    make_heap_worth_tracking();
     collect_full();
     collect_young();
     collect_young();
