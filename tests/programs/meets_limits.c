@@ -182,7 +182,7 @@ static void releasing_fails(void)
     }
 }
 
-enum { COMB_NODES = 4000, TEETH = 64 };
+enum { COMB_NODES = 100, TEETH = 2000 };
 
 /* The next node lies among the teeth, so in whichever order they are marked, half must wait. */
 NOINLINE static void build_comb(void)

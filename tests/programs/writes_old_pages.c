@@ -65,7 +65,8 @@ NOINLINE static void store_young_blocks(size_t round)
     for (size_t i = round; i < SLOTS; i += ROUNDS) {
         for (size_t place = 0; place < PLACES; place++) {
             young[place][i] = hide(block_new(i));
-            store((void **)places[place][i], reveal(young[place][i]));
+            /* In the mapping, a pointer to its start would also keep the block before it. */
+            store((void **)places[place][i], (char *)reveal(young[place][i]) + 1);
         }
         garbage[i] = hide(must_alloc(2 * BLOCK_SIZE));
     }
@@ -79,7 +80,7 @@ NOINLINE static void check_young_blocks(size_t round)
         for (size_t place = 0; place < PLACES; place++) {
             if (!is_allocated(young[place][i]))
                 fail("round %zu lost the block in slot %zu of place %zu", round, i, place);
-            block_check(*(void **)places[place][i], i);
+            block_check(*(char **)places[place][i] - 1, i);
         }
         reclaimed += !is_allocated(garbage[i]);
     }
@@ -135,13 +136,29 @@ static void close_descriptors_for_good(void)
     close_descriptors();
 }
 
-/* A pagemap of the program's own, which reads and scans as Besom's did, is the best impostor. */
+/* Another process's pagemap answers the same questions as Besom's own did, but wrongly. */
 static void reuse_descriptors(void)
 {
-    int impostor = open("/proc/self/pagemap", O_RDONLY);
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pause();
+    }
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/pagemap", child);
+    int impostor = open(path, O_RDONLY);
+    if (impostor < 0)
+        unavailable(path);
     for (int number = 3; number < 1024; number++)
         if (fcntl(number, F_GETFD) >= 0)
             CHECK(dup2(impostor, number) == number);
+
+    void **table = map_anonymous(PAGE); /* which the child does not have */
+    blocks_new(table);
+    collect_young();
+    make_garbage(MB);
+    blocks_check(table);
 }
 
 static void drop_privileges(void)

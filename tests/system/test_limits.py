@@ -63,7 +63,7 @@ def test_marking_is_complete_when_its_stack_cannot_grow(tmp_path):
     log = tmp_path / "calls"
     strace = ["strace", "--failed-only", "-e", "trace=mmap,mprotect", "-o", log]
     assert_passes_quietly(meet_limit("mark_stack_cannot_grow", "markers=1", under=strace))
-    assert "ENOMEM" in log.read_text(), "the stack never had to grow"
+    assert log.read_text().count("ENOMEM") > 10, "the stack never had to grow"
 
 
 @pytest.mark.parametrize("scenario", ["no_proc", "no_free_descriptor"])
