@@ -70,7 +70,8 @@ static void odd_alignments_are_rounded_up_or_refused_as_in_glibc(void **state)
     void *result = &result;
     for (int i = 0; i < 8; i++)
         assert_int_equal((uintptr_t)memalign(odd, 1) % 64, 0);
-    assert_null(memalign(huge, 1));
+    void *volatile refused = memalign(huge, 1); /* or clang assumes that it succeeds */
+    assert_null(refused);
     assert_int_equal(errno, EINVAL);
     assert_int_equal(posix_memalign(&result, odd, 1), EINVAL);
     assert_int_equal(posix_memalign(&result, sizeof(void *) / 2, 1), EINVAL);
