@@ -4,7 +4,7 @@
 #include "collect/retrace.h"
 #include "os/address_map.h"
 
-static struct lock lock;            /* guards the next two while marking is concurrent */
+struct lock verify_lock;            /* guards the next two while marking is concurrent */
 static struct address_map dangling; /* from a word's address to where it pointed */
 static bool incomplete;             /* memory ran out, so some are not in the map */
 
@@ -18,9 +18,9 @@ static uint8_t state_at(uintptr_t address, struct block *block)
 
 static void remember(const struct reference *reference)
 {
-    lock_acquire(&lock);
+    lock_acquire(&verify_lock);
     incomplete |= !address_map_put(&dangling, reference->slot, reference->target);
-    lock_release(&lock);
+    lock_release(&verify_lock);
 }
 
 static void remember_if_dangling(const struct reference *reference)
@@ -82,8 +82,8 @@ void verify_marks(void)
 
 void verify_reset_after_fork(void)
 {
-    if (lock.state != LOCK_FREE) {
-        lock.state = LOCK_FREE;
+    if (verify_lock.state != LOCK_FREE) {
+        verify_lock.state = LOCK_FREE;
         dangling = (struct address_map){ 0 };
         incomplete = true;
     }

@@ -8,6 +8,10 @@
 #define BESOM_COLLECT_VERIFY_H
 
 #include "collect/marker.h"
+#include "os/lock.h"
+
+/* A marker thread holds this whenever it uses metadata. */
+extern struct lock verify_lock;
 
 /* A scan_observer for concurrent marking: remembers the dangling words. */
 void verify_observe(struct range memory, uintptr_t origin, bool aligned_only);

@@ -3,6 +3,7 @@
 #include "arch/syscall.h"
 #include "base/options.h"
 #include "collect/annotations.h"
+#include "collect/verify.h"
 #include "heap/thread_heap.h"
 #include "observe/audit.h"
 #include "observe/stats.h"
@@ -115,6 +116,12 @@ static void declare_ready(void)
 }
 
 /* A thread in stdio holds a stream's lock and may want the heap's, so stdio's come first. */
+static void lock_out_markers(void)
+{
+    mask_before_fork = signal_mask_block_all();
+    lock_acquire(&verify_lock);
+}
+
 static void lock_before_fork(void)
 {
     _IO_list_lock();
@@ -132,6 +139,10 @@ static void lock_before_fork(void)
 static uint64_t unlock_after_fork(void)
 {
     uint64_t mask = mask_before_fork;
+    if (!fork_takes_locks) {
+        lock_release(&verify_lock);
+        return mask;
+    }
     window_unlock();
     kernel_held_unlock();
     lock_release(&metadata_lock);
@@ -143,27 +154,27 @@ static uint64_t unlock_after_fork(void)
 }
 
 /* With one thread, a lock can only be held by code that a signal handler has interrupted to fork,
- * and both processes return to that code. Of the locks that the child keeps, markers take only the
- * metadata's, and only to verify. */
+ * and both processes return to that code. Marker threads need only be kept out of the metadata. */
 static void before_fork(void)
 {
     process_start();
-    fork_takes_locks = !__libc_single_threaded || options.verify;
+    fork_takes_locks = !__libc_single_threaded;
     if (fork_takes_locks)
         lock_before_fork();
+    else
+        lock_out_markers();
 }
 
 static void after_fork_in_parent(void)
 {
-    if (!fork_takes_locks)
-        return;
     signal_mask_restore(unlock_after_fork());
-    _IO_list_unlock();
+    if (fork_takes_locks)
+        _IO_list_unlock();
 }
 
 static void after_fork_in_child(void)
 {
-    uint64_t mask = fork_takes_locks ? unlock_after_fork() : signal_mask_block_all();
+    uint64_t mask = unlock_after_fork();
     if (fork_takes_locks)
         _IO_list_resetlock();
     become_child(thread_own_heap());

@@ -1,10 +1,11 @@
 /* A queue that forgets to free what it has dealt with. Every old node leads to all
  * the later ones, so one stale pointer anywhere would keep everything.
  * With an argument it runs on a second thread. Prints its peak memory in MiB. */
+#include "harness.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 enum { NODES = 8000000, WAITING = 1000 };
 
@@ -34,8 +35,6 @@ int main(int argc, char **argv)
         run_queue(NULL);
     else if (pthread_create(&thread, NULL, run_queue, NULL) != 0 || pthread_join(thread, NULL) != 0)
         abort();
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss / 1024);
+    printf("%zu\n", process_status("VmHWM") / 1024);
     return 0;
 }

@@ -1,9 +1,10 @@
 /* A huge block that was never touched survives a collection and is freed. Then the program leaks.
  * Prints its peak memory in MiB. */
+#include "harness.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 static void leak(long mebibytes)
 {
@@ -17,8 +18,6 @@ int main(void)
     leak(20);
     free(sparse);
     leak(600);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss / 1024);
+    printf("%zu\n", process_status("VmHWM") / 1024);
     return 0;
 }
