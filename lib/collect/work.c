@@ -10,6 +10,9 @@
 #include <string.h>
 
 #define SPIN_TIME (50 * MICROSECOND)
+/* A thread of the program stays awake longer: an idle virtual processor can take milliseconds to
+ * wake. */
+#define AWAKE_TIME (2 * MILLISECOND)
 #define KEPT_BYTES (256 * KIB)
 
 static struct {
@@ -115,6 +118,8 @@ bool work_await(uint64_t deadline, bool until_finished)
             break;
         if (now - start < SPIN_TIME) {
             processor_relax();
+        } else if (until_finished && now - start < AWAKE_TIME) {
+            raw_syscall(SYS_sched_yield);
         } else {
             pool.sleeping++;
             futex_wait(&pool.changes, changes, size_min(deadline - now, SECOND));

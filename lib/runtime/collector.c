@@ -17,7 +17,7 @@
 #include <valgrind/valgrind.h>
 
 enum {
-    SWEEP_SPANS = 192,
+    SWEEP_SPANS = 448,
     RELEASE_BYTES = 2 << 20,
     /* Under `stress`, one collection in so many is full, and every other one of those concurrent.
      */

@@ -115,13 +115,13 @@ static void declare_ready(void)
     __atomic_store_n(&process.ready, fork_witness, __ATOMIC_RELEASE);
 }
 
-/* A thread in stdio holds a stream's lock and may want the heap's, so stdio's come first. */
 static void lock_out_markers(void)
 {
     mask_before_fork = signal_mask_block_all();
     lock_acquire(&verify_lock);
 }
 
+/* A thread in stdio holds a stream's lock and may want the heap's, so stdio's come first. */
 static void lock_before_fork(void)
 {
     _IO_list_lock();

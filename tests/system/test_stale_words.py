@@ -1,7 +1,7 @@
 """Stale words in dead frames must neither keep a leak growing nor raise a false alarm."""
 
 import pytest
-from support import assert_success, besom, compile_program, run_preloaded
+from support import LINK_SHARED, assert_success, besom, compile_program, run_preloaded
 
 ALLOCATED_MIB = 488
 
@@ -9,7 +9,8 @@ ALLOCATED_MIB = 488
 @pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
 @pytest.mark.parametrize("arguments", [[], ["thread"]], ids=["main", "thread"])
 def test_history_of_a_leaking_queue_is_reclaimed(optimisation, arguments):
-    result = run_preloaded(compile_program("leaking_queue", optimisation), *arguments)
+    program = compile_program("leaking_queue", optimisation, *LINK_SHARED)
+    result = run_preloaded(program, *arguments)
     assert_success(result)
     assert int(result.stdout) < ALLOCATED_MIB / 8
 
