@@ -198,6 +198,8 @@ static size_t scan_tiny_items(struct marker *marker)
     for (; top > bottom && is_contents(top[-1], TINY_BYTES_MOST); top--) {
         if (top - PREFETCH_DISTANCE > bottom)
             __builtin_prefetch((const void *)top[-1 - PREFETCH_DISTANCE].start);
+        /* A block often points to the one allocated just before it. */
+        __builtin_prefetch((const char *)top[-1].start - CACHE_LINE_BYTES, 0, 2);
         bytes += size_of(top[-1]);
         found = find_in_tiny(top[-1], window_bytes, found);
     }
