@@ -152,7 +152,8 @@ BESOM_INLINE_ void besom_dirty_card_(uintptr_t address)
 BESOM_INLINE_ void besom_dirty_inline_(const volatile void *address)
 {
     const struct besom_thread_v1 *thread = besom_thread_v1;
-    if (BESOM_CAST_(uintptr_t, address) - thread->fresh_start >= thread->fresh_size)
+    uintptr_t offset = BESOM_CAST_(uintptr_t, address) - thread->fresh_start;
+    if (__builtin_expect(offset >= thread->fresh_size, 0))
         besom_dirty_card_(BESOM_CAST_(uintptr_t, address));
 }
 
