@@ -13,6 +13,9 @@
 #include "roots/kernel_held.h"
 #include "roots/world.h"
 
+/* A smaller process keeps no descriptor open, at the price of opening one in each pause. */
+#define DESCRIPTOR_HEAP_LEAST (16 * MIB)
+
 const char *pause_begin(struct pause *pause)
 {
     descriptors_prepare();
@@ -41,7 +44,7 @@ const char *pause_begin(struct pause *pause)
 void pause_end(struct pause *pause, const char *name)
 {
     root_memory_close();
-    if (!heap.marking && !page_tracking_is_open())
+    if (!heap.marking && !page_tracking_is_open() && heap.occupied < DESCRIPTOR_HEAP_LEAST)
         pagemap_rest();
     protection_keys_exchange(pause->protection_keys);
     kernel_held_unlock();

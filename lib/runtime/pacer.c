@@ -25,6 +25,7 @@
 #define NURSERY_MOST (16 * MIB)
 #define YOUNG_MARK_TIME \
     (300 * MICROSECOND) /* the aim, unless a pause's fixed part is much longer */
+#define SURVIVAL_PATIENCE 3
 #define CREDIT_SHARE 0.125
 #define CREDIT_MOST (50.0 * MILLISECOND)
 #define FAULT_TIME 1000.0 /* on the first write to a tracked page */
@@ -191,6 +192,10 @@ static void size_nursery(const struct collection_report *report)
 {
     size_t allocated = size_excess(report->in_use_at_end, pacer.floor);
     double aim = (double)size_max(YOUNG_MARK_TIME, report->fixed_time / 2);
+    /* Survivors of a short nursery may be one structure half built, which a longer one would see
+     * die. */
+    if (report->marked > allocated / 6)
+        aim *= SURVIVAL_PATIENCE;
     double wanted =
         (double)allocated * aim / (double)(size_excess(report->pause_time, report->fixed_time) + 1);
     size_t most = size_min(size_min(NURSERY_MOST, 2 * pacer.nursery),
