@@ -68,8 +68,8 @@ static uint64_t deadline_after(uint64_t budget)
 
 void cycle_assist(uint64_t deadline)
 {
-    /* Finding no work to take does not mean that it is finished: another marker may have taken it.
-     */
+    /* Finding no work to take does not mean that it is finished: another marker may have taken
+     * it. */
     for (marker_drain(marker, deadline); !work_is_finished() && clock_now() < deadline;
          marker_drain(marker, deadline))
         work_await(deadline, true);

@@ -44,8 +44,8 @@ void cycle_assist(uint64_t deadline);
 /* With the work finished: queues what the program has written meanwhile. */
 void cycle_queue_changes(void);
 
-/* With the work finished: tries to end in a pause, of which marking may take `budget` nanoseconds.
- */
+/* With the work finished: tries to end in a pause, of which marking may take `budget`
+ * nanoseconds. */
 enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget);
 
 /* Drops any concurrent marking in progress, without a pause. */

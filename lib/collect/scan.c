@@ -39,8 +39,8 @@ NOINLINE static void mark_large(struct marker *marker, uintptr_t address)
 }
 
 /* Marks the large blocks, and leaves the offsets in the small area whose span may hold an unmarked
- * block. A pointer past the extent read here was stored since, and so has dirtied a card or page.
- */
+ * block. A pointer past the extent read here was stored since, and so has dirtied a card or
+ * page. */
 static size_t select_small(struct marker *marker, uintptr_t *words, size_t count)
 {
     const uintptr_t small_start = heap.small_start;

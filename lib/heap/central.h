@@ -1,5 +1,5 @@
-/* The spans of each size class and kind, shared by all threads. Slots leave and return in batches.
- */
+/* The spans of each size class and kind, shared by all threads. Slots leave and return in
+ * batches. */
 #ifndef BESOM_HEAP_CENTRAL_H
 #define BESOM_HEAP_CENTRAL_H
 

@@ -74,6 +74,7 @@ struct heap {
     /* Counters in bytes, each exact by itself. */
     _Alignas(64) _Atomic size_t in_use; /* slots that are not free, unswept garbage included */
     _Atomic size_t reclaimed;           /* by sweeps, ever */
+    _Atomic size_t swept;               /* the same with quarantined blocks */
     _Atomic size_t occupied;            /* spans and large blocks that are in use */
     _Atomic size_t idle;                /* free spans and pages not yet returned to the OS */
 };

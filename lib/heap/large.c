@@ -144,6 +144,7 @@ static void sweep_block(struct large *block)
     } else {
         if (heap.on_reclaim)
             heap.on_reclaim(large_range(block), block->state);
+        heap.swept += block->size;
         heap.reclaimed += block->state == STATE_QUARANTINED ? 0 : block->size;
         discard(block);
     }

@@ -76,8 +76,8 @@ void span_add_flags(struct span *span, uint8_t flags)
     STORE_RELAXED(heap.free_checks[span_number(span)].reciprocal, 0);
 }
 
-/* The work that some dead blocks need one by one. A block whose pages cannot be restored is kept.
- */
+/* The work that some dead blocks need one by one. A block whose pages cannot be restored is
+ * kept. */
 static void prepare_dead_slots(struct span *span)
 {
     bool guarded = span->flags & FLAG_GUARDED;
@@ -126,6 +126,7 @@ void span_sweep(struct span *span)
     size_t free_count = span->capacity - counts.old - counts.young;
     /* Unsigned wrap-around makes this right even when the old count was too high. */
     heap.in_use -= (free_count - span->free_count) * span->slot_size;
+    heap.swept += size_excess(free_count, span->free_count) * span->slot_size;
     heap.reclaimed += counts.reclaimed * span->slot_size;
     span->free_count = (uint16_t)free_count;
     span->search_from = 0;

@@ -53,8 +53,8 @@ struct thread_heap *thread_heap_create(pid_t owner)
     if (!local)
         return NULL;
     local->owner = owner;
-    /* Counted, so that heaps which ended threads leave behind bring on the pause that drops them.
-     */
+    /* Counted, so that heaps which ended threads leave behind bring on the pause that drops
+     * them. */
     heap.in_use += sizeof *local;
     lock_acquire(&thread_heaps_lock);
     list_push(&thread_heaps, &local->link);

@@ -1,6 +1,6 @@
 /* A filter jumps only forward, so one pass over it finds every instruction that a given call can
- * reach. The pass knows the call's number and architecture, and takes both ways at any other test.
- */
+ * reach. The pass knows the call's number and architecture, and takes both ways at any other
+ * test. */
 #include "libc/seccomp_filter.h"
 
 #include "arch/syscall.h"

@@ -23,8 +23,8 @@ struct message {
     size_t count;
 };
 
-/* A file is left out: it can be read twice, and is mostly never read, so nothing could be counted.
- */
+/* A file is left out: it can be read twice, and is mostly never read, so nothing could be
+ * counted. */
 static enum holder holder_behind(int descriptor)
 {
     struct stat status = { 0 };

@@ -11,8 +11,8 @@
 #include "os/pagemap.h"
 
 enum {
-    /* Checks come after every so many calls, a growing number, which catches the briefest program.
-     */
+    /* Checks come after every so many calls, a growing number, which catches the briefest
+     * program. */
     CALLS_LEAST = 8,
     CALLS_GROWTH_DIVISOR = 4,
     /* They also come by the clock, with this many times a check's length between two. */

@@ -25,8 +25,8 @@ __attribute__((format(printf, 2, 3))) void output_print(struct output *output, c
                                                         ...);
 
 /* A JSON string, quotes included. A byte that is not part of UTF-8 stands for the character of
- * that value.
- */
+ * that
+ * value. */
 void output_print_string(struct output *output, const char *text);
 
 void output_flush(struct output *output);

@@ -76,8 +76,8 @@ static bool is_limited(int resource)
     return limit.rlim_cur != RLIM_INFINITY;
 }
 
-/* An int stored over half of a stale pointer points just above a 4 GiB boundary: start well past.
- */
+/* An int stored over half of a stale pointer points just above a 4 GiB boundary: start well
+ * past. */
 static uintptr_t random_offset(void)
 {
     uint64_t bits = (uintptr_t)&bits >> PAGE_SHIFT;

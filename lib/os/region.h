@@ -34,15 +34,15 @@ enum region_name {
 void *region_start(enum region_name name);
 size_t region_capacity(enum region_name name);
 
-/* Makes at least the first `size` bytes usable; new ones read as zero. False if there is no room.
- */
+/* Makes at least the first `size` bytes usable; new ones read as zero. False if there is no
+ * room. */
 bool region_commit(enum region_name name, size_t size);
 
 /* The same for a region that fills from the bottom: part of it uses huge pages. */
 bool region_commit_dense(enum region_name name, size_t size);
 
-/* Faults in fresh pages of such a region together, where that is cheaper and they will all be used.
- */
+/* Faults in fresh pages of such a region together, where that is cheaper and they will all be
+ * used. */
 void region_populate(enum region_name name, size_t offset, size_t size);
 
 /* The part that region_commit has made usable. It never shrinks. */

@@ -10,8 +10,8 @@
 #include "arch/frame.h"
 #include "base/compiler.h"
 
-/* Says that dead_stacks_distrust will be called before any jump. Until then nothing is known dead.
- */
+/* Says that dead_stacks_distrust will be called before any jump. Until then nothing is known
+ * dead. */
 void dead_stacks_trust(void);
 
 /* For good: the program jumps between frames, or makes threads without libc. Async-signal-safe. */

@@ -63,8 +63,8 @@ const char *kernel_held_find_pointer(const char *start, const char *end);
 bool kernel_held_add_all(enum holder holder, const char *start, const char *end);
 void kernel_held_remove_all(enum holder holder, const char *start, const char *end);
 
-/* For holders with one value for each name: stores `*value`, and replaces it with the one before.
- */
+/* For holders with one value for each name: stores `*value`, and replaces it with the one
+ * before. */
 bool kernel_held_exchange(enum holder holder, uint64_t name, uintptr_t *value);
 
 /* Stops recording, and so making system calls, once no collection will ever run again. */

@@ -1,6 +1,6 @@
 /* The flag of a HOLDER_EPOLL entry says that an older registration may share its numbers, so that a
- * change might be meant for that one. That of a doubtful entry says that the kernel confirmed it.
- */
+ * change might be meant for that one. That of a doubtful entry says that the kernel confirmed
+ * it. */
 #include "roots/kernel_held_epoll.h"
 
 #include "arch/syscall.h"

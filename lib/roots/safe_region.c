@@ -25,8 +25,8 @@ static long wait_out_pause(const void *unused, uintptr_t frame)
 }
 
 /* It checks the gate even if the thread seems to be running: a signal may have arrived just after
- * an outer call of this function stored "running", with the collector relying on the value before.
- */
+ * an outer call of this function stored "running", with the collector relying on the value
+ * before. */
 NOINLINE uintptr_t safe_region_suspend(void)
 {
     struct thread_state *state = thread_state_own_if_claimed();

@@ -11,8 +11,8 @@
 
 enum { CALL_WORDS = 7 };
 
-/* Any function whose arguments and result are integers or pointers can be called as one of these.
- */
+/* Any function whose arguments and result are integers or pointers can be called as one of
+ * these. */
 typedef long word_function(long, long, long, long, long, long, long);
 
 struct word_call {

@@ -65,8 +65,8 @@ void thread_states_retire(void);
 
 void thread_states_reset_after_fork(void);
 
-/* Closes the gate and returns the number of this pause, which is odd; or 0 if there is no memory.
- */
+/* Closes the gate and returns the number of this pause, which is odd; or 0 if there is no
+ * memory. */
 uint32_t gate_close(void);
 void gate_open(void);
 

@@ -15,8 +15,8 @@ static ALWAYS_INLINE void *allocate_slowly(size_t size, enum besom_kind kind, si
     return call_with_spill(size, kind, alignment, zeroed, allocate_after_spill);
 }
 
-/* A plain block that need not be zero. A block just freed comes first, because it is in the cache.
- */
+/* A plain block that need not be zero. A block just freed comes first, because it is in the
+ * cache. */
 static ALWAYS_INLINE void *allocate_plain(size_t size)
 {
     if (LIKELY(size < SMALL_LIMIT)) {

@@ -33,7 +33,7 @@
 static _Atomic enum collection_phase phase;
 static struct caller caller;
 static struct collection_report report;
-static size_t reclaimed_before;
+static size_t reclaimed_before, swept_before;
 
 static struct {
     unsigned rounds, retries;
@@ -74,6 +74,7 @@ static void start_report(bool young, bool is_concurrent)
                                          .concurrent = is_concurrent,
                                          .in_use_at_start = heap.in_use };
     reclaimed_before = heap.reclaimed;
+    swept_before = heap.swept;
     trace_heap_size();
 }
 
@@ -263,14 +264,14 @@ void collection_sweep(size_t most)
     report.time += event_log("assist", "sweep", start) - start;
     if (!finished)
         return;
-    report.reclaimed = size_excess(heap.reclaimed, reclaimed_before);
+    report.reclaimed = heap.swept - swept_before;
     /* A program that asks for young collections itself will ask again. */
     bool was_asked_for = report.young && !pacer_uses_young();
     pacer_note_collection(&report);
     if (!pacer_uses_young() && !was_asked_for && !options.stress &&
         heap.occupied <= UNPROTECTED_BYTES_MOST)
         dirty_stop_tracking();
-    trace_swept(report.reclaimed);
+    trace_swept(size_excess(heap.reclaimed, reclaimed_before));
     phase = PHASE_IDLE;
 }
 

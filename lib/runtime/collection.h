@@ -21,8 +21,8 @@ bool collection_start_young(bool may_give_up);
 bool collection_start_full(void (*inspect)(void));
 bool collection_start_concurrent(void);
 
-/* In PHASE_MARKING: a short step, longer for a large request. False if marking had to be dropped.
- */
+/* In PHASE_MARKING: a short step, longer for a large request. False if marking had to be
+ * dropped. */
 bool collection_advance_marking(size_t request);
 bool collection_finish_marking(void);
 void collection_abandon_marking(void);

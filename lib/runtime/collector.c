@@ -19,8 +19,8 @@
 enum {
     SWEEP_SPANS = 448,
     RELEASE_BYTES = 2 << 20,
-    /* Under `stress`, one collection in so many is full, and every other one of those concurrent.
-     */
+    /* Under `stress`, one collection in so many is full, and every other one of those
+     * concurrent. */
     STRESS_FULL_EVERY = 4,
 };
 

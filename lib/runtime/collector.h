@@ -32,8 +32,8 @@ int collector_collect(bool young);
 /* An audit's check. It is left out if another thread is collecting. */
 void collector_audit(void);
 
-/* Returns idle memory to the OS if there is too much of it: a little, or more after a large change.
- */
+/* Returns idle memory to the OS if there is too much of it: a little, or more after a large
+ * change. */
 void collector_trim(size_t changed_bytes);
 
 /* No collection starts or ends while the sum of these is above zero. The caller holds the lock. */

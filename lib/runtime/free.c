@@ -76,8 +76,8 @@ static void free_small(const struct block *block)
               : central_free(&pointer, &count, count));
 }
 
-/* The memory stays, but the program is done with the block's pins, weak references and finalizer.
- */
+/* The memory stays, but the program is done with the block's pins, weak references and
+ * finalizer. */
 static void ignore_free(uintptr_t address)
 {
     struct block block;

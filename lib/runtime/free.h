@@ -8,8 +8,8 @@
 void free_init(void);
 void free_slowly(void *pointer);
 
-/* The block that starts at the pointer. If there is none it aborts, naming `call` and the address.
- */
+/* The block that starts at the pointer. If there is none it aborts, naming `call` and the
+ * address. */
 struct block block_or_abort(const void *pointer, const char *call);
 
 size_t block_usable_size(const struct block *block);
@@ -24,8 +24,8 @@ static ALWAYS_INLINE size_t ordinary_class_of(const void *pointer)
     /* The product's low half is below the reciprocal exactly at the multiples of the slot size. */
     if (UNLIKELY((uint16_t)offset * check.reciprocal >= check.reciprocal))
         return 0;
-    /* Keeps that test a branch: as a conditional move it would delay the class behind a multiply.
-     */
+    /* Keeps that test a branch: as a conditional move it would delay the class behind a
+     * multiply. */
     compiler_fence();
     return check.size_class;
 }

@@ -20,8 +20,8 @@ void runtime_after_confinement(void);
 /* The kernel may from now on write to memory without the page tables showing it. */
 void runtime_before_untracked_writes(void);
 
-/* A collection could get the process killed from now on. `reason` is printed once, if one is due.
- */
+/* A collection could get the process killed from now on. `reason` is printed once, if one is
+ * due. */
 void runtime_forbid_collection(const char *reason);
 
 #endif

@@ -1,5 +1,5 @@
-/* Allocation under Valgrind or an audit. Blocks are taken one at a time, with padding after each.
- */
+/* Allocation under Valgrind or an audit. Blocks are taken one at a time, with padding after
+ * each. */
 #ifndef BESOM_RUNTIME_OBSERVED_H
 #define BESOM_RUNTIME_OBSERVED_H
 

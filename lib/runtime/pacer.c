@@ -11,9 +11,8 @@
 /* Full collections. */
 #define HEADROOM_LEAST (8 * MIB) /* at growth=100 */
 #define HEADROOM_FLOOR (256 * KIB)
-#define SLACK_FIRST                                                              \
-    (32 * MIB) /* after a collection that found nothing; then four times as much \
-                */
+/* Growth to wait for after a collection that found nothing, and after several. */
+#define SLACK_FIRST (32 * MIB)
 #define SLACK_MOST (128 * MIB)
 #define CONCURRENT_BYTES_LEAST (16 * MIB)
 #define PARALLEL_BYTES_LEAST (4 * MIB)
@@ -23,14 +22,14 @@
  * tried again, and yet can never add more than that share. */
 #define NURSERY_LEAST (512 * KIB)
 #define NURSERY_MOST (16 * MIB)
-#define YOUNG_MARK_TIME \
-    (300 * MICROSECOND) /* the aim, unless a pause's fixed part is much longer */
+/* The aim, unless a pause's fixed part is much longer; times the factor while much survives. */
+#define YOUNG_MARK_TIME (300 * MICROSECOND)
 #define SURVIVAL_PATIENCE 3
 #define CREDIT_SHARE 0.125
 #define CREDIT_MOST (50.0 * MILLISECOND)
 #define FAULT_TIME 1000.0 /* on the first write to a tracked page */
-/* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full collections.
- */
+/* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full
+ * collections. */
 #define WARMTH_SAVING 0.15
 
 /* Idle memory. */
@@ -98,8 +97,8 @@ static void set_goal(void)
     size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
     size_t headroom =
         size_max(size_max(percent_of(pacer.work, options.growth), least), pacer.slack);
-    /* The limit is soft: past it, some headroom stays, or the program would do nothing but collect.
-     */
+    /* The limit is soft: past it, some headroom stays, or the program would do nothing but
+     * collect. */
     size_t room = size_excess(percent_of(pacer.limit, 75), pacer.work + pacer.work / 16);
     headroom = size_min(headroom, size_max(room, size_max(pacer.work / 16, MIB)));
     STORE_RELAXED(pacer.goal, pacer.floor + headroom);

@@ -27,8 +27,8 @@ size_t pacer_threshold(void);
 
 enum pacer_advice pacer_advise(size_t in_use);
 
-/* Whether a full collection would be long enough to be worth marking concurrently, or in parallel.
- */
+/* Whether a full collection would be long enough to be worth marking concurrently, or in
+ * parallel. */
 bool pacer_expects_long_mark(size_t in_use);
 bool pacer_expects_parallel_gain(size_t in_use);
 

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <valgrind/valgrind.h>
 
-/* A larger block is moved in pieces, each given back as it goes, so that the peak does not double.
- */
+/* A larger block is moved in pieces, each given back as it goes, so that the peak does not
+ * double. */
 #define MOVE_PIECE_BYTES (4 * MIB)
 
 static bool fits_well(size_t size, size_t usable)

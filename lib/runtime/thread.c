@@ -10,8 +10,8 @@ static struct thread_heap empty_heap;
 
 THREAD_LOCAL struct besom_thread_v1 *besom_thread_v1 = &empty_heap.inlined;
 
-/* Its exit hook has run, and will not again, though libc and later destructors may still allocate.
- */
+/* Its exit hook has run, and will not again, though libc and later destructors may still
+ * allocate. */
 static THREAD_LOCAL bool is_ending;
 
 struct lock shared_heap_lock;

@@ -1,5 +1,5 @@
-/* Each task keeps its jmp_buf in a block. A pointer that was in %rbp exists only there, scrambled.
- */
+/* Each task keeps its jmp_buf in a block. A pointer that was in %rbp exists only there,
+ * scrambled. */
 #undef _FORTIFY_SOURCE /* Its longjmp check forbids jumping to a deeper frame. */
 #include "case.h"
 #include <setjmp.h>

@@ -1,5 +1,5 @@
-/* The classic timeout: a handler leaves a blocking call by siglongjmp, so the call never returns.
- */
+/* The classic timeout: a handler leaves a blocking call by siglongjmp, so the call never
+ * returns. */
 #include "spin.h"
 #include <setjmp.h>
 

@@ -1,5 +1,5 @@
-/* setuid is async-signal-safe, so a handler may call it at any point of malloc or of a collection.
- */
+/* setuid is async-signal-safe, so a handler may call it at any point of malloc or of a
+ * collection. */
 #include "case.h"
 #include <sys/time.h>
 

@@ -15,6 +15,7 @@ SOURCES = {
 MODES = {
     "default": (LIBRARY, ""),
     "ignore": (LIBRARY, "free=ignore"),
+    "verify-honouring": (LIBRARY, "verify=on"),
     "verify": (LIBRARY, "verify=on:free=ignore:page_tracking=on"),
     "verify-untracked": (LIBRARY, "verify=on:free=ignore:page_tracking=off"),
     "ubsan": (UBSAN_LIBRARY, ""),

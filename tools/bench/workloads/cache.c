@@ -1,11 +1,13 @@
 /* Latency: a server-like loop over a large, pointer-rich live heap. Each request
  * builds a short-lived list, and one in eight replaces a random cache entry.
  * The program times its own requests, so every stall counts, whatever its cause.
- * Usage: cache [LIVE_MIB [MILLION_REQUESTS]]. Prints one line of JSON. */
+ * Usage: cache [LIVE_MIB [MILLION_REQUESTS [IDLE_THREADS]]]. Prints one line of JSON. */
 #include "heap.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { ENTRY_CELLS = 16, SCRATCH_CELLS = 24, MAX_STALL_US = 1 << 16 };
 
@@ -56,9 +58,24 @@ static long requests_over(int microseconds)
     return total;
 }
 
+static void *sit_idle(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+static void start_idle_threads(long count)
+{
+    for (pthread_t thread; count > 0; count--)
+        if (pthread_create(&thread, NULL, sit_idle, NULL) != 0)
+            abort();
+}
+
 int main(int argc, char **argv)
 {
     HEAP_START();
+    start_idle_threads(argc > 3 ? strtol(argv[3], NULL, 10) : 0);
     size_t live_mib = argc > 1 ? strtoul(argv[1], NULL, 10) : 256;
     long requests = (argc > 2 ? strtol(argv[2], NULL, 10) : 8) * 1000000;
     size_t entries = (live_mib << 20) / (ENTRY_CELLS * sizeof(struct cell));

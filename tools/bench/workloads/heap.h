@@ -2,8 +2,8 @@
  *   (nothing)   malloc and free; pick the allocator with LD_PRELOAD
  *   -DLEAK      malloc, never free; only a preloaded collector keeps it small
  *   -DBOEHM     link -lgc
- *   -DBESOM     link -lbesom; tracked blocks, stores through the write barrier
- */
+ *   -DBESOM     link -lbesom; tracked blocks, stores through the write
+ * barrier */
 #ifndef WORKLOAD_HEAP_H
 #define WORKLOAD_HEAP_H
 
