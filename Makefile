@@ -20,9 +20,10 @@ LIBRARY_FLAGS := $(LANGUAGE) -Ilib -fPIC -fvisibility=hidden -fno-plt \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-strict-aliasing -U_FORTIFY_SOURCE
 COMMAND_FLAGS := $(LANGUAGE) -Ilib -DLIBRARY_SONAME='"$(SONAME)"'
 
-LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard lib/*/*.c lib/*/*.S))
+LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out lib/libgc/%,$(wildcard lib/*/*.c lib/*/*.S)))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tools/besom/*.c))
 SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quantity)
+COMMAND_LIBRARIES := -ljansson -ldw -lelf -lstdc++ -lm
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 
 .PHONY: all clean command-headers
@@ -54,7 +55,7 @@ $(BUILD)/lib/%.o: lib/%
 	$(CC) $(LIBRARY_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/besom: $(COMMAND_OBJECTS) $(SHARED_WITH_COMMAND)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljansson -lelf -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBRARIES)
 
 $(BUILD)/tools/besom/%.o: tools/besom/% | command-headers
 	@mkdir -p $(@D)
@@ -64,12 +65,13 @@ $(BUILD)/tools/besom/%.o: tools/besom/% | command-headers
 $(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 
 command-headers:
-	@CC='$(CC)' tools/make/packages check jansson.h=libjansson-dev gelf.h=libelf-dev
+	@CC='$(CC)' tools/make/packages check jansson.h=libjansson-dev gelf.h=libelf-dev \
+		elfutils/libdwfl.h=libdw-dev libunwind.h=libunwind-dev
 
 $(BUILD)/demos/%: demos/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
-include tools/make/test.mk tools/make/bench.mk tools/make/lint.mk
+include tools/make/test.mk $(filter-out %/test.mk,$(wildcard tools/make/*.mk))
 
 -include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= 2
 
 INSTALL_PACKAGES := tools/make/packages install
-BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev
+BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev libdw-dev libunwind-dev
 PROGRAM_PACKAGES := python3 perl lua5.4 sqlite3 jq gawk git xz-utils libxml2-utils time
 TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev valgrind gdb strace \
 	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2
