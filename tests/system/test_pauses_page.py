@@ -1,49 +1,27 @@
 """The page that `besom pauses --html` writes, in headless Chromium."""
 
-import os
-import shutil
-
 import pytest
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.select import Select
 
+from pages import find
 from support import besom
 from traces import SAMPLE, known_events, span, trace_text
 
-CHROMIUM_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
-    --disable-background-networking --disable-component-update --disable-dev-shm-usage
-    --window-size=1200,900"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in CHROMIUM_FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    with webdriver.Chrome(options=options, service=Service(shutil.which("chromedriver"))) as driver:
-        yield driver
-
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(open_page, tmp_path):
     """Opens the page for some traces, and returns the report that the terminal got."""
 
-    def open_page(*texts, options=()):
+    def show_traces(*texts, options=()):
         for number, text in enumerate(texts):
             (tmp_path / str(number)).write_text(text)
         result = besom("pauses", "--html=page.html", *options, *range(len(texts)), cwd=tmp_path)
         assert result.stderr == ""
-        browser.get((tmp_path / "page.html").as_uri())
+        open_page(tmp_path / "page.html")
         return result.stdout
 
-    yield open_page
-    assert browser.get_log("browser") == []
-
-
-def find(browser, selector):
-    return browser.find_elements("css selector", selector)
+    return show_traces
 
 
 def marks(browser, chart, name):

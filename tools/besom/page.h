@@ -4,10 +4,10 @@
 
 #include <jansson.h>
 
-/* Defines `name` as the text of a file in tools/viewer/. */
-#define VIEWER_FILE(name, file)                                                             \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"tools/viewer/" file "\"\n.byte 0\n" \
-            ".popsection");                                                                 \
+/* Defines `name` as the text of some files in tools/viewer/, listed with commas between. */
+#define VIEWER_FILE(name, files)                                             \
+    __asm__(".pushsection .rodata\n" #name ":\n.irp file, " files "\n"       \
+            ".incbin \"tools/viewer/\\file\"\n.endr\n.byte 0\n.popsection"); \
     extern const char(name)[] __attribute__((visibility("hidden")))
 
 /* Writes the shared frame, style and chart code, then the data, then the script that shows it. */

@@ -26,6 +26,7 @@
  * @property {Axis} y
  * @property {Series[]} series
  * @property {(point: Point) => string} describe
+ * @property {string} [label] for screen readers; the heading of its card by default
  * @property {number | null} [limit] a height to rule a line at
  * @property {(range: number[] | null) => void} [zoom] hears of a drag, or of a double click as null
  *
@@ -68,6 +69,23 @@ function logAxis(from, to, format) {
     const decades = Math.max(1, Math.ceil(Math.log10(to) - 1e-6) - first);
     const ticks = Array.from({length: decades + 1}, (_, index) => 10 ** (first + index));
     return {from: ticks[0], to: ticks[decades], ticks, format, log: true};
+}
+
+/** @param {Series[]} series */
+function highest(series) {
+    return series.reduce(
+        (most, {points}) => points.reduce((top, {y}) => Math.max(top, y), most), 0);
+}
+
+/**
+ * @param {string} name
+ * @param {number} colour
+ * @param {number[][]} rows
+ * @param {number} column
+ * @returns {Series}
+ */
+function lineOf(name, colour, rows, column) {
+    return {name, colour, shape: "line", points: rows.map(row => ({x: row[0], y: row[column]}))};
 }
 
 /** @param {Axis} axis @param {number} start @param {number} end pixels */
@@ -199,6 +217,16 @@ function addZoom(image, axis, right, zoom) {
 }
 
 /**
+ * A card that holds an empty box for `drawChart`.
+ * @param {string} id @param {string} title @param {string} note @param {string} width
+ */
+function chartCard(id, title, note, width = "") {
+    return html(
+        "section", {class: `card ${width}`}, html("h2", {}, title),
+        html("p", {class: "note"}, note), html("div", {id}));
+}
+
+/**
  * Fills a box that is already on the page, at its present width.
  * @param {HTMLElement} box
  * @param {Chart} chart
@@ -220,8 +248,10 @@ function drawChart(box, chart) {
             viewBox: `${clipLeft} 0 ${clipWidth} ${PLOT.height}`,
         },
             ...chart.series.map(series => drawSeries(series, place)));
-    const image = svg(
-        "svg", {width, height: PLOT.height, role: "img"}, ...drawAxes(chart, place, right), plot);
+    const label = chart.label ?? box.closest(".card")?.querySelector("h2")?.textContent ?? "";
+    const image =
+        svg("svg", {width, height: PLOT.height, role: "img", "aria-label": label},
+            ...drawAxes(chart, place, right), plot);
     const legend = html(
         "div", {class: "legend"},
         ...chart.series.map(

@@ -28,23 +28,6 @@ function kindColour(kind) {
     return PAUSE_KINDS.includes(kind.name) ? PAUSE_KINDS.indexOf(kind.name) : PAUSE_KINDS.length;
 }
 
-/** @param {Series[]} series */
-function highest(series) {
-    return series.reduce(
-        (most, {points}) => points.reduce((top, {y}) => Math.max(top, y), most), 0);
-}
-
-/**
- * @param {string} name
- * @param {number} colour
- * @param {number[][]} rows
- * @param {number} column
- * @returns {Series}
- */
-function lineOf(name, colour, rows, column) {
-    return {name, colour, shape: "line", points: rows.map(row => ({x: row[0], y: row[column]}))};
-}
-
 /** @param {TracedProcess} process @param {Axis} time @returns {Chart} */
 function pausesChart(process, time) {
     /** @type {Series[]} */
@@ -117,13 +100,6 @@ function utilisationChart({utilisation, elapsed}) {
         ],
         describe: ({x, y}) => `at least ${formatPercent(y)} of every ${formatDuration(x)}`,
     };
-}
-
-/** @param {string} id @param {string} title @param {string} note @param {string} width */
-function chartCard(id, title, note, width = "") {
-    return html(
-        "section", {class: `card ${width}`}, html("h2", {}, title),
-        html("p", {class: "note"}, note), html("div", {id}));
 }
 
 /** @param {TracedProcess} process */
