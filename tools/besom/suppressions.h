@@ -25,9 +25,6 @@ struct suppression {
     char *name;       /* Valgrind's name line, or LeakSanitizer's pattern; the user's own bytes */
     const char *path; /* of its file */
     size_t line;
-    /* As in LeakSanitizer, the leaks that only its blocks lead to are suppressed with them. The
-     * caller has the graph, so that is the caller's job. */
-    bool covers_indirect;
     uint64_t blocks, bytes; /* what it has suppressed */
     struct suppression_rule *rule;
 };
@@ -42,7 +39,8 @@ struct suppressions {
 void suppressions_read(struct suppressions *suppressions, const char *path);
 void suppressions_free(struct suppressions *suppressions);
 
-/* The first suppression that matches, with the leak added to its counts, or NULL. */
+/* The first suppression that matches, with the leak added to its counts, or NULL. The caller
+ * has the graph, so it adds the blocks that these lead to, which are suppressed with them. */
 struct suppression *suppressions_apply(struct suppressions *suppressions, const struct leak *leak);
 
 /* Writes an entry in Valgrind's format that matches this stack and these kinds. */

@@ -20,6 +20,8 @@ struct module_identity {
 struct frame {
     const char *function; /* demangled */
     const char *mangled;  /* as the linker knows it; the same as `function` for C */
+    /* Other names for it, such as `__strdup` for `strdup`. The list ends with NULL. */
+    const char *const *aliases;
     const char *file;
     unsigned line;      /* 0 if unknown */
     const char *module; /* its path */
