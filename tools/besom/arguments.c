@@ -13,40 +13,51 @@ enum { CODE_OPERAND = 1, CODE_FLAG = 256, CODE_KEY = 512 };
 /* Help, the flags, two spellings of each key, and the terminator. */
 enum { MOST_LONG_OPTIONS = 1 + MOST_FLAGS + 2 * OPTION_KEY_COUNT + 1 };
 
+enum { MEANING_COLUMN = 26 };
+
 static const char *const value_names[] = {
     [OPTION_SWITCH] = "on|off", [OPTION_FREE] = "honor|ignore", [OPTION_PERCENT] = "PERCENT",
     [OPTION_THREADS] = "COUNT", [OPTION_LIMIT] = "SIZE",        [OPTION_INTERVAL] = "SIZE",
     [OPTION_PATH] = "FILE",
 };
 
-static void print_option(const char *name, const char *value, const char *meaning)
+static void print_option(const struct flag *flag)
 {
-    printf("  --%s=%-*s %s\n", name, 21 - (int)strlen(name), value, meaning);
+    int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("  ");
+    width += printf("--%s%s%s", flag->name, flag->value ? "=" : "", flag->value ? flag->value : "");
+    printf("%*s %s\n", width < MEANING_COLUMN ? MEANING_COLUMN - width : 0, "", flag->meaning);
 }
 
 static void print_help(const struct subcommand *subcommand)
 {
-    printf("Usage: besom %s [OPTIONS] -- PROGRAM [ARGUMENTS]\n", subcommand->name);
-    if (subcommand->files)
+    if (subcommand->file_count)
+        printf("Usage: besom %s %s\n", subcommand->name, subcommand->files);
+    else
+        printf("Usage: besom %s [OPTIONS] -- PROGRAM [ARGUMENTS]\n", subcommand->name);
+    if (subcommand->files && !subcommand->file_count)
         printf("       besom %s [OPTIONS] %s\n", subcommand->name, subcommand->files);
     printf("\n%s", subcommand->description);
     if (subcommand->flags[0].name)
         puts("\nOptions:");
     for (const struct flag *flag = subcommand->flags; flag->name; flag++)
-        print_option(flag->name, flag->value, flag->meaning);
+        print_option(flag);
+    if (subcommand->file_count)
+        return;
     puts("\nThe collector's options, which override " OPTIONS_VARIABLE ":");
     for (const struct option_key *key = option_keys; key < option_keys + OPTION_KEY_COUNT; key++)
-        print_option(key->name, value_names[key->type], key->meaning);
+        print_option(&(struct flag){ key->name, value_names[key->type], key->meaning, 0 });
 }
 
 static void list_long_options(const struct subcommand *subcommand, struct option *next)
 {
     static char hyphenated[OPTION_KEY_COUNT][32];
     *next++ = (struct option){ "help", no_argument, NULL, 'h' };
-    for (int index = 0; subcommand->flags[index].name; index++)
-        *next++ = (struct option){ subcommand->flags[index].name, required_argument, NULL,
+    for (int index = 0; subcommand->flags[index].name; index++) {
+        const struct flag *flag = &subcommand->flags[index];
+        *next++ = (struct option){ flag->name, flag->value ? required_argument : no_argument, NULL,
                                    CODE_FLAG + index };
-    for (int index = 0; index < OPTION_KEY_COUNT; index++) {
+    }
+    for (int index = 0; index < OPTION_KEY_COUNT && !subcommand->file_count; index++) {
         const struct option_key *key = &option_keys[index];
         int takes = key->type == OPTION_SWITCH ? optional_argument : required_argument;
         for (size_t at = 0; key->name[at]; at++)
@@ -54,6 +65,25 @@ static void list_long_options(const struct subcommand *subcommand, struct option
         *next++ = (struct option){ key->name, takes, NULL, CODE_KEY + index };
         *next++ = (struct option){ hyphenated[index], takes, NULL, CODE_KEY + index };
     }
+}
+
+static void list_short_options(const struct subcommand *subcommand, char *next)
+{
+    next = stpcpy(next, subcommand->files ? "-:h" : "+:h");
+    for (const struct flag *flag = subcommand->flags; flag->name; flag++) {
+        if (flag->letter)
+            next += sprintf(next, "%c%s", flag->letter, flag->value ? ":" : "");
+    }
+}
+
+/* A short form gets the code of its long one. */
+static int long_code(const struct subcommand *subcommand, int code)
+{
+    for (int index = 0; subcommand->flags[index].name; index++) {
+        if (subcommand->flags[index].letter == code)
+            return CODE_FLAG + index;
+    }
+    return code;
 }
 
 void arguments_export(const char *key, const char *value)
@@ -100,20 +130,25 @@ static void take_options(const struct subcommand *subcommand, int argc, char **a
 {
     struct option long_options[MOST_LONG_OPTIONS] = { 0 };
     list_long_options(subcommand, long_options);
-    const char *short_options = subcommand->files ? "-:h" : "+:h";
+    char short_options[sizeof "-:h" + 2 * MOST_FLAGS];
+    list_short_options(subcommand, short_options);
     for (int code; (code = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;) {
+        code = long_code(subcommand, code);
         bool took_dashes = code >= CODE_FLAG && strcmp(argv[optind - 1], "--") == 0;
         if (code == ':' || took_dashes) {
             FAIL("%s needs a value", argv[optind - 1 - took_dashes]);
         } else if (code >= CODE_KEY) {
             take_key(&option_keys[code - CODE_KEY], optarg ? optarg : "on", &arguments->options);
         } else if (code >= CODE_FLAG) {
-            arguments->flags[code - CODE_FLAG] = optarg;
+            arguments->flags[code - CODE_FLAG] = optarg ? optarg : "";
+            ARRAY_APPEND(&arguments->repeats[code - CODE_FLAG], optarg);
         } else if (code == CODE_OPERAND) {
             ARRAY_APPEND(&arguments->files, optarg);
         } else if (code == 'h') {
             print_help(subcommand);
             exit(EXIT_SUCCESS);
+        } else if (optopt >= CODE_FLAG) {
+            FAIL("--%s takes no value", subcommand->flags[optopt - CODE_FLAG].name);
         } else {
             FAIL("unknown option '%s'; `besom %s --help` lists the options",
                  optopt ? (char[]){ '-', (char)optopt, '\0' } : argv[optind - 1], subcommand->name);
@@ -121,9 +156,25 @@ static void take_options(const struct subcommand *subcommand, int argc, char **a
     }
 }
 
+static void take_operands(const struct subcommand *subcommand, int argc, char **argv,
+                          struct arguments *arguments)
+{
+    take_options(subcommand, argc, argv, arguments);
+    while (optind < argc)
+        ARRAY_APPEND(&arguments->files, argv[optind++]);
+    if (arguments->files.count != subcommand->file_count)
+        FAIL("too %s arguments; the form is `besom %s %s`",
+             arguments->files.count < subcommand->file_count ? "few" : "many", subcommand->name,
+             subcommand->files);
+}
+
 void arguments_parse(const struct subcommand *subcommand, int argc, char **argv,
                      struct arguments *arguments)
 {
+    if (subcommand->file_count) {
+        take_operands(subcommand, argc, argv, arguments);
+        return;
+    }
     const char *inherited = getenv(OPTIONS_VARIABLE);
     if (inherited && !options_parse(&arguments->options, inherited))
         FAIL("correct " OPTIONS_VARIABLE " in the environment");

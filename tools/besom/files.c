@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -13,6 +14,15 @@
 #define MOST_FILE_BYTES (2 * GIB)
 
 static char *scratch;
+
+/* Files that are being written under another name. */
+static struct {
+    struct draft {
+        FILE *file;
+        char *path;
+    } * items;
+    size_t count;
+} drafts;
 
 static void require_within_limit(const char *path, size_t size)
 {
@@ -40,18 +50,77 @@ struct file_contents file_read(const char *path)
     return contents;
 }
 
+static void remove_drafts(void)
+{
+    for (size_t index = 0; index < drafts.count; index++) {
+        if (drafts.items[index].path)
+            unlink(drafts.items[index].path);
+    }
+}
+
+/* NULL if the directory takes no new file. */
+static FILE *create_draft(const char *path, mode_t mode)
+{
+    char *draft = text_format("%s/.besom-XXXXXX", dirname(strdupa(path)));
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    if (descriptor < 0) {
+        free(draft);
+        return NULL;
+    }
+    fchmod(descriptor, mode);
+    FILE *file = must_have(fdopen(descriptor, "w"));
+    if (!drafts.count)
+        atexit(remove_drafts);
+    ARRAY_APPEND(&drafts, (struct draft){ file, draft });
+    return file;
+}
+
+/* A link, a device or a pipe is written where it is. Emptying /dev/stderr would erase what the
+ * program has written there, if that is a file. */
+static FILE *create(const char *path, mode_t allowed)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    struct stat status = { .st_mode = S_IFREG | (DEFFILEMODE & ~mask) };
+    bool is_new = lstat(path, &status) != 0 && errno == ENOENT;
+    bool is_replaceable = is_new || (S_ISREG(status.st_mode) && access(path, W_OK) == 0);
+    FILE *file = is_replaceable ? create_draft(path, status.st_mode & allowed) : NULL;
+    if (file)
+        return file;
+    bool is_stream = strncmp(path, "/dev/std", strlen("/dev/std")) == 0;
+    int descriptor =
+        open(path, O_WRONLY | O_CLOEXEC | (is_stream ? O_APPEND : O_CREAT | O_TRUNC), allowed);
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        FAIL_WITH_ERRNO("cannot write %s", path);
+    if (S_ISREG(status.st_mode) && status.st_mode & DEFFILEMODE & ~allowed &&
+        fchmod(descriptor, status.st_mode & allowed) != 0)
+        FAIL_WITH_ERRNO("cannot make %s private", path);
+    return must_have(fdopen(descriptor, "w"));
+}
+
 FILE *file_create(const char *path)
 {
-    FILE *file = fopen(path, "we");
-    if (!file)
-        FAIL_WITH_ERRNO("cannot write %s", path);
-    return file;
+    return create(path, DEFFILEMODE);
+}
+
+FILE *file_create_private(const char *path)
+{
+    return create(path, S_IRUSR | S_IWUSR);
 }
 
 void file_close(FILE *file, const char *path)
 {
-    if (ferror(file) || fclose(file) != 0)
+    struct draft *draft = NULL;
+    for (size_t index = 0; index < drafts.count; index++) {
+        if (drafts.items[index].file == file)
+            draft = &drafts.items[index];
+    }
+    if (ferror(file) || fclose(file) != 0 || (draft && rename(draft->path, path) != 0))
         FAIL_WITH_ERRNO("cannot write %s", path);
+    if (draft) {
+        free(draft->path);
+        *draft = (struct draft){ 0 };
+    }
 }
 
 void file_copy(const char *from, const char *to)
@@ -71,6 +140,15 @@ void file_require_writable(const char *path)
         FAIL("cannot write %s: it is a directory", path);
     if ((!exists && errno != ENOENT) || access(exists ? path : dirname(strdupa(path)), W_OK) != 0)
         FAIL_WITH_ERRNO("cannot write %s", path);
+}
+
+void file_require_distinct(const char *output, const char *input)
+{
+    struct stat first;
+    struct stat second;
+    if (stat(output, &first) == 0 && stat(input, &second) == 0 && S_ISREG(first.st_mode) &&
+        first.st_dev == second.st_dev && first.st_ino == second.st_ino)
+        FAIL("cannot write %s: that would destroy the input %s", output, input);
 }
 
 const char *scratch_directory(void)

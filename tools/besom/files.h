@@ -12,12 +12,15 @@ struct file_contents {
 /* Reads a whole file or pipe of at most 2 GiB. */
 struct file_contents file_read(const char *path);
 
+/* The file takes its name only in file_close, so a failure leaves the old one whole. */
 FILE *file_create(const char *path);
+FILE *file_create_private(const char *path);
 void file_close(FILE *file, const char *path);
 void file_copy(const char *from, const char *to);
 
 /* Lets the command refuse a mistyped output path before a long run, not after it. */
 void file_require_writable(const char *path);
+void file_require_distinct(const char *output, const char *input);
 
 /* A directory that only this user can enter, made on first use and removed at exit. */
 const char *scratch_directory(void);

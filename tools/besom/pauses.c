@@ -169,8 +169,8 @@ const struct subcommand pauses_subcommand = {
                    "collector's pauses. Exits 25 if one is over budget, else as the program did.\n",
     .files = "TRACE...",
     .flags = {
-        [FLAG_HTML] = { "html", "FILE", "also write the report as one page with charts" },
-        [FLAG_BUDGET] = { "budget", "TIME", "the longest pause allowed, such as 2ms" },
+        [FLAG_HTML] = { "html", "FILE", "also write the report as one page with charts", 0 },
+        [FLAG_BUDGET] = { "budget", "TIME", "the longest pause allowed, such as 2ms", 0 },
     },
     .run = run,
 };

@@ -4,21 +4,27 @@
 
 #include "base/options.h"
 
-enum { MOST_FLAGS = 8 };
+enum { MOST_FLAGS = 12 };
 
-/* An option of one subcommand, as opposed to one of the collector. Each takes a value. */
+/* An option of one subcommand, as opposed to one of the collector. */
 struct flag {
-    const char *name, *value, *meaning;
+    const char *name;
+    const char *value; /* NULL if it takes none */
+    const char *meaning;
+    char letter; /* of its short form, if it has one */
+};
+
+struct words {
+    const char **items;
+    size_t count;
 };
 
 struct arguments {
-    const char *flags[MOST_FLAGS]; /* values in the order of the subcommand's flags, or NULL */
-    struct options options;        /* those that were given, on the line or in the environment */
-    char **program;                /* its name, its arguments and NULL; or NULL if files came */
-    struct {
-        const char **items;
-        size_t count;
-    } files;
+    const char *flags[MOST_FLAGS];    /* values in the order of the subcommand's flags, or NULL */
+    struct words repeats[MOST_FLAGS]; /* every value, where `flags` has only the last */
+    struct options options;           /* those that were given, on the line or in the environment */
+    char **program;                   /* its name, its arguments and NULL; or NULL if files came */
+    struct words files;
 };
 
 struct subcommand {
@@ -26,6 +32,7 @@ struct subcommand {
     const char *summary;
     const char *description; /* for its --help */
     const char *files;       /* what it reads in place of running a program; NULL if nothing */
+    size_t file_count;       /* if not 0, it takes just so many operands and never a program */
     struct flag flags[MOST_FLAGS];
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };

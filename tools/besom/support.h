@@ -7,6 +7,7 @@
 #include <err.h>
 
 enum {
+    EXIT_LEAKS = 23,
     EXIT_AUDIT_FINDINGS = 24,
     EXIT_OVER_BUDGET = 25,
     EXIT_OWN_ERROR = 125,
@@ -22,6 +23,9 @@ __attribute__((returns_nonnull)) void *must_have(void *allocation);
 
 /* Like sprintf, into a string that the caller frees. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
+
+/* A zeroed array of any length, for the caller to free. */
+__attribute__((returns_nonnull)) void *array_new(size_t count, size_t item_size);
 
 /* Makes room for one more item in an array that has only ever grown this way. */
 __attribute__((returns_nonnull)) void *array_grow(void *items, size_t count, size_t item_size);
