@@ -30,8 +30,14 @@ def command_for(workload: Workload, heap: Heap, build: Path) -> list[str]:
     if workload.is_ours:
         program = str(build / "bench" / f"{program}-{heap.variant}")
     options = ":".join(filter(None, [os.environ.get("BESOM_OPTIONS"), heap.options]))
-    loader = [f"LD_LIBRARY_PATH={build}", f"LD_PRELOAD={heap.preload}"]
-    return ["env", *loader, f"BESOM_OPTIONS={options}", program, *arguments]
+    settings = [
+        f"LD_LIBRARY_PATH={build}",
+        f"LD_PRELOAD={heap.preload}",
+        f"BESOM_OPTIONS={options}",
+    ]
+    if workload.is_driver:
+        return [program, *settings, *arguments]
+    return ["env", *settings, program, *arguments]
 
 
 def measure(workload: Workload, heap: Heap, build: Path, folder: Path) -> Sample:
@@ -55,5 +61,5 @@ def measure(workload: Workload, heap: Heap, build: Path, folder: Path) -> Sample
     peak_mib = int(peak.read_text()) / 1024
     if workload.is_ours and done.stdout.startswith(b"{"):
         own = json.loads(done.stdout)  # it has checked its data, and leaves its set-up untimed
-        return Sample(own["seconds"], peak_mib, own["longest_ms"], "")
+        return Sample(own["seconds"], own.get("own_peak_mib", peak_mib), own.get("longest_ms"), "")
     return Sample(seconds, peak_mib, None, hashlib.sha256(done.stdout).hexdigest())

@@ -23,7 +23,7 @@ def cell(results: Results, heap: str, metric: str) -> str:
     values = values_of(results[heap], metric)
     middle = median(values)
     spread = (max(values) - min(values)) / middle if middle else 0
-    return f"{middle:12.3f} {spread:6.0%} {ratio_to_baseline(results, heap, metric):7.2f}x"
+    return f"{middle:#12.4g} {spread:6.0%} {ratio_to_baseline(results, heap, metric):7.2f}x"
 
 
 def workload_table(name: str, results: Results) -> str:
