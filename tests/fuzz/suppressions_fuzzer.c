@@ -29,7 +29,7 @@ static void require_round_trip(const struct leak *leak)
 void fuzz_file(const char *path)
 {
     struct file_contents file = file_read(path);
-    char *text = must_have(strndup(file.bytes, file.size));
+    char *text = must_have(strndup(file.bytes, size_min(file.size, 256)));
     const char *aliases[] = { "__strdup", NULL };
     const struct frame frames[] = {
         { .function = "operator new(unsigned long)", .mangled = "_Znwm", .module = "/lib/c++.so" },

@@ -14,6 +14,7 @@ BLACK := $(PYTHON) -m black --quiet --line-length 100
 # The flags that file $(1) is compiled with.
 flags_for = $(or $(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
 	$(if $(filter tools/besom/%,$(1)),$(COMMAND_FLAGS)), \
+	$(if $(filter tests/fuzz/%,$(1)),$(FUZZER_FLAGS)), \
 	$(if $(filter tests/cases/%,$(1)),$(CASE_FLAGS)), \
 	$(if $(filter tests/%,$(1)),$(UNIT_TEST_FLAGS)),$(LANGUAGE))
 
