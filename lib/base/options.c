@@ -28,6 +28,10 @@ const struct option_key option_keys[OPTION_KEY_COUNT] = {
     { "verify", OPTION_SWITCH, FIELD(verify), "check each mark against a full one (off)" },
     { "stats", OPTION_PATH, FIELD(stats), "write JSON statistics at exit" },
     { "trace", OPTION_PATH, FIELD(trace), "write a Trace Event file as the program runs" },
+    { "snapshot", OPTION_PATH, FIELD(snapshot), "record stacks, and write a snapshot at the end" },
+    { "sample", OPTION_INTERVAL, FIELD(sample), "record one stack for so many bytes (off)" },
+    { "reclaim", OPTION_SWITCH, FIELD(reclaim), "reclaim leaks (on; off under leaks)" },
+    { "listen", OPTION_SWITCH, FIELD(listen), "answer besom snapshot (off; on under leaks)" },
 };
 
 static const char *const allowed_values[] = {
@@ -239,7 +243,7 @@ bool options_parse(struct options *settings, const char *text)
 
 void options_load(void)
 {
-    options.young = options.concurrent = options.page_tracking = true;
+    options.young = options.concurrent = options.page_tracking = options.reclaim = true;
     options.growth = 100;
 
     const char *text = secure_getenv(OPTIONS_VARIABLE);

@@ -19,14 +19,18 @@ struct options {
     bool concurrent;
     bool page_tracking;
     bool verify;
-    unsigned growth;        /* percent */
-    unsigned markers;       /* threads; 0 means one for each usable core */
-    size_t limit;           /* bytes; 0 means the cgroup's, SIZE_MAX none */
-    size_t stress;          /* bytes between collections; 0 means off */
-    unsigned first_process; /* the id of the process that the command started; 0 without it */
-    char stats[PATH_MAX];   /* an absolute pattern for options_expand_path; empty means none */
-    char trace[PATH_MAX];   /* the same */
-    char audit[PATH_MAX];   /* a plain path that all processes share; empty means no audit */
+    bool reclaim;
+    bool listen;
+    unsigned growth;         /* percent */
+    unsigned markers;        /* threads; 0 means one for each usable core */
+    size_t limit;            /* bytes; 0 means the cgroup's, SIZE_MAX none */
+    size_t stress;           /* bytes between collections; 0 means off */
+    size_t sample;           /* bytes between recorded stacks, on average; 0 means off */
+    unsigned first_process;  /* the id of the process that the command started; 0 without it */
+    char stats[PATH_MAX];    /* an absolute pattern for options_expand_path; empty means none */
+    char trace[PATH_MAX];    /* the same */
+    char snapshot[PATH_MAX]; /* the same */
+    char audit[PATH_MAX];    /* a plain path that all processes share; empty means no audit */
 };
 
 enum option_type {
@@ -46,7 +50,7 @@ struct option_key {
     const char *meaning; /* for the command's help */
 };
 
-enum { OPTION_KEY_COUNT = 11 };
+enum { OPTION_KEY_COUNT = 15 };
 extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
 /* This process's settings. Written once, by options_load. */
