@@ -195,7 +195,7 @@ static bool refill(struct marker *marker)
 void marker_drain(struct marker *marker, uint64_t deadline)
 {
     while (deadline && (marker->top > marker->stack || refill(marker))) {
-        bool may_batch = !marking.observer && !LOAD_RELAXED(heap.any_guarded);
+        bool may_batch = !marking.observer && !marking.witness && !LOAD_RELAXED(heap.any_guarded);
         while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES &&
                !marker->check_now)
             step(marker, may_batch);

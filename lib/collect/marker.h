@@ -34,6 +34,10 @@ struct marker {
 /* Sees memory just before it is scanned. A copy's words stand for those from `origin` on. */
 typedef void scan_observer(struct range memory, uintptr_t origin, bool aligned_only);
 
+/* Sees the marker after each scan, with what the scan has queued on top of its stack. It is how
+ * heap-lab follows a collection, and it must neither allocate nor block. */
+typedef void scan_witness(const struct marker *marker, struct range scanned, enum work_type type);
+
 /* The marking in progress. All but the atomics is set only while no marker is busy. */
 extern struct marking {
     struct candidate_pattern pattern;
@@ -41,6 +45,7 @@ extern struct marking {
     uint8_t wanted_spans;    /* only a span with one of these in its summary can hold one */
     bool concurrent;
     scan_observer *observer;
+    scan_witness *witness;       /* NULL unless the program is heap-lab */
     atomic_bool failed;          /* some memory could not be read, so the marks prove nothing */
     _Atomic size_t helper_time;  /* nanoseconds that marker threads have worked */
     _Atomic size_t harvest_time; /* nanoseconds spent finding what was written */

@@ -145,6 +145,7 @@ void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, e
 {
     if (UNLIKELY(marking.observer))
         marking.observer(memory, origin, type == WORK_TRACKED);
+    const struct range scanned = { origin, origin + range_size(memory) };
     marker->scanned_bytes += range_size(memory);
     for (; memory.start + sizeof(uintptr_t) <= memory.end; memory.start += PIECE_BYTES) {
         size_t count =
@@ -152,6 +153,8 @@ void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, e
                  marker->found);
         mark_found(marker, type == WORK_ROOT ? add_predecessors(marker->found, count) : count);
     }
+    if (UNLIKELY(marking.witness))
+        marking.witness(marker, scanned, type);
 }
 
 static size_t size_of(struct work work)
