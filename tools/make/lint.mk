@@ -11,6 +11,12 @@ SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard .ci t
 VIEWER_SCRIPTS = $(call find_files,tools,*.js)
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 
+# Most of lint's time goes to the few functions whose paths the analyser can never exhaust, and is
+# in proportion to this limit. `make lint ANALYSER_STEPS=225000` goes as deep as clang's default.
+ANALYSER_STEPS ?= 75000
+TIDY := clang-tidy --quiet $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang \
+	max-nodes=$(ANALYSER_STEPS))
+
 # The flags that file $(1) is compiled with.
 flags_for = $(or $(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
 	$(if $(filter tools/besom/%,$(1)),$(COMMAND_FLAGS)), \
@@ -45,9 +51,9 @@ lint-scripts:
 
 # A real build, because some warnings come only from the optimiser.
 lint-warnings:
-	@+$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all bench-programs
+	@+$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -g0 -Werror' all bench-programs
 
 lint-tidy: $(addprefix lint-tidy/,$(filter %.c,$(C_FILES)))
 
 lint-tidy/%:
-	@said=$$(clang-tidy --quiet $* -- $(call flags_for,$*) 2>&1) || { echo "$$said"; exit 1; }
+	@said=$$($(TIDY) $* -- $(call flags_for,$*) 2>&1) || { echo "$$said"; exit 1; }
