@@ -61,6 +61,30 @@ function table(rows) {
 }
 
 /**
+ * A table that scrolls under its heading, for rows that the caller fills in.
+ * @param {string} label
+ * @param {Record<string, string>} columns each heading, and its class
+ * @param {HTMLTableSectionElement} body
+ */
+function listTable(label, columns, body) {
+    const headings = Object.entries(columns).map(([name, style]) => html("th", {scope: "col", class: style}, name));
+    return html("div", {class: "scroll"}, html("table", {class: "list", "aria-label": label}, html("thead", {}, html("tr", {}, ...headings)), body));
+}
+
+/**
+ * Scrolls a row of a `listTable` into sight, and leaves the page where it is.
+ * @param {Element | null} row
+ */
+function revealRow(row) {
+    const box = row?.closest(".scroll");
+    if (!row || !box)
+        return;
+    const [inner, outer] = [row.getBoundingClientRect(), box.getBoundingClientRect()];
+    if (inner.top < outer.top + inner.height || inner.bottom > outer.bottom)
+        box.scrollTop += inner.top - outer.top - outer.height / 2;
+}
+
+/**
  * @param {number} value
  * @param {[string, number][]} units smallest first
  * @param {number} digits
@@ -83,4 +107,9 @@ function formatBytes(bytes) {
 /** @param {number} fraction */
 function formatPercent(fraction) {
     return `${Number((100 * fraction).toFixed(1))}%`;
+}
+
+/** @param {number} count @param {string} [noun] one that takes an s */
+function formatCount(count, noun) {
+    return count.toLocaleString("en") + (noun ? ` ${noun}${count === 1 ? "" : "s"}` : "");
 }

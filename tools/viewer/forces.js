@@ -1,0 +1,143 @@
+// The force-directed layout. All bodies repel each other, each reference is a spring, a weak pull
+// keeps loose parts near the centre, and damping brings them to rest. Nothing is random, so a page
+// looks the same each time it is opened.
+
+/**
+ * @typedef {object} Mass a node's place and speed, in units of about a pixel
+ * @property {number} x
+ * @property {number} y
+ * @property {number} speedX
+ * @property {number} speedY
+ * @property {boolean} [held] by the pointer, so that no force moves it
+ *
+ * @typedef {object} Layout
+ * @property {Mass[]} masses
+ * @property {Mass[][]} springs pairs, each pair once
+ * @property {number} aspect the width that it should take, over the height
+ * @property {number} heat scales every force, and falls with each tick
+ */
+
+const FORCES = {
+    repulsion: 14000,
+    nearest: 30,  // closer bodies repel no harder, or they would fly off
+    springLength: 70,
+    stiffness: 0.09,
+    centring: 0.008,
+    damping: 0.7,
+    topSpeed: 30,
+    cooling: 0.98,
+    cold: 0.01,
+};
+
+/** @param {Mass} first @param {Mass} second @param {number} x @param {number} y */
+function pushApart(first, second, x, y) {
+    first.speedX -= x;
+    first.speedY -= y;
+    second.speedX += x;
+    second.speedY += y;
+}
+
+/** @param {Layout} layout */
+function repel({masses, heat}) {
+    masses.forEach((first, index) => {
+        for (let other = index + 1; other < masses.length; other++) {
+            const second = masses[other];
+            const x = second.x - first.x || 0.01;
+            const y = second.y - first.y || 0.01;
+            const distance = Math.sqrt(x * x + y * y);
+            const push = heat * FORCES.repulsion / Math.max(distance, FORCES.nearest) ** 2;
+            pushApart(first, second, push * x / distance, push * y / distance);
+        }
+    });
+}
+
+/** @param {Layout} layout */
+function pullSprings({springs, heat}) {
+    for (const [first, second] of springs) {
+        const [x, y] = [second.x - first.x, second.y - first.y];
+        const distance = Math.hypot(x, y) || 1;
+        const push = heat * FORCES.stiffness * (FORCES.springLength - distance);
+        pushApart(first, second, push * x / distance, push * y / distance);
+    }
+}
+
+/**
+ * The pull is weaker along the picture's longer side, so that the graph spreads to fill it.
+ * @param {Layout} layout
+ */
+function pullToCentre({masses, aspect, heat}) {
+    for (const mass of masses) {
+        mass.speedX -= heat * FORCES.centring / aspect * mass.x;
+        mass.speedY -= heat * FORCES.centring * aspect * mass.y;
+    }
+}
+
+/** @param {Layout} layout */
+function dampAndMove({masses}) {
+    for (const mass of masses) {
+        const limit = FORCES.topSpeed / Math.hypot(mass.speedX, mass.speedY);
+        const kept = mass.held ? 0 : Math.min(FORCES.damping, limit);
+        mass.x += mass.speedX *= kept;
+        mass.y += mass.speedY *= kept;
+    }
+}
+
+/**
+ * @param {Layout} layout
+ * @returns {boolean} whether it is still moving
+ */
+function tickLayout(layout) {
+    repel(layout);
+    pullSprings(layout);
+    pullToCentre(layout);
+    dampAndMove(layout);
+    layout.heat *= FORCES.cooling;
+    return layout.heat > FORCES.cold;
+}
+
+/** @param {Layout} layout */
+function settleLayout(layout) {
+    while (tickLayout(layout)) continue;
+}
+
+/**
+ * A place on a spiral, which each `twist` winds differently.
+ * @param {number} index
+ * @returns {Mass}
+ */
+function massOnSpiral(index, twist = 0) {
+    const [distance, angle] = [40 * Math.sqrt(index + 0.5), index * (2.4 + twist * 0.37)];
+    return {x: distance * Math.cos(angle), y: distance * Math.sin(angle), speedX: 0, speedY: 0};
+}
+
+/** @param {Layout} layout */
+function countCrossings({springs}) {
+    /** @param {Mass} a @param {Mass} b @param {Mass} c which side of ab it is on */
+    const side = (a, b, c) => (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
+    let crossings = 0;
+    for (const [a, b] of springs) {
+        for (const [c, d] of springs)
+            crossings +=
+                Number(side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0);
+    }
+    return crossings / 2;
+}
+
+/**
+ * Forces can settle in a tangle, so a small graph gets several starts and keeps the tidiest.
+ * @param {Layout} layout
+ */
+function settleAfresh(layout) {
+    const {masses, springs} = layout;
+    const starts = Math.min(24, Math.ceil(150000 / (masses.length + springs.length + 1) ** 2));
+    let best = {crossings: Infinity, masses};
+    for (let twist = 0; twist < starts && best.crossings; twist++) {
+        masses.forEach((mass, index) => Object.assign(mass, massOnSpiral(index, twist)));
+        layout.heat = 1;
+        settleLayout(layout);
+        const crossings = starts > 1 ? countCrossings(layout) : 0;
+        if (crossings < best.crossings)
+            best = {crossings, masses: masses.map(mass => ({...mass}))};
+    }
+    masses.forEach((mass, index) => Object.assign(mass, best.masses[index]));
+}
