@@ -12,6 +12,7 @@ static const struct subcommand *const subcommands[] = {
     &run_subcommand,
     &audit_subcommand,
     &pauses_subcommand,
+    &view_subcommand,
 };
 
 static void print_help(FILE *out)

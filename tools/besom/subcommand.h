@@ -38,6 +38,7 @@ struct subcommand {
 };
 
 extern const struct subcommand run_subcommand, audit_subcommand, pauses_subcommand;
+extern const struct subcommand view_subcommand;
 
 /* Reads argv, which starts at the subcommand's name, and adds the collector's options among it to
  * BESOM_OPTIONS. Ends the command after --help or a mistake. */

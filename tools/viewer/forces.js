@@ -22,7 +22,7 @@ const FORCES = {
     nearest: 30,  // closer bodies repel no harder, or they would fly off
     springLength: 70,
     stiffness: 0.09,
-    centring: 0.008,
+    centring: 0.014,
     damping: 0.7,
     topSpeed: 30,
     cooling: 0.98,

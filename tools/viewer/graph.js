@@ -18,7 +18,8 @@
 const GRAPH = {
     margin: 44,
     mostStretch: 2,
-    roomForNode: 62,  // with less than a square of this side for each, the nodes shrink
+    roomForNode: 110,  // with a square of this side for each, the nodes have their own size
+    mostZoom: 1.25,
     mostAnimated: 200,
     captionLetters: 24,
     letterWidth: 6.7,
@@ -39,7 +40,8 @@ class Graph {
      */
     constructor(box, label, choose) {
         this.choose = choose;
-        this.image = box.appendChild(svg("svg", {role: choose ? "group" : "img", "aria-label": label}));
+        this.image =
+            box.appendChild(svg("svg", {role: choose ? "group" : "img", "aria-label": label}));
         /** @type {Map<number, Mass>} of every node ever shown, so that it comes back to its place */
         this.masses = new Map();
         /** @type {Layout} */
@@ -49,7 +51,7 @@ class Graph {
         this.nodes = [];
         /** @type {{ edge: GraphEdge, element: SVGGElement, bent: boolean }[]} */
         this.arrows = [];
-        this.fit = {left: 0, top: 0, scaleX: 1, scaleY: 1, shrink: 1};
+        this.fit = {left: 0, top: 0, scaleX: 1, scaleY: 1, zoom: 1};
         this.frame = 0;
         new ResizeObserver(() => this.place()).observe(box);
     }
@@ -59,27 +61,39 @@ class Graph {
         const focused = this.nodes.find(({element}) => element === document.activeElement);
         const drawn = edges.filter(edge => edge.tags);
         const keys = new Set(drawn.map(({from, to}) => `${from} ${to}`));
-        this.arrows = drawn.map(edge => ({
-            edge,
-            element: fill(drawArrow(edge.tags ?? []), {"data-from": edge.from, "data-to": edge.to}),
-            bent: keys.has(`${edge.to} ${edge.from}`),
-        }));
+        this.arrows = drawn.map(
+            edge => ({
+                edge,
+                element:
+                    fill(drawArrow(edge.tags ?? []), {"data-from": edge.from, "data-to": edge.to}),
+                bent: keys.has(`${edge.to} ${edge.from}`),
+            }));
         this.nodes = nodes.flatMap(node => node.look ? [this.drawNode(node, node.look)] : []);
         this.image.replaceChildren(
             ...this.arrows.map(arrow => arrow.element), ...this.nodes.map(node => node.element),
             ...this.nodes.map(node => node.caption));
         this.arrange(nodes, edges);
         this.place();
-        this.setTabStop(Math.max(0, this.nodes.findIndex(({node}) => node.id === focused?.node.id)), Boolean(focused));
+        this.setTabStop(
+            Math.max(0, this.nodes.findIndex(({node}) => node.id === focused?.node.id)),
+            Boolean(focused));
     }
 
     /** @param {GraphNode} node @param {Look} look */
     drawNode(node, look) {
-        const element = svg("g", {class: "node", "data-id": node.id}, svg("title", {}, node.description), drawShape(look));
-        const caption = svg("text", {class: ["caption", ...look.tags ?? []].join(" "), "aria-hidden": "true"}, shortenCaption(node.caption ?? ""));
+        const element =
+            svg("g", {class: "node", "data-id": node.id}, svg("title", {}, node.description),
+                drawShape(look));
+        const caption =
+            svg("text", {class: ["caption", ...look.tags ?? []].join(" "), "aria-hidden": "true"},
+                shortenCaption(node.caption ?? ""));
         element.addEventListener("pointerdown", event => this.drag(node.id, event));
         if (this.choose) {
-            fill(element, {role: "button", "aria-label": node.description, "aria-pressed": String(Boolean(look.tags?.includes("chosen")))});
+            fill(element, {
+                role: "button",
+                "aria-label": node.description,
+                "aria-pressed": String(Boolean(look.tags?.includes("chosen")))
+            });
             element.addEventListener("click", event => event.detail || this.choose?.(node.id));
             element.addEventListener("keydown", event => this.pressKey(node.id, event));
         }
@@ -93,7 +107,8 @@ class Graph {
     setTabStop(stop, focus) {
         if (!this.choose)
             return;
-        this.nodes.forEach(({element}, index) => fill(element, {tabindex: index === stop ? 0 : -1}));
+        this.nodes.forEach(
+            ({element}, index) => fill(element, {tabindex: index === stop ? 0 : -1}));
         if (focus)
             this.nodes[stop]?.element.focus({preventScroll: true});
     }
@@ -126,8 +141,9 @@ class Graph {
      */
     arrange(nodes, edges) {
         const ids = nodes.map(node => node.id).sort((a, b) => a - b);
-        const pairs = new Map(edges.filter(({from, to}) => from !== to)
-            .map(({from, to}) => [`${Math.min(from, to)}-${Math.max(from, to)}`, [from, to]]));
+        const pairs = new Map(
+            edges.filter(({from, to}) => from !== to)
+                .map(({from, to}) => [`${Math.min(from, to)}-${Math.max(from, to)}`, [from, to]]));
         const structure = `${ids} ${[...pairs.keys()].sort()}`;
         if (structure === this.structure)
             return;
@@ -177,7 +193,9 @@ class Graph {
             const [x, y] = [event.clientX - press.clientX, event.clientY - press.clientY];
             if (!mass.held && Math.hypot(x, y) < 4)
                 return;
-            Object.assign(mass, {held: true, x: start.x + x / this.fit.scaleX, y: start.y + y / this.fit.scaleY});
+            Object.assign(
+                mass,
+                {held: true, x: start.x + x / this.fit.scaleX, y: start.y + y / this.fit.scaleY});
             if (this.layout.masses.length <= GRAPH.mostAnimated)
                 this.warm(0.3);
             this.place();
@@ -197,13 +215,15 @@ class Graph {
         /** @param {number[]} places @param {number} room @param {number} margin */
         const span = (places, room, margin) => {
             const [low, high] = [Math.min(...places), Math.max(...places)];
-            const scale = Math.min(GRAPH.mostStretch, Math.max(1, room - 2 * margin) / (high - low));
+            const scale =
+                Math.min(GRAPH.mostStretch, Math.max(1, room - 2 * margin) / (high - low));
             return [(room - scale * (low + high)) / 2, scale];
         };
         const [left, scaleX] = span(masses.map(mass => mass.x), width, GRAPH.margin);
         const [top, scaleY] = span(masses.map(mass => mass.y), height, GRAPH.margin);
-        const shrink = Math.min(1, Math.sqrt(width * height / masses.length) / GRAPH.roomForNode / 1.4);
-        this.fit = {left, top, scaleX, scaleY, shrink};
+        const zoom =
+            Math.min(GRAPH.mostZoom, Math.sqrt(width * height / masses.length) / GRAPH.roomForNode);
+        this.fit = {left, top, scaleX, scaleY, zoom};
     }
 
     place() {
@@ -211,13 +231,13 @@ class Graph {
         // The picture must hold still under a node that is being dragged.
         if (!this.layout.masses.some(mass => mass.held))
             this.refit(width, height);
-        const {left, top, scaleX, scaleY, shrink} = this.fit;
+        const {left, top, scaleX, scaleY, zoom} = this.fit;
         /** @type {Map<number, Disc>} */
         const discs = new Map();
         for (const {node, element} of this.nodes) {
             const mass = this.massOf(node.id);
             const [x, y] = [left + mass.x * scaleX, top + mass.y * scaleY];
-            const radius = shrink * (node.radius ?? SHAPE_RADIUS);
+            const radius = zoom * (node.radius ?? SHAPE_RADIUS);
             fill(element, {transform: `translate(${x},${y}) scale(${radius / SHAPE_RADIUS})`});
             discs.set(node.id, {x, y, radius});
         }
@@ -242,8 +262,13 @@ class Graph {
                 return;
             const disc = discs[index];
             const x = Math.max(across, Math.min(width - across, disc.x));
-            const free = [1, -1].map(side => ({x, y: disc.y + side * (disc.radius + 10), across, down: 7}))
-                .find(spot => taken.every(other => Math.abs(other.x - x) > other.across + across || Math.abs(other.y - spot.y) > other.down + spot.down));
+            const free =
+                [1, -1]
+                    .map(side => ({x, y: disc.y + side * (disc.radius + 10), across, down: 7}))
+                    .find(
+                        spot => taken.every(
+                            other => Math.abs(other.x - x) > other.across + across ||
+                                Math.abs(other.y - spot.y) > other.down + spot.down));
             fill(caption, {x, y: (free?.y ?? 0) + 4, visibility: free ? "visible" : "hidden"});
             if (free)
                 taken.push(free);

@@ -67,8 +67,13 @@ function table(rows) {
  * @param {HTMLTableSectionElement} body
  */
 function listTable(label, columns, body) {
-    const headings = Object.entries(columns).map(([name, style]) => html("th", {scope: "col", class: style}, name));
-    return html("div", {class: "scroll"}, html("table", {class: "list", "aria-label": label}, html("thead", {}, html("tr", {}, ...headings)), body));
+    const headings = Object.entries(columns).map(
+        ([name, style]) => html("th", {scope: "col", class: style}, name));
+    return html(
+        "div", {class: "scroll"},
+        html(
+            "table", {class: "list", "aria-label": label},
+            html("thead", {}, html("tr", {}, ...headings)), body));
 }
 
 /**

@@ -24,8 +24,10 @@ class Player {
         this.field = html("input", {id: "step", type: "number", ...range});
         this.field.onfocus = () => this.pause();
         this.field.onchange = () => this.jump(this.field.valueAsNumber);
-        this.speed = html("select", {id: "speed", "aria-label": "Speed"},
-            ...[1, 3, 10].map(rate => html("option", {value: rate}, `${formatCount(rate, "step")} a second`)));
+        this.speed = html(
+            "select", {id: "speed", "aria-label": "Speed"},
+            ...[1, 3, 10].map(
+                rate => html("option", {value: rate}, `${formatCount(rate, "step")} a second`)));
         this.speed.onchange = () => this.timer && this.play();
         this.toggle = html("button", {id: "play", class: "primary", title: "Space"}, "Play");
         this.toggle.onclick = () => this.playOrPause();
@@ -38,14 +40,18 @@ class Player {
             End: () => this.jump(last),
             " ": () => this.playOrPause(),
         };
-        this.backward = [this.button("start", "Start", "Home"), this.button("back", "Back", "ArrowLeft")];
-        this.forward = [this.button("next", "Next", "ArrowRight"), this.button("end", "End", "End")];
+        this.backward =
+            [this.button("start", "Start", "Home"), this.button("back", "Back", "ArrowLeft")];
+        this.forward =
+            [this.button("next", "Next", "ArrowRight"), this.button("end", "End", "End")];
         document.addEventListener("keydown", event => this.pressKey(event));
     }
 
     /** @param {keyof typeof PLAYER_ICONS} id @param {string} name @param {string} key */
     button(id, name, key) {
-        const icon = svg("svg", {viewBox: "0 0 14 14", "aria-hidden": "true"}, svg("path", {d: PLAYER_ICONS[id]}));
+        const icon =
+            svg("svg", {viewBox: "0 0 14 14", "aria-hidden": "true"},
+                svg("path", {d: PLAYER_ICONS[id]}));
         const button = html("button", {id, "aria-keyshortcuts": key}, icon, name);
         button.onclick = this.keys[key];
         return button;
@@ -54,7 +60,8 @@ class Player {
     controls() {
         return html(
             "div", {class: "controls", role: "group", "aria-label": "Player"},
-            html("span", {}, ...this.backward, ...this.forward), html("span", {}, this.toggle, this.speed), this.slider,
+            html("span", {}, ...this.backward, ...this.forward),
+            html("span", {}, this.toggle, this.speed), this.slider,
             html("label", {}, "Step", this.field, `of ${formatCount(this.last)}`));
     }
 
@@ -85,7 +92,8 @@ class Player {
         this.slider.value = this.field.value = String(this.position);
         // A button that was really disabled would lose the keyboard's focus.
         for (const button of this.backward) fill(button, {"aria-disabled": String(!this.position)});
-        for (const button of this.forward) fill(button, {"aria-disabled": String(this.position === this.last)});
+        for (const button of this.forward)
+            fill(button, {"aria-disabled": String(this.position === this.last)});
         this.show(this.position, Boolean(this.timer));
     }
 
@@ -99,7 +107,8 @@ class Player {
 
     play() {
         clearInterval(this.timer);
-        this.timer = setInterval(() => this.moveTo(this.position + 1), 1000 / Number(this.speed.value));
+        this.timer =
+            setInterval(() => this.moveTo(this.position + 1), 1000 / Number(this.speed.value));
         this.toggle.textContent = "Pause";
     }
 

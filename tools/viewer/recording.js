@@ -1,6 +1,7 @@
 // The page of `besom view` for a heap-lab recording.
 
-const recording = /** @type {{ name: string, commands: { text: string, steps: Step[] }[] }} */ (pageData());
+const recording =
+    /** @type {{ name: string, commands: { text: string, steps: Step[] }[] }} */ (pageData());
 const recordedSteps = recording.commands.flatMap(command => command.steps);
 
 /** @param {Heap} heap @param {Block} block @returns {Look} */
@@ -44,14 +45,16 @@ function referenceEdges(heap, step) {
  */
 function sceneAt(position) {
     /** @param {number} index whether a scene starts at that step */
-    const starts = index => recordedSteps[index - 1].step === "done" || recordedSteps[index].step === "clear";
+    const starts = index =>
+        recordedSteps[index - 1].step === "done" || recordedSteps[index].step === "clear";
     let [first, end] = [Math.max(0, position - 1), Math.max(1, position)];
     while (first > 0 && !starts(first)) first--;
     while (end < recordedSteps.length && !starts(end)) end++;
 
     const heap = heapAfter(recordedSteps.slice(0, first + 1));
     const ids = new Set(heap.blocks.keys());
-    const springs = [...heap.blocks.values()].flatMap(({id, targets}) => [...targets].map(to => ({from: id, to})));
+    const springs = [...heap.blocks.values()].flatMap(
+        ({id, targets}) => [...targets].map(to => ({from: id, to})));
     for (const step of recordedSteps.slice(first + 1, end)) {
         if (step.step === "allocate")
             ids.add(step.block);
@@ -77,7 +80,9 @@ function drawHeap(graph, heap, position) {
             look?.tags?.push("chosen");
         return {id, look, description: block ? describeBlock(heap, block) : ""};
     });
-    graph.show(nodes, [...springs.map(({from, to}) => ({from, to, tags: null})), ...referenceEdges(heap, step)]);
+    graph.show(
+        nodes,
+        [...springs.map(({from, to}) => ({from, to, tags: null})), ...referenceEdges(heap, step)]);
 }
 
 /** @param {Heap} heap */
@@ -100,7 +105,8 @@ function blockRows(heap, step) {
         return html(
             "tr", {class: block.id === subjectOf(step) ? "chosen" : ""},
             html("th", {scope: "row"}, shapeIcon({shape, tags}), String(block.id)),
-            html("td", {}, block.old ? "old" : "young"), html("td", {}, facts.filter(Boolean).join(", ")),
+            html("td", {}, block.old ? "old" : "young"),
+            html("td", {}, facts.filter(Boolean).join(", ")),
             html("td", {}, [...block.targets].join(", ")));
     });
 }
@@ -138,13 +144,15 @@ function commandChooser() {
 
 /** @param {HTMLSelectElement} chooser @param {number} position */
 function selectCommand(chooser, position) {
-    const begun = [...chooser.options].filter(option => !option.disabled && Number(option.value) <= position);
+    const begun =
+        [...chooser.options].filter(option => !option.disabled && Number(option.value) <= position);
     chooser.selectedIndex = begun.pop()?.index ?? -1;
 }
 
 function recordingSummary() {
     const collections = recordedSteps.filter(step => step.step === "collect").length;
-    return `${formatCount(recording.commands.length, "command")}, ${formatCount(collections, "collection")} and ` +
+    return `${formatCount(recording.commands.length, "command")}, ${
+               formatCount(collections, "collection")} and ` +
         `${formatCount(recordedSteps.length, "step")}, as the collector took them.`;
 }
 
@@ -160,7 +168,8 @@ function showRecording() {
     const player = new Player(recordedSteps.length, (position, playing) => {
         const heap = heapAfter(recordedSteps.slice(0, position));
         const step = recordedSteps[position - 1];
-        phase.textContent = heap.collection ? COLLECTIONS[heap.collection.kind].name : "The program runs";
+        phase.textContent =
+            heap.collection ? COLLECTIONS[heap.collection.kind].name : "The program runs";
         // A screen reader could not keep up with play.
         fill(sentence, {"aria-live": playing ? "off" : "polite"});
         sentence.textContent = step ? STEP_SENTENCES[step.step](step, heap) : "The heap is empty.";
@@ -172,18 +181,21 @@ function showRecording() {
     });
     chooser.onchange = () => player.jump(Number(chooser.value));
 
-    const columns = {Block: "", Age: "", State: "", "Refers to": ""};
+    const columns = {Block: "narrow", Age: "narrow", State: "state", "Refers to": ""};
     showPage(
         `Besom heap lab: ${recording.name}`, html("p", {class: "brand"}, "Besom heap lab"),
         html("h1", {}, recording.name), html("p", {id: "summary"}, recordingSummary()),
-        html("div", {class: "cards split"},
-            html("section", {class: "card wide"}, player.controls()),
+        html(
+            "div", {class: "cards split"}, html("section", {class: "card wide"}, player.controls()),
             html("section", {class: "card"}, phase, sentence, picture, recordingLegend()),
-            html("section", {class: "card side"},
+            html(
+                "section", {class: "card side"},
                 html("label", {class: "field"}, html("h2", {}, "Command"), chooser),
                 html("h2", {}, "Worklist ", html("span", {class: "note"}, "top first")), worklist,
                 html("h2", {}, "Blocks"), listTable("Blocks", columns, rows))),
-        html("p", {class: "note hint"}, "Keys: ← and → step, Home and End jump, Space plays. Drag a block to move it."));
+        html(
+            "p", {class: "note hint"},
+            "Keys: ← and → step, Home and End jump, Space plays. Drag a block to move it."));
 
     // The page opens on the heap that the first collection finds.
     const firstCollection = recordedSteps.findIndex(step => step.step === "collect");

@@ -38,7 +38,8 @@ const COLLECTIONS = {
     },
     young: {
         name: "Young collection",
-        starts: "A young collection starts. It takes every old block as live, and traces only the young.",
+        starts:
+            "A young collection starts. It takes every old block as live, and traces only the young.",
         spares: "a young collection spares old blocks and all that they refer to",
     },
     counts: {
@@ -86,7 +87,15 @@ class Heap {
         else if (step === "root" || step === "unroot")
             this.block(block).root = step === "root";
         else
-            this.collection = {kind, worklist: [], marked: new Set(), freed: new Set(), remembered: [], counts: new Map(), done: false};
+            this.collection = {
+                kind,
+                worklist: [],
+                marked: new Set(),
+                freed: new Set(),
+                remembered: [],
+                counts: new Map(),
+                done: false
+            };
     }
 
     /** @param {Step} whole @param {Collection} collection */
@@ -125,9 +134,12 @@ class Heap {
 
     /** The blocks that no root leads to, and that have not been freed. */
     unreachable() {
-        const reached = new Set([...this.blocks.values()].filter(block => block.root).map(block => block.id));
-        for (const id of reached) this.blocks.get(id)?.targets.forEach(target => reached.add(target));
-        return [...this.blocks.keys()].filter(id => !reached.has(id) && this.stateOf(id) !== "freed");
+        const reached =
+            new Set([...this.blocks.values()].filter(block => block.root).map(block => block.id));
+        for (const id of reached)
+            this.blocks.get(id)?.targets.forEach(target => reached.add(target));
+        return [...this.blocks.keys()].filter(
+            id => !reached.has(id) && this.stateOf(id) !== "freed");
     }
 }
 
@@ -174,20 +186,26 @@ const STEP_SENTENCES = {
     clear: () => "The heap is emptied.",
     allocate: ({block, old}) => `Block ${block} is allocated${old ? ", and is already old" : ""}.`,
     link: ({from, to}) => `Block ${from} now refers to ${from === to ? "itself" : `block ${to}`}.`,
-    unlink: ({from, to}) => `Block ${from} drops its reference to ${from === to ? "itself" : `block ${to}`}.`,
+    unlink: ({from, to}) =>
+        `Block ${from} drops its reference to ${from === to ? "itself" : `block ${to}`}.`,
     root: ({block}) => `Block ${block} becomes a root.`,
     unroot: ({block}) => `Block ${block} is no longer a root.`,
-    collect: ({kind, automatic}) => (automatic ? "The heap has reached its threshold. " : "") + COLLECTIONS[kind].starts,
+    collect: ({kind, automatic}) =>
+        (automatic ? "The heap has reached its threshold. " : "") + COLLECTIONS[kind].starts,
     find_root: ({block}, heap) => heap.collection?.kind === "young" && heap.block(block).old ?
-        `The collector reads the root at block ${block}. It is old, so there is no need to trace it.` :
+        `The collector reads the root at block ${
+            block}. It is old, so there is no need to trace it.` :
         `The collector reads the root at block ${block}.`,
-    remembered: ({from, to}) => `A dirty card remembers that old block ${from} refers to young block ${to}.`,
+    remembered: ({from, to}) =>
+        `A dirty card remembers that old block ${from} refers to young block ${to}.`,
     queue: sayWhyQueued,
     mark: ({block}) => `Block ${block} leaves the worklist and is marked. Its references are read.`,
     sweep: ({block}) => `Block ${block} was never marked, so the sweep frees it.`,
     promote: ({block}) => `Block ${block} has survived, so it is now old.`,
-    count: ({block, count}) => `Block ${block} has ${formatCount(count, "reference")} to it, counting roots.`,
-    release: ({from, to, count}) => `Block ${from} lets go of block ${to}, whose count falls to ${count}.`,
+    count: ({block, count}) =>
+        `Block ${block} has ${formatCount(count, "reference")} to it, counting roots.`,
+    release: ({from, to, count}) =>
+        `Block ${from} lets go of block ${to}, whose count falls to ${count}.`,
     free: ({block}) => `Block ${block} has a count of 0, so it is freed.`,
     done: sayResult,
 };

@@ -29,7 +29,8 @@ const EMBLEMS = {
     marked: () =>
         [svg("circle", {class: "mark-sign", cx: 14, cy: 13, r: 7.5}),
          svg("path", {class: "tick-sign", d: "M10.5,13l2.5,3l4.5,-6"})],
-    freed: () => [svg("path", {class: "free-sign", d: "M-15,-15l9,9M15,-15l-9,9M-15,15l9,-9M15,15l-9,-9"})],
+    freed: () => [svg(
+        "path", {class: "free-sign", d: "M-15,-15l9,9M15,-15l-9,9M-15,15l9,-9M15,15l-9,-9"})],
     cycle: () => [svg("path", {class: "cycle-sign", d: "M6,-4A7,7 0 1 0 7,2M7,-9v5.5h-5.5"})],
 };
 
@@ -41,9 +42,19 @@ function drawShape({shape, tags = [], text, badge}) {
         svg("path", {class: "outline", d: outline}),
         ...tags.flatMap(tag => EMBLEMS[tag]?.(outline) ?? []),
         ...text ? [svg("text", {y: 4.5, class: text.length > 3 ? "long" : ""}, text)] : [],
-        ...badge ? [svg("rect", {class: "badge", x: 7, y: -22, width: 8 + 7 * badge.length, height: 15, rx: 7.5}),
-                    svg("text", {class: "badge", x: 11 + 3.5 * badge.length, y: -10.5}, badge)] :
-                   []);
+        ...badge ?
+            [
+                svg("rect", {
+                    class: "badge",
+                    x: 7,
+                    y: -22,
+                    width: 8 + 7 * badge.length,
+                    height: 15,
+                    rx: 7.5
+                }),
+                svg("text", {class: "badge", x: 11 + 3.5 * badge.length, y: -10.5}, badge)
+            ] :
+            []);
 }
 
 /**
@@ -62,7 +73,8 @@ function arrowPaths(from, to, bent) {
 
     const towards = Math.atan2(to.y - from.y, to.x - from.x);
     const bend = bent ? 0.35 : 0;
-    const [leaves, arrives] = from === to ? [-0.9, 0.2] : [towards + bend, towards + Math.PI - bend];
+    const [leaves, arrives] =
+        from === to ? [-0.9, 0.2] : [towards + bend, towards + Math.PI - bend];
     const start = at(from, leaves, from.radius);
     const tip = at(to, arrives, to.radius * 1.15 + 2);
     const end = at(tip, arrives, head * 0.8);
