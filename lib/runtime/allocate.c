@@ -99,11 +99,11 @@ static void *allocate(size_t size, enum besom_kind kind, size_t alignment, bool 
     return block;
 }
 
-void *allocate_after_spill(size_t size, uintptr_t kind, size_t alignment, uintptr_t zeroed,
-                           uintptr_t spill)
+void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                           uintptr_t zeroed, uintptr_t spill)
 {
     entry_spill = spill;
-    void *block = allocate(size, (enum besom_kind)kind, alignment, zeroed);
+    void *block = allocate(size, (enum besom_kind)(uint8_t)kind_and_allocator, alignment, zeroed);
     entry_spill = 0;
     return block;
 }

@@ -26,9 +26,10 @@ enum {
 
 THREAD_LOCAL uintptr_t entry_spill;
 struct lock collector_lock;
-static int disables;                  /* changed under the lock */
-static const char *_Atomic forbidden; /* why no collection may run, or NULL */
-static _Atomic size_t stress_bytes;   /* taken since the last collection under `stress` */
+static int disables;                        /* changed under the lock */
+static const int *_Atomic program_disables; /* set once */
+static const char *_Atomic forbidden;       /* why no collection may run, or NULL */
+static _Atomic size_t stress_bytes;         /* taken since the last collection under `stress` */
 static unsigned stress_count;
 
 struct task {
@@ -100,9 +101,15 @@ static void run_unless_busy(struct task *task)
     signal_mask_restore(mask);
 }
 
+static bool is_disabled(void)
+{
+    const int *count = program_disables;
+    return LOAD_RELAXED(disables) > 0 || (count && LOAD_RELAXED(*count));
+}
+
 static bool may_pause(void)
 {
-    if (disables > 0)
+    if (is_disabled())
         return false;
     if (!forbidden)
         return true;
@@ -170,7 +177,7 @@ static bool is_due(enum collection_phase phase)
 {
     if (phase == PHASE_SWEEPING)
         return true;
-    if (LOAD_RELAXED(disables) > 0 || options.audit[0])
+    if (is_disabled() || options.audit[0] || !options.reclaim)
         return false;
     return stress_is_due() || (phase == PHASE_MARKING ? collection_marking_needs_attention()
                                                       : heap.in_use >= pacer_threshold());
@@ -285,6 +292,11 @@ void collector_add_disables(int change)
 {
     if (disables + change >= 0)
         STORE_RELAXED(disables, disables + change);
+}
+
+void collector_obey(const int *count)
+{
+    program_disables = count;
 }
 
 void collector_forbid(const char *reason)

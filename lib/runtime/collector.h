@@ -39,6 +39,9 @@ void collector_trim(size_t changed_bytes);
 /* No collection starts or ends while the sum of these is above zero. The caller holds the lock. */
 void collector_add_disables(int change);
 
+/* Nor does one while this count, which the program changes without any call, is not zero. */
+void collector_obey(const int *count);
+
 /* For good. */
 void collector_forbid(const char *reason);
 bool collector_is_forbidden(void);

@@ -3,7 +3,10 @@
 #include "base/options.h"
 #include "heap/central.h"
 #include "observe/audit.h"
+#include "runtime/allocate.h"
 #include "runtime/collector.h"
+#include "runtime/free.h"
+#include "runtime/process.h"
 
 #include <string.h>
 #include <valgrind/memcheck.h>
@@ -40,6 +43,19 @@ void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment, boo
         VALGRIND_MALLOCLIKE_BLOCK(block, size, 0, zeroed);
     }
     return block;
+}
+
+void *observed_reallocate(void *pointer, size_t size, enum snapshot_allocator allocator)
+{
+    (void)allocator;
+    process_start();
+    struct block block = block_or_abort(pointer, "realloc");
+    void *moved = allocate_slowly(size, block.kind, GRANULE_BYTES, block.kind == BESOM_TRACKED);
+    if (moved) {
+        besom_copy(moved, pointer, size_min(size, observed_usable_size(&block)));
+        free_slowly(pointer);
+    }
+    return moved;
 }
 
 void observed_free(const struct block *block)

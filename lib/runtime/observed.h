@@ -3,9 +3,13 @@
 #ifndef BESOM_RUNTIME_OBSERVED_H
 #define BESOM_RUNTIME_OBSERVED_H
 
+#include "base/snapshot_format.h"
 #include "heap/block.h"
 
 void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment, bool zeroed);
+
+/* realloc, of a block that is not NULL to a size that is not 0. */
+void *observed_reallocate(void *block, size_t size, enum snapshot_allocator allocator);
 
 /* Just before the block is freed. */
 void observed_free(const struct block *block);

@@ -8,7 +8,10 @@
 extern struct process {
     /* Points to a word that is 1 once Besom has started, and that a fork wipes. */
     const _Atomic int *ready;
-    bool observed;    /* every block takes the slow path, alone and padded: Valgrind, or an audit */
+    /* If not NULL, called in the pause that ends any marking. */
+    void (*inspect)(void);
+    bool observed;    /* every block takes the slow path, and has a label */
+    bool records;     /* that is for leak reports, rather than for Valgrind or an audit */
     bool quarantines; /* a freed slot is not reused before the next sweep */
     bool caches;      /* freed blocks go to the thread's cache */
 } process;
