@@ -4,6 +4,7 @@
 #include <sys/platform/x86.h>
 
 #define STEP_BYTES 64
+#define STREAM_BYTES 4096 /* a range this long is probably followed by more */
 #define WORD_STARTS 0x0101010101010101ULL
 
 /* One bit for each of 64 bytes. */
@@ -80,6 +81,9 @@ find_with(hit_finder *find_hits, bool aligned_only, const struct candidate_patte
     size_t count = 0;
     for (size_t offset = 0; offset < size; offset += STEP_BYTES) {
         const char *bytes = (const char *)start + offset;
+        /* The processor's own prefetcher stops at each page's end. */
+        if (size >= STREAM_BYTES)
+            __builtin_prefetch(bytes + STREAM_BYTES);
         struct hits hits = size - offset >= STEP_BYTES
                                ? find_hits(&pattern, bytes)
                                : hits_in_tail(find_hits, &pattern, bytes, offset, size - offset);

@@ -10,10 +10,11 @@
  * Concurrent: this is incremental update. Blocks are allocated unmarked. The invariant is that each
  * pointer in a marked block, or in a watched root, that leads to an unmarked block lies in queued
  * work or on a dirty card or page, or was stored by a barrier that still holds it in a register:
+ *   - Cards and pages are cleaned once without being read, before any block is scanned.
  *   - A block is marked before it is scanned. A store that the scan misses comes after it, and
  *     dirties the card or page.
  *   - A harvest cleans first and reads after. It sees every store before the cleaning, and any
- * later one dirties again. It passes over unmarked blocks, whose whole scan is still to come.
+ *     later one dirties again. It passes over unmarked blocks, whose whole scan is still to come.
  *   - Work is never dropped. If the pool overflows, every marked block is scanned again.
  * The last pause marks from the registers and all other roots, harvests once more and drains.
  * Nothing is then queued or dirty, so whatever is reachable is marked. If that pause runs out of
@@ -265,11 +266,14 @@ enum cycle_outcome cycle_start_concurrent(struct cycle *cycle)
     if (window_is_tight() || !dirty_prepare(false))
         return end(cycle, CYCLE_GAVE_UP, NULL);
     start_marking(false, true);
+    /* A helper left from the last collection must not scan a block before the cleaning. */
+    work_recall();
     mark_roots(cycle, false, ROOTS_ALL_AND_WATCH);
     marker_drain(marker, 0);
-    /* Queued last, so done first, while hardly anything is marked that it must scan again. */
-    dirty_queue_harvest(marker, false);
+    work_postpone();
+    dirty_queue_cleaning(marker);
     marker_drain(marker, 0);
+    work_end_recall();
     return end(cycle, CYCLE_UNFINISHED, "concurrent start");
 }
 

@@ -12,14 +12,21 @@ enum {
     UNTRACKED_BYTES_MOST = 4 << 20,
     /* With more plain large blocks than this, their whole area is harvested at once. */
     SEPARATE_LARGE_MOST = 64,
+    /* Lifting more write protection at once would itself be a stall. */
+    UNPROTECT_BYTES = 32 << 20,
 };
 
 /* Set in a pause, while no marker is busy. */
 static struct {
     bool young;    /* only old blocks are marked */
     bool tracking; /* pages are being tracked */
-    bool protected_any;
 } dirty;
+
+/* Hints about the heap's write protection, which any thread updates. */
+static struct {
+    enum protection_state { UNPROTECTED, PROTECTED, LIFTING } state;
+    size_t lifted; /* bytes from each area's start */
+} protection;
 
 atomic_bool dirty_roots_were_missed;
 
@@ -39,20 +46,30 @@ static void tally_large(struct large *block, void *context)
     tally->bytes += block->size;
 }
 
-static bool has_many_plain_large(struct tally *tally)
+/* Visits up to `most` of each age that can be marked. */
+static void visit_plain_large(size_t most, large_visitor *visit, void *context)
 {
-    large_visit(BESOM_PLAIN, AGE_OLD, SEPARATE_LARGE_MOST + 1, tally_large, tally);
+    large_visit(BESOM_PLAIN, AGE_OLD, most, visit, context);
     if (!dirty.young)
-        large_visit(BESOM_PLAIN, AGE_YOUNG, SEPARATE_LARGE_MOST + 1, tally_large, tally);
-    return tally->count > SEPARATE_LARGE_MOST;
+        large_visit(BESOM_PLAIN, AGE_YOUNG, most, visit, context);
+}
+
+/* It stops counting once there are too many to harvest separately. */
+static struct tally tally_plain_large(void)
+{
+    struct tally tally = { 0, 0 };
+    visit_plain_large(SEPARATE_LARGE_MOST + 1, tally_large, &tally);
+    return tally;
 }
 
 static bool has_little_plain(void)
 {
-    struct tally tally = { 0, 0 };
-    has_many_plain_large(&tally);
+    struct tally large = tally_plain_large();
+    if (large.count > SEPARATE_LARGE_MOST)
+        return false;
     size_t count = span_count();
-    for (size_t number = 0; tally.bytes <= UNTRACKED_BYTES_MOST; tally.bytes += SPAN_BYTES) {
+    for (size_t number = 0, bytes = large.bytes; bytes <= UNTRACKED_BYTES_MOST;
+         bytes += SPAN_BYTES) {
         number = bytes_find(heap.summaries, number + 1, count, plain_spans(), plain_spans(), true);
         if (number == count)
             return true;
@@ -77,7 +94,8 @@ bool dirty_prepare(bool young)
         return true;
     dirty.tracking = options.page_tracking && page_tracking_open() &&
                      watch_area(REGION_SMALL_BLOCKS) && watch_area(REGION_LARGE_BLOCKS);
-    dirty.protected_any |= dirty.tracking;
+    if (dirty.tracking)
+        STORE_RELAXED(protection.state, PROTECTED);
     return dirty.tracking;
 }
 
@@ -86,32 +104,45 @@ bool dirty_is_tracking(void)
     return dirty.tracking;
 }
 
+static void unprotect_piece(enum region_name name, size_t offset)
+{
+    struct range area = region_committed(name);
+    struct range piece = { area.start + offset, area.start + offset + UNPROTECT_BYTES };
+    if (range_size(range_overlap(area, piece)))
+        page_tracking_unprotect(range_overlap(area, piece));
+}
+
+/* Threads may repeat or skip a piece, or lift a protection just renewed. None of that hides a
+ * store. */
+static void unprotect_more(void)
+{
+    size_t offset = LOAD_RELAXED(protection.lifted);
+    STORE_RELAXED(protection.lifted, offset + UNPROTECT_BYTES);
+    unprotect_piece(REGION_SMALL_BLOCKS, offset);
+    unprotect_piece(REGION_LARGE_BLOCKS, offset);
+    if (offset + UNPROTECT_BYTES >=
+        size_max(range_size(heap_small_area()), range_size(heap_large_area())))
+        STORE_RELAXED(protection.state, UNPROTECTED);
+}
+
 void dirty_stop_tracking(void)
 {
-    if (dirty.protected_any && page_tracking_is_open()) {
-        page_tracking_check();
-        page_tracking_unprotect(region_committed(REGION_SMALL_BLOCKS));
-        page_tracking_unprotect(region_committed(REGION_LARGE_BLOCKS));
-    }
-    dirty.protected_any = false;
+    if (LOAD_RELAXED(protection.state) != PROTECTED)
+        return;
+    page_tracking_check();
+    STORE_RELAXED(protection.lifted, 0);
+    STORE_RELAXED(protection.state, LIFTING);
+    unprotect_more();
 }
 
 void dirty_expect_writes(size_t span_number)
 {
-    if (LOAD_RELAXED(dirty.protected_any)) {
-        uintptr_t start = span_start(&heap.spans[span_number]);
+    enum protection_state state = LOAD_RELAXED(protection.state);
+    if (state == LIFTING)
+        unprotect_more();
+    uintptr_t start = span_start(&heap.spans[span_number]);
+    if (state != UNPROTECTED)
         page_tracking_unprotect((struct range){ start, start + SPAN_BYTES });
-    }
-}
-
-static void queue_pages(struct marker *marker, struct range range)
-{
-    marker_push(marker, dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN, range);
-}
-
-static void queue_large(struct large *block, void *marker)
-{
-    queue_pages(marker, large_range(block));
 }
 
 /* Queues each stretch of spans whose summary, masked by `bits`, is `value`. */
@@ -126,9 +157,19 @@ static void queue_spans(struct marker *marker, uint8_t bits, uint8_t value, enum
     }
 }
 
-static void queue_plain(struct marker *marker)
+struct large_queue {
+    struct marker *marker;
+    enum work_type type;
+};
+
+static void queue_large(struct large *block, void *context)
 {
-    enum work_type type = dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN;
+    const struct large_queue *queue = context;
+    marker_push(queue->marker, queue->type, large_range(block));
+}
+
+static void queue_plain(struct marker *marker, enum work_type type)
+{
     if (dirty.young) {
         /* A span that has just been allocated from will be again. Scanning its old blocks costs
          * less than a fault on each of its pages. */
@@ -138,13 +179,10 @@ static void queue_plain(struct marker *marker)
     } else {
         queue_spans(marker, plain_spans(), plain_spans(), type);
     }
-    if (dirty.tracking && has_many_plain_large(&(struct tally){ 0, 0 })) {
-        queue_pages(marker, (struct range){ heap.large_start, heap_large_area().end });
-        return;
-    }
-    large_visit(BESOM_PLAIN, AGE_OLD, SIZE_MAX, queue_large, marker);
-    if (!dirty.young)
-        large_visit(BESOM_PLAIN, AGE_YOUNG, SIZE_MAX, queue_large, marker);
+    if (dirty.tracking && tally_plain_large().count > SEPARATE_LARGE_MOST)
+        marker_push(marker, type, heap_large_area());
+    else
+        visit_plain_large(SIZE_MAX, queue_large, &(struct large_queue){ marker, type });
 }
 
 static void queue_areas(struct marker *marker, enum work_type type)
@@ -159,9 +197,17 @@ void dirty_queue_harvest(struct marker *marker, bool in_pause)
         queue_areas(marker, WORK_HARVEST_CARDS);
     /* Without tracking, only a pause gains anything by looking at plain blocks. */
     if (in_pause || dirty.tracking)
-        queue_plain(marker);
+        queue_plain(marker, dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN);
     if (!in_pause)
         marker_push(marker, WORK_HARVEST_ROOTS, (struct range){ 0, 0 });
+}
+
+void dirty_queue_cleaning(struct marker *marker)
+{
+    if (cards_are_installed())
+        queue_areas(marker, WORK_CLEAN_CARDS);
+    if (dirty.tracking)
+        queue_plain(marker, WORK_CLEAN_PAGES);
 }
 
 void dirty_queue_everything(struct marker *marker)
@@ -224,18 +270,27 @@ static void found_roots(struct range range, enum root_access access, void *conte
     marker_push(marker, WORK_ROOT, range);
 }
 
+static void forget(struct range range, void *unused)
+{
+    (void)range;
+    (void)unused;
+}
+
+static void harvest_pages(struct marker *marker, struct range range, range_visitor *found)
+{
+    enum harvest harvest = range.start < heap.large_start ? HARVEST_DENSE : HARVEST_SPARSE;
+    if (!page_tracking_harvest(range, harvest, found, marker))
+        found(range, marker);
+}
+
 void dirty_harvest(struct marker *marker, enum work_type type, struct range range)
 {
-    if (type == WORK_HARVEST_CARDS) {
-        cards_harvest(range, found_cards, marker);
-    } else if (type == WORK_HARVEST_ROOTS) {
-        if (!root_memory_harvest(found_roots, marker))
-            dirty_roots_were_missed = true;
-    } else {
-        enum harvest harvest = range.start < heap.large_start ? HARVEST_DENSE : HARVEST_SPARSE;
-        if (!page_tracking_harvest(range, harvest, found_pages, marker))
-            found_pages(range, marker);
-    }
+    if (type == WORK_HARVEST_CARDS || type == WORK_CLEAN_CARDS)
+        cards_harvest(range, type == WORK_CLEAN_CARDS ? forget : found_cards, marker);
+    else if (type == WORK_HARVEST_PAGES || type == WORK_CLEAN_PAGES)
+        harvest_pages(marker, range, type == WORK_CLEAN_PAGES ? forget : found_pages);
+    else if (!root_memory_harvest(found_roots, marker))
+        dirty_roots_were_missed = true;
 }
 
 /* Queues the part of some marked blocks that was written, and a little more at each end: a pointer

@@ -20,11 +20,15 @@ bool dirty_is_tracking(void);
 /* Queues the search for all stores since the last search. The caller holds large_lock. */
 void dirty_queue_harvest(struct marker *marker, bool in_pause);
 
+/* The same, but the stores are forgotten. No block may be scanned until this work is finished. */
+void dirty_queue_cleaning(struct marker *marker);
+
 /* Queues every marked block, or every marked block that is guarded, to be scanned again. */
 void dirty_queue_everything(struct marker *marker);
 void dirty_queue_guarded(struct marker *marker);
 
-/* Lifts the heap's write protection, which would otherwise cost a fault on each page. */
+/* Lifts the heap's write protection, which would otherwise cost a fault on each page. In a large
+ * heap, the calls of dirty_expect_writes that follow do most of that. */
 void dirty_stop_tracking(void);
 
 /* A thread is about to allocate all over a span of plain blocks. One call to lift the span's write

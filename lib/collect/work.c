@@ -16,8 +16,9 @@
 #define KEPT_BYTES (256 * KIB)
 
 static struct {
-    _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards changes to the next four */
+    _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards changes to the next five */
     size_t count;
+    size_t postponed; /* items at the bottom that may not be taken yet */
     size_t deepest;
     unsigned busy; /* markers */
     bool overflowed;
@@ -62,7 +63,7 @@ size_t work_take(struct work *items, size_t most, bool *busy)
 {
     lock_acquire(&pool.lock);
     /* Half, because one item may stand for a great deal. */
-    size_t count = pool.recalled ? 0 : size_min(most, (pool.count + 1) / 2);
+    size_t count = pool.recalled ? 0 : size_min(most, (pool.count - pool.postponed + 1) / 2);
     if (count && !*busy) {
         STORE_RELAXED(pool.busy, pool.busy + 1);
         *busy = true;
@@ -79,8 +80,22 @@ void work_rest(const struct work *items, size_t count, bool *busy)
     append(items, count);
     STORE_RELAXED(pool.busy, pool.busy - *busy);
     *busy = false;
+    if (pool.busy == 0 && pool.count == pool.postponed)
+        STORE_RELAXED(pool.postponed, 0);
     lock_release(&pool.lock);
     announce();
+}
+
+void work_postpone(void)
+{
+    lock_acquire(&pool.lock);
+    STORE_RELAXED(pool.postponed, pool.count);
+    lock_release(&pool.lock);
+}
+
+static bool has_work_to_take(void)
+{
+    return LOAD_RELAXED(pool.count) > LOAD_RELAXED(pool.postponed);
 }
 
 static bool looks_finished(void)
@@ -100,13 +115,12 @@ bool work_is_finished(void)
 
 bool work_is_wanted(void)
 {
-    return atomic_load_explicit(&pool.waiting, memory_order_relaxed) &&
-           LOAD_RELAXED(pool.count) == 0;
+    return atomic_load_explicit(&pool.waiting, memory_order_relaxed) && !has_work_to_take();
 }
 
 static bool is_available(void)
 {
-    return LOAD_RELAXED(pool.count) && !pool.recalled;
+    return has_work_to_take() && !pool.recalled;
 }
 
 bool work_await(uint64_t deadline, bool until_finished)
@@ -166,6 +180,7 @@ void work_clear(void)
     if (used > KEPT_BYTES)
         memory_discard((char *)pool_items() + KEPT_BYTES, used - KEPT_BYTES);
     STORE_RELAXED(pool.count, 0);
+    STORE_RELAXED(pool.postponed, 0);
     pool.deepest = 0;
     pool.overflowed = false;
     lock_release(&pool.lock);

@@ -20,6 +20,9 @@ enum work_type {
     WORK_HARVEST_PAGES,
     WORK_HARVEST_CARDS,
     WORK_HARVEST_ROOTS,
+    /* Forget what has been written in this part of the heap. */
+    WORK_CLEAN_PAGES,
+    WORK_CLEAN_CARDS,
 };
 
 enum { WORK_TYPE_BITS = 4 };
@@ -53,6 +56,9 @@ size_t work_take(struct work *items, size_t most, bool *busy);
 
 /* Hands back what a busy marker has left. */
 void work_rest(const struct work *items, size_t count, bool *busy);
+
+/* During a recall: what is in the pool now waits until all work given later is finished. */
+void work_postpone(void);
 
 /* Whether the pool is empty and no marker is busy. */
 bool work_is_finished(void);

@@ -27,9 +27,6 @@
 #define FINISH_BUDGET MILLISECOND /* doubled at each retry */
 #define RETRIES_MOST 10
 
-/* Lifting the write protection of a larger heap would itself be a long stall. */
-#define UNPROTECTED_BYTES_MOST (128 * MIB)
-
 static _Atomic enum collection_phase phase;
 static struct caller caller;
 static struct collection_report report;
@@ -268,8 +265,7 @@ void collection_sweep(size_t most)
     /* A program that asks for young collections itself will ask again. */
     bool was_asked_for = report.young && !pacer_uses_young();
     pacer_note_collection(&report);
-    if (!pacer_uses_young() && !was_asked_for && !options.stress &&
-        heap.occupied <= UNPROTECTED_BYTES_MOST)
+    if (!pacer_uses_young() && !was_asked_for && !options.stress)
         dirty_stop_tracking();
     trace_swept(size_excess(heap.reclaimed, reclaimed_before));
     phase = PHASE_IDLE;
