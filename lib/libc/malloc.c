@@ -11,7 +11,7 @@ EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
 
 EXPORT void *malloc(size_t size)
 {
-    return allocate_plain(size);
+    return allocate_plain(ALLOCATOR_MALLOC, size);
 }
 
 EXPORT void free(void *block)
@@ -40,47 +40,57 @@ static size_t product(size_t count, size_t size)
 
 EXPORT void *calloc(size_t count, size_t size)
 {
-    return allocate_kind(BESOM_PLAIN, product(count, size));
+    return allocate_kind_for(ALLOCATOR_CALLOC, BESOM_PLAIN, product(count, size));
 }
 
-EXPORT void *realloc(void *block, size_t size)
+static ALWAYS_INLINE void *resize(enum snapshot_allocator allocator, void *block, size_t size)
 {
     if (!block)
-        return allocate_plain(size);
+        return allocate_plain(allocator, size);
     if (size)
-        return reallocate(block, size);
+        return reallocate(block, size, allocator);
     free_block(block);
     return NULL;
 }
 
+EXPORT void *realloc(void *block, size_t size)
+{
+    return resize(ALLOCATOR_REALLOC, block, size);
+}
+
 EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
-    return realloc(block, product(count, size));
+    return resize(ALLOCATOR_REALLOCARRAY, block, product(count, size));
 }
 
 /* glibc rounds an alignment up to a power of two. */
-EXPORT void *memalign(size_t alignment, size_t size)
+static void *allocate_aligned(enum snapshot_allocator allocator, size_t alignment, size_t size)
 {
     if (alignment <= GRANULE_BYTES)
-        return allocate_plain(size);
+        return allocate_plain(allocator, size);
     if (alignment > SIZE_MAX / 2 + 1) {
         errno = EINVAL;
         return NULL;
     }
-    return allocate_slowly(size, BESOM_PLAIN, (size_t)2 << (63 - __builtin_clzl(alignment - 1)),
-                           false);
+    return allocate_slowly_for(allocator, size, BESOM_PLAIN,
+                               (size_t)2 << (63 - __builtin_clzl(alignment - 1)), false);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return allocate_aligned(ALLOCATOR_MEMALIGN, alignment, size);
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    return memalign(alignment, size);
+    return allocate_aligned(ALLOCATOR_ALIGNED_ALLOC, alignment, size);
 }
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 {
     if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
         return EINVAL;
-    void *block = memalign(alignment, size);
+    void *block = allocate_aligned(ALLOCATOR_POSIX_MEMALIGN, alignment, size);
     if (!block)
         return ENOMEM;
     *result = block;
@@ -89,12 +99,13 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 
 EXPORT void *valloc(size_t size)
 {
-    return memalign(PAGE_BYTES, size);
+    return allocate_aligned(ALLOCATOR_VALLOC, PAGE_BYTES, size);
 }
 
 EXPORT void *pvalloc(size_t size)
 {
-    return valloc(size < BLOCK_BYTES_LIMIT ? align_up(size, PAGE_BYTES) : size);
+    return allocate_aligned(ALLOCATOR_PVALLOC, PAGE_BYTES,
+                            size < BLOCK_BYTES_LIMIT ? align_up(size, PAGE_BYTES) : size);
 }
 
 EXPORT size_t malloc_usable_size(void *pointer)

@@ -10,6 +10,7 @@
 #include "observe/trace.h"
 #include "os/clock.h"
 #include "os/event_log.h"
+#include "runtime/process.h"
 
 /* A young pause that takes longer than this to mark gives way to a concurrent collection. */
 #define YOUNG_BUDGET (4 * MILLISECOND)
@@ -61,8 +62,9 @@ void collection_note_skip(const char *reason)
 
 static struct cycle new_cycle(void (*inspect)(void))
 {
-    return (
-        struct cycle){ .pause.caller = caller, .inspect = inspect, .prepare = pacer_read_limit };
+    return (struct cycle){ .pause.caller = caller,
+                           .inspect = inspect ? inspect : process.inspect,
+                           .prepare = pacer_read_limit };
 }
 
 static void start_report(bool young, bool is_concurrent)

@@ -4,11 +4,11 @@
 #include "runtime/allocate.h"
 #include "runtime/collector.h"
 #include "runtime/free.h"
+#include "runtime/observed.h"
 #include "runtime/process.h"
 
 #include <errno.h>
 #include <string.h>
-#include <valgrind/valgrind.h>
 
 /* A larger block is moved in pieces, each given back as it goes, so that the peak does not
  * double. */
@@ -21,13 +21,11 @@ static bool fits_well(size_t size, size_t usable)
 
 static bool resize_in_place(const struct block *block, size_t size, size_t usable)
 {
-    if (RUNNING_ON_VALGRIND)
-        return false;
     if (fits_well(size, usable))
         return true;
     /* Shrinking frees the block's tail at once. */
     bool may_shrink = size >= SMALL_LIMIT && !options.ignore_free && !process.quarantines;
-    if (!block->large || process.observed || (size < usable && !may_shrink))
+    if (!block->large || (size < usable && !may_shrink))
         return false;
     entry_spill = 0;
     collector_poll(size_excess(size, usable));
@@ -43,7 +41,7 @@ static void *allocate_destination(enum besom_kind kind, size_t size, size_t usab
 {
     bool is_growing = size > usable && usable >= SMALL_LIMIT && size - usable < usable / 4;
     void *block = NULL;
-    if (is_growing && !process.observed && !window_is_tight()) {
+    if (is_growing && !window_is_tight()) {
         int saved_errno = errno;
         block = allocate_slowly(usable + usable / 4, kind, GRANULE_BYTES, kind == BESOM_TRACKED);
         errno = saved_errno;
@@ -53,7 +51,7 @@ static void *allocate_destination(enum besom_kind kind, size_t size, size_t usab
 
 static void move_contents(char *to, const struct block *from, size_t size)
 {
-    bool may_discard = from->large && !from->flags && !options.ignore_free && !process.observed;
+    bool may_discard = from->large && !from->flags && !options.ignore_free;
     for (size_t done = 0; done < size; done += MOVE_PIECE_BYTES) {
         size_t piece = size_min(size - done, MOVE_PIECE_BYTES);
         memcpy(to + done, (char *)from->range.start + done, piece);
@@ -80,15 +78,17 @@ NOINLINE static void *reallocate_slowly(void *pointer, size_t size)
     return moved;
 }
 
-void *reallocate(void *pointer, size_t size)
+void *reallocate(void *pointer, size_t size, enum snapshot_allocator allocator)
 {
+    if (UNLIKELY(process.observed))
+        return observed_reallocate(pointer, size, allocator);
     size_t size_class = ordinary_class_of(pointer);
-    if (UNLIKELY(!size_class || process.observed))
+    if (UNLIKELY(!size_class))
         return reallocate_slowly(pointer, size);
     size_t usable = usable_size_of(size_class_bytes[size_class]);
     if (fits_well(size, usable))
         return pointer;
-    void *moved = allocate_plain(size);
+    void *moved = allocate_plain(ALLOCATOR_REALLOC, size);
     if (LIKELY(moved)) {
         memcpy(moved, pointer, size_min(size, usable));
         free_block(pointer);

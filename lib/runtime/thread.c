@@ -9,6 +9,7 @@
 static struct thread_heap empty_heap;
 
 THREAD_LOCAL struct besom_thread_v1 *besom_thread_v1 = &empty_heap.inlined;
+THREAD_LOCAL struct thread_heap *own_heap;
 
 /* Its exit hook has run, and will not again, though libc and later destructors may still
  * allocate. */
@@ -20,9 +21,9 @@ static struct thread_heap *shared_heap;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-struct thread_heap *thread_own_heap(void)
+void thread_close_fast_paths(void)
 {
-    return thread_fast_heap() == &empty_heap ? NULL : thread_fast_heap();
+    besom_thread_v1 = &empty_heap.inlined;
 }
 
 /* An ended thread's stack stays a root while glibc keeps it. The addresses of the runs that were
@@ -38,7 +39,8 @@ static void at_thread_exit(void *unused)
     (void)unused;
     struct thread_heap *local = thread_own_heap();
     is_ending = true;
-    besom_thread_v1 = &empty_heap.inlined;
+    thread_close_fast_paths();
+    own_heap = NULL;
     if (local)
         thread_heap_destroy(local);
     erase_dead_frames();
@@ -58,7 +60,9 @@ struct thread_heap *thread_ensure_heap(void)
     local = thread_heap_create((pid_t)raw_syscall(SYS_gettid));
     if (!local)
         return NULL;
-    besom_thread_v1 = &local->inlined;
+    own_heap = local;
+    if (!process.observed)
+        besom_thread_v1 = &local->inlined;
     if (has_exit_key)
         pthread_setspecific(exit_key, local);
     return local;
@@ -80,6 +84,6 @@ struct thread_heap *thread_enter(void)
 
 void thread_leave(struct thread_heap *local)
 {
-    if (local != thread_fast_heap())
+    if (local != own_heap)
         lock_release(&shared_heap_lock);
 }

@@ -15,8 +15,16 @@ static ALWAYS_INLINE struct thread_heap *thread_fast_heap(void)
 
 void thread_init(void);
 
-/* NULL if it has none. */
-struct thread_heap *thread_own_heap(void);
+/* Sends all of this thread's calls to the slow paths. */
+void thread_close_fast_paths(void);
+
+extern THREAD_LOCAL struct thread_heap *own_heap __attribute__((visibility("hidden")));
+
+/* NULL if it has none. While blocks are observed, the fast paths are not given it. */
+static inline struct thread_heap *thread_own_heap(void)
+{
+    return own_heap;
+}
 
 /* The same, but creates it if the thread may have one. */
 struct thread_heap *thread_ensure_heap(void);
