@@ -9,3 +9,19 @@ def texts(browser, selector):
     """The text of each match, in one call to the browser."""
     script = "return [...document.querySelectorAll(arguments[0])].map(node => node.textContent)"
     return browser.execute_script(script, selector)
+
+
+def text(browser, selector):
+    (only,) = texts(browser, selector)
+    return only
+
+
+def overflows(browser, width):
+    """Whether the page would scroll sideways in a window of that width."""
+    metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    try:
+        script = "const {scrollWidth, clientWidth} = document.documentElement;"
+        return browser.execute_script(f"{script} return scrollWidth > clientWidth")
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

@@ -66,9 +66,10 @@ function pullSprings({springs, heat}) {
  * @param {Layout} layout
  */
 function pullToCentre({masses, aspect, heat}) {
+    const bias = Math.sqrt(aspect);
     for (const mass of masses) {
-        mass.speedX -= heat * FORCES.centring / aspect * mass.x;
-        mass.speedY -= heat * FORCES.centring * aspect * mass.y;
+        mass.speedX -= heat * FORCES.centring / bias * mass.x;
+        mass.speedY -= heat * FORCES.centring * bias * mass.y;
     }
 }
 
