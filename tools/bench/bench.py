@@ -1,7 +1,8 @@
 """Runs workloads on glibc, other allocators and Besom in turn, and compares them.
 
 Each figure is a median, with its spread (highest less lowest, over the median) and its ratio to the
-first heap. BESOM_OPTIONS is passed on. `make bench` builds what this needs and then runs it.
+first heap. A stall is the longest step of a workload that times its own.
+BESOM_OPTIONS is passed on. `make bench` builds what this needs and then runs it.
 """
 
 import argparse
@@ -11,10 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from catalog import GROUPS, HEAPS, WORKLOADS, Heap, Workload
+from catalog import GROUPS, HEAPS, PATHS, WORKLOADS, Heap, Workload
+from instructions import count_instructions
 from measure import RunFailed, measure
-from programs import PROGRAMS, write_inputs
-from report import Results, means_table, workload_table
+from report import Results, instructions_table, summary_tables, workload_table
 
 
 def show_progress(text: str) -> None:
@@ -31,6 +32,22 @@ class Bench:
     runs: int
     failures: int = 0
 
+    def fail(self, workload: Workload, heap: Heap, failure: RunFailed) -> None:
+        show_progress("")
+        print(f"FAILED: {workload.name} on {heap.name}: {failure}", flush=True)
+        self.failures += 1
+
+    def count(self, rivals: list[Heap], place: str) -> dict[str, dict[str, int]]:
+        counts = {}
+        for heap in rivals:
+            show_progress(f"{place} {PATHS.name} on {heap.name}")
+            try:
+                counts[heap.name] = count_instructions(heap, self.build, self.folder)
+            except RunFailed as failure:
+                self.fail(PATHS, heap, failure)
+        show_progress("")
+        return counts
+
     def compare(self, workload: Workload, rivals: list[Heap], place: str) -> Results:
         """The heaps take turns, so that a drift in the machine's speed touches all alike."""
         results: Results = {heap.name: [] for heap in rivals}
@@ -45,9 +62,7 @@ class Bench:
                         raise RunFailed("its output differs")
                     results[heap.name].append(sample)
                 except RunFailed as failure:
-                    show_progress("")
-                    print(f"FAILED: {workload.name} on {heap.name}: {failure}", flush=True)
-                    self.failures += 1
+                    self.fail(workload, heap, failure)
                     del results[heap.name]
         show_progress("")
         return results
@@ -81,21 +96,29 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload], list[Heap]]:
 def main() -> int:
     arguments, workloads, rivals = parse_arguments()
     everything: dict[str, Results] = {}
+    counts: dict[str, dict[str, int]] = {}
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.build.resolve(), Path(folder), arguments.runs)
-        if any(workload.name in PROGRAMS for workload in workloads):
-            write_inputs(bench.folder)
+        show_progress("Writing the inputs")
+        for write in {workload.write_inputs for workload in workloads if workload.write_inputs}:
+            write(bench.folder)
         for number, workload in enumerate(workloads, 1):
-            suited = [heap for heap in rivals if heap.suits(workload)]
-            if results := bench.compare(workload, suited, f"[{number}/{len(workloads)}]"):
+            place = f"[{number}/{len(workloads)}]"
+            suited = [heap for heap in rivals if heap.name in workload.heaps]
+            if not suited:
+                show_progress("")
+                print(f"{workload.name} runs only on {', '.join(workload.heaps)}", end="\n\n")
+            elif workload is PATHS:
+                counts = bench.count(suited, place)
+                print(instructions_table(counts), end="\n\n", flush=True)
+            elif results := bench.compare(workload, suited, place):
                 everything[workload.name] = results
                 print(workload_table(workload.name, results), end="\n\n", flush=True)
 
-    programs = [results for name, results in everything.items() if name in PROGRAMS]
-    if len(programs) > 1:
-        print(means_table(f"mean of {len(programs)} programs", programs))
+    print("\n\n".join(summary_tables(everything)))
     if arguments.json:
-        json.dump(everything, arguments.json, default=dataclasses.asdict, indent=1)
+        samples = {**everything, PATHS.name: counts} if counts else everything
+        json.dump(samples, arguments.json, default=dataclasses.asdict, indent=1)
     return 1 if bench.failures else 0
 
 

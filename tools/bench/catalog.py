@@ -1,17 +1,10 @@
 """What the benchmarks run: the workloads, and the heaps that each runs on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
-from programs import PROGRAMS
-
-
-@dataclass(frozen=True)
-class Workload:
-    name: str
-    command: list[str]
-    is_ours: bool = False  # the command starts with the name of a file in workloads/
-    has_variants: bool = False  # it allocates through heap.h
-    is_driver: bool = False  # it takes the heap's settings as arguments, for what it starts
+from programs import PROGRAMS, write_inputs
 
 
 @dataclass(frozen=True)
@@ -21,28 +14,61 @@ class Heap:
     options: str = ""
     variant: str = "free"  # the build of a workload that it needs; see workloads/heap.h
 
-    def suits(self, workload: Workload) -> bool:
-        if workload.has_variants:
-            return not self.options  # the variant that leaks already shows what ignoring free does
-        return self.variant == "free"
 
+BESOM = "besom"
+
+# The first that runs a workload is the one that the others are compared with.
+HEAPS = [
+    Heap("glibc"),
+    Heap("mimalloc", "libmimalloc.so.2"),
+    Heap("jemalloc", "libjemalloc.so.2"),
+    Heap("tcmalloc", "libtcmalloc_minimal.so.4"),
+    Heap("libgc", variant="libgc"),
+    Heap("libgc-preload", "libgc_malloc.so"),
+    Heap(BESOM, "libbesom.so"),
+    Heap("besom-ignore", "libbesom.so", options="free=ignore"),
+    Heap("besom-leak", "libbesom.so", variant="leak"),
+    Heap("besom-tracked", variant="tracked"),
+]
+
+FREEING_PEERS = ("glibc", "mimalloc", "jemalloc", "tcmalloc")
+UNDER_MALLOC = (*FREEING_PEERS, "libgc-preload", BESOM, "besom-ignore")
+# For a workload that allocates through heap.h.
+VARIANTS = (*FREEING_PEERS, "libgc", BESOM, "besom-leak", "besom-tracked")
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    command: list[str]
+    heaps: tuple[str, ...] = UNDER_MALLOC
+    is_ours: bool = True  # the command starts with the name of a file in workloads/
+    is_driver: bool = False  # it takes the heap's settings as arguments, for what it starts
+    write_inputs: Callable[[Path], None] | None = None
+
+
+PATHS = Workload("instructions", ["paths"], VARIANTS)
 
 WORKLOADS = [
-    Workload("trees", ["trees"], is_ours=True, has_variants=True),
-    Workload("churn-1", ["churn", "1"], is_ours=True),
-    Workload("churn-2", ["churn", "2"], is_ours=True),
-    Workload("cache", ["cache"], is_ours=True, has_variants=True),
-    Workload("cache-1g", ["cache", "1024", "16"], is_ours=True, has_variants=True),
-    Workload("relay-1", ["relay", "1"], is_ours=True),
-    Workload("relay-4", ["relay", "4", "5"], is_ours=True),
-    Workload("grow", ["grow"], is_ours=True),
-    Workload("large", ["large"], is_ours=True),
-    Workload("shift", ["shift"], is_ours=True),
-    Workload("crowd", ["crowd"], is_ours=True),
-    Workload("startup", ["startup", "/bin/true"], is_ours=True, is_driver=True),
-    Workload("forest-1x", ["forest", "16"], is_ours=True, has_variants=True),
-    Workload("forest-10x", ["forest", "160"], is_ours=True, has_variants=True),
-    *(Workload(name, command) for name, command in PROGRAMS.items()),
+    PATHS,
+    Workload("trees", ["trees"], VARIANTS),
+    Workload("churn-1", ["churn", "1"]),
+    Workload("churn-2", ["churn", "2"]),
+    Workload("cache", ["cache"], VARIANTS),
+    Workload("cache-1g", ["cache", "1024", "16"], VARIANTS),
+    Workload("relay-1", ["relay", "1"]),
+    Workload("relay-4", ["relay", "4", "5"]),
+    Workload("grow", ["grow"]),
+    Workload("large", ["large"]),
+    Workload("shift", ["shift"]),
+    Workload("crowd", ["crowd"]),
+    Workload("startup", ["startup", "/bin/true"], is_driver=True),
+    Workload("forest-1x", ["forest", "16"], VARIANTS),
+    Workload("forest-10x", ["forest", "160"], VARIANTS),
+    *(
+        Workload(name, command, is_ours=False, write_inputs=write_inputs)
+        for name, command in PROGRAMS.items()
+    ),
 ]
 
 GROUPS = {
@@ -51,16 +77,3 @@ GROUPS = {
     "relay": ["relay-1", "relay-4"],
     "forest": ["forest-1x", "forest-10x"],
 }
-
-# The first is the one that the others are compared with.
-HEAPS = [
-    Heap("glibc"),
-    Heap("mimalloc", "libmimalloc.so.2"),
-    Heap("jemalloc", "libjemalloc.so.2"),
-    Heap("tcmalloc", "libtcmalloc_minimal.so.4"),
-    Heap("libgc", variant="libgc"),
-    Heap("besom", "libbesom.so"),
-    Heap("besom-ignore", "libbesom.so", options="free=ignore"),
-    Heap("besom-leak", "libbesom.so", variant="leak"),
-    Heap("besom-tracked", variant="tracked"),
-]

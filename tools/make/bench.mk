@@ -12,14 +12,23 @@ BENCH_PROGRAMS := $(call workload_builds,free,$(wildcard $(WORKLOADS)/*.c)) \
 
 BUILD_WORKLOAD = mkdir -p $(@D) && $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread -o $@ $<
 
-.PHONY: bench bench-programs
+.PHONY: bench bench-programs counted-library
 
 bench:
 	@$(INSTALL_PACKAGES) $(BENCH_PACKAGES)
-	@+$(SUBMAKE) bench-programs
+	@echo "Building the benchmarks"
+	@+$(SUBMAKE) bench-programs counted-library
 	@$(PYTHON) tools/bench/bench.py --build $(BUILD) $(ARGS) $(ONLY)
 
-bench-programs: $(BUILD)/libbesom.so $(BENCH_PROGRAMS)
+# The usual library leaves its fast paths when it finds itself under Valgrind.
+counted-library:
+	@+$(SUBMAKE) BUILD=$(BUILD)/counted CFLAGS='$(CFLAGS) -DNVALGRIND -w' \
+		$(BUILD)/counted/libbesom.so
+
+bench-programs: $(BUILD)/libbesom.so $(BUILD)/bench/libgc_malloc.so $(BENCH_PROGRAMS)
+
+$(BUILD)/bench/libgc_malloc.so: tools/bench/libgc_malloc.c
+	$(BUILD_WORKLOAD) -shared -fPIC -fno-builtin -Wl,-Bsymbolic-functions -lgc
 
 $(BUILD)/bench/%-free: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS)
 	$(BUILD_WORKLOAD)

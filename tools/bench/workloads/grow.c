@@ -18,7 +18,7 @@ static struct stopwatch watch;
 static void append(struct growing *target, size_t size, size_t spare)
 {
     struct buffer *used = &target->used;
-    if (used->size + size > target->capacity) {
+    if (!used->bytes || used->size + size > target->capacity) {
         target->capacity = used->size + size + spare;
         used->bytes = realloc(used->bytes, target->capacity);
         if (!used->bytes)
