@@ -1,11 +1,15 @@
-# make          the library, the command and the demos; installs nothing
+# make          the library, the command, the libgc layer and the demos; names any missing package
+# make install  into PREFIX (/usr/local), under DESTDIR if given; `make uninstall` undoes it
+# make dist     the sources, as build/besom-VERSION.tar.gz
+#
+# These install the Debian packages that they lack, and say so first:
+#
 # make demo     a leaking program's memory, with and without Besom
 # make test     all the tests; ONLY=word runs those with the word in their name
 # make lint     formatters, linters and the analyser; `make format` rewrites what they dislike
 # make soak     real test suites and servers; ONLY=redis runs one, OPTIONS=verify=on adds options
 # make bench    Besom beside other allocators; ONLY='trees lua' selects, ARGS=--help says more
-#
-# All but the first install the Debian packages that they lack, and say so first.
+# make fuzz     the parsers under libFuzzer; ONLY=trace selects, SECONDS_EACH=60
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -23,14 +27,14 @@ COMMAND_FLAGS := $(LANGUAGE) -Ilib -DLIBRARY_SONAME='"$(SONAME)"'
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out lib/libgc/%,$(wildcard lib/*/*.c lib/*/*.S)))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tools/besom/*.c))
 SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quantity)
-COMMAND_LIBRARIES := -ljansson -ldw -lelf -lstdc++ -lm
+COMMAND_LIBRARIES := -ljansson -ldw -lelf -l:libstdc++.so.6 -lm
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 
 .PHONY: all clean command-headers
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
-all: $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(BUILD)/besom $(DEMOS)
+all: command-headers $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(BUILD)/besom $(DEMOS)
 
 clean:
 	rm -rf $(BUILD)
@@ -65,8 +69,9 @@ $(BUILD)/tools/besom/%.o: tools/besom/% | command-headers
 $(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 
 command-headers:
-	@CC='$(CC)' tools/make/packages check jansson.h=libjansson-dev gelf.h=libelf-dev \
-		elfutils/libdwfl.h=libdw-dev libunwind.h=libunwind-dev
+	@CC='$(CC)' tools/make/packages check stdio.h=libc6-dev jansson.h=libjansson-dev \
+		gelf.h=libelf-dev elfutils/libdwfl.h=libdw-dev libunwind.h=libunwind-dev \
+		valgrind/valgrind.h=valgrind
 
 $(BUILD)/demos/%: demos/%.c
 	@mkdir -p $(@D)

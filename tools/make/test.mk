@@ -5,9 +5,9 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= 2
 
 INSTALL_PACKAGES := tools/make/packages install
-BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev libdw-dev libunwind-dev
+BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev libdw-dev libunwind-dev valgrind
 PROGRAM_PACKAGES := python3 perl lua5.4 sqlite3 jq gawk git xz-utils libxml2-utils time
-TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev valgrind gdb strace \
+TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev gdb strace \
 	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2
 # Debian starts a service for the two servers, so only `make soak` asks for them.
 SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs \
