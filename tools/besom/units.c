@@ -42,19 +42,6 @@ struct label bytes_label(double bytes)
     return scaled_label(bytes, byte_units, COUNT_OF(byte_units));
 }
 
-struct label count_label(uint64_t count)
-{
-    char digits[24];
-    int length = snprintf(digits, sizeof digits, "%lu", count);
-    struct label label = { 0 };
-    for (int index = 0, end = 0; index < length; index++) {
-        if (index && (length - index) % 3 == 0)
-            label.text[end++] = ',';
-        label.text[end++] = digits[index];
-    }
-    return label;
-}
-
 struct label percent_label(double fraction)
 {
     struct label label;

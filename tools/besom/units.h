@@ -13,7 +13,6 @@ struct label {
 
 struct label duration_label(int64_t nanoseconds);
 struct label bytes_label(double bytes);
-struct label count_label(uint64_t count); /* 1,234,567 */
 struct label percent_label(double fraction);
 
 /* Reads 2ms, 1.5s or 500us. A bare number is refused, since its unit would be a guess. */
