@@ -3,8 +3,8 @@
 #include "symbols_file.h"
 
 #include "support.h"
+#include "text.h"
 
-#include <ctype.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,8 @@
 
 enum { LONGEST_BUILD_ID = 64 };
 
-/* A path from a snapshot may by now be a pipe or a device, which opening would wait for. */
+/* A path from a snapshot may by now be a pipe or a device, which opening would wait for. Those
+ * fail with ENOEXEC. */
 static int open_regular(const char *path)
 {
     struct stat status;
@@ -29,13 +30,14 @@ static int open_regular(const char *path)
     return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
+/* A snapshot holds only the start of a very long id. */
 static bool has_build_id(int descriptor, const unsigned char *wanted, size_t size)
 {
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     const void *found = NULL;
-    bool same = elf_kind(elf) == ELF_K_ELF &&
-                dwelf_elf_gnu_build_id(elf, &found) == (ssize_t)size &&
-                (!size || memcmp(found, wanted, size) == 0);
+    ssize_t found_size = elf_kind(elf) == ELF_K_ELF ? dwelf_elf_gnu_build_id(elf, &found) : -1;
+    bool same =
+        size ? found_size >= (ssize_t)size && memcmp(found, wanted, size) == 0 : !found_size;
     elf_end(elf);
     return same;
 }
@@ -128,9 +130,7 @@ static int find_debug_file(Dwfl_Module *module, void **user, const char *name, D
 
 static void warn_nameless(const char *path, const char *why)
 {
-    char *shown = must_have(strdup(path));
-    for (char *byte = shown; *byte; byte++)
-        *byte = iscntrl((unsigned char)*byte) ? '?' : *byte;
+    char *shown = text_escape(path);
     warnx("no names for %s: %s", shown, why);
     free(shown);
 }
@@ -139,7 +139,8 @@ static void warn_nameless(const char *path, const char *why)
 static int open_same_build(const struct module_identity *identity)
 {
     int descriptor = open_regular(identity->path);
-    const char *why = descriptor < 0 ? strerror(errno) : "it has changed since the program ran";
+    bool is_unreadable = descriptor < 0 && errno != ENOEXEC;
+    const char *why = is_unreadable ? strerror(errno) : "it has changed since the program ran";
     if (descriptor >= 0) {
         if (has_build_id(descriptor, identity->build_id, identity->build_id_size))
             return descriptor;

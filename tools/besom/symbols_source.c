@@ -20,6 +20,7 @@ struct code_range {
 struct code_ranges {
     struct code_range *items;
     size_t count;
+    uint64_t discarded_end; /* how far the longest that the linker discarded would reach */
     bool is_read;
 };
 
@@ -39,6 +40,8 @@ static void add_ranges(struct code_ranges *ranges, Dwarf_Die *owner, struct code
         /* The linker leaves what it has discarded at address 0 or 1, over code that it kept. */
         if (start > 1 && start < end)
             ARRAY_APPEND(ranges, (struct code_range){ start, end, *owner, functions });
+        else if (start <= 1)
+            ranges->discarded_end = size_max(ranges->discarded_end, end);
     }
 }
 
@@ -189,7 +192,9 @@ struct source_positions source_positions_at(struct source_index *index, uint64_t
             position = position_in(&scope);
         }
     }
-    set_to_address(&position, &unit->owner, address);
+    /* libdw mixes the lines of discarded code in with the real ones, so give none there. */
+    if (address >= unit->functions->discarded_end)
+        set_to_address(&position, &unit->owner, address);
     ARRAY_APPEND(&positions, position);
     for (size_t each = 0; each < positions.count; each++)
         positions.items[each].directory = string_of(&unit->owner, DW_AT_comp_dir);
