@@ -1,4 +1,4 @@
-// The force-directed layout. All bodies repel each other, each reference is a spring, a weak pull
+// The force-directed layout. All nodes repel each other, each reference is a spring, a weak pull
 // keeps loose parts near the centre, and damping brings them to rest. Nothing is random, so a page
 // looks the same each time it is opened.
 
@@ -18,12 +18,13 @@
  */
 
 const FORCES = {
-    repulsion: 14000,
-    nearest: 30,  // closer bodies repel no harder, or they would fly off
-    springLength: 70,
-    stiffness: 0.09,
-    centring: 0.014,
-    damping: 0.7,
+    repulsion: 90,    // falls with distance, which unfolds the graph
+    crowding: 16000,  // falls with its square, which keeps neighbours apart
+    nearest: 25,      // closer masses repel no harder, or they would fly off
+    springLength: 95,
+    stiffness: 0.12,
+    centring: 0.03,
+    damping: 0.8,
     topSpeed: 30,
     cooling: 0.98,
     cold: 0.01,
@@ -45,7 +46,8 @@ function repel({masses, heat}) {
             const x = second.x - first.x || 0.01;
             const y = second.y - first.y || 0.01;
             const distance = Math.sqrt(x * x + y * y);
-            const push = heat * FORCES.repulsion / Math.max(distance, FORCES.nearest) ** 2;
+            const apart = Math.max(distance, FORCES.nearest);
+            const push = heat * (FORCES.repulsion + FORCES.crowding / apart) / apart;
             pushApart(first, second, push * x / distance, push * y / distance);
         }
     });
