@@ -23,12 +23,19 @@ static long churn(struct shape shape)
     return total;
 }
 
-static long exercise(struct shape shape)
+/* A tracing collector keeps what a stack frame points to, so `large` has a frame of its own. */
+static __attribute__((noinline)) long churn_beside_large(struct shape shape)
 {
     void *large = shape.build(LARGE_NODES);
     long total = churn(shape);
     total += shape.sum(large);
     release(large); /* counting frees it all here, in one stall, or never */
+    return total;
+}
+
+static long exercise(struct shape shape)
+{
+    long total = churn_beside_large(shape);
     return total + churn(shape);
 }
 

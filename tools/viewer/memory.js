@@ -61,7 +61,7 @@ function trialRow(trial) {
 function workloadCard(workload) {
     const heading = ["strategy", "leaked", "peak", "time", "longest stall"];
     const figures = table([heading, ...trialsOf(workload).map(trialRow)]);
-    figures.style.tableLayout = "auto";
+    figures.querySelector("th")?.setAttribute("style", "width: 8em");
     return fill(chartCard(workload, workload, WORKLOAD_NOTES[workload]), {}, figures);
 }
 
