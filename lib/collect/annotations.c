@@ -1,22 +1,14 @@
 #include "collect/annotations.h"
 
-#include "base/list.h"
+#include "collect/added_roots.h"
+#include "collect/annotation_record.h"
 #include "heap/block.h"
 #include "heap/cards.h"
 #include "os/address_map.h"
 #include "os/metadata.h"
 #include "os/vector.h"
 
-struct annotation {
-    uintptr_t block;
-    size_t pins;
-    struct finalizer finalizer;
-    bool due;
-    struct link link;      /* in one of the three lists below */
-    struct link weaks;     /* the weak references to this block */
-    struct link weak_link; /* if this block is a weak reference: its place in that list */
-};
-
+struct annotation_signals annotation_signals;
 struct lock annotations_lock;
 static struct address_map by_block;
 
@@ -24,7 +16,8 @@ static struct address_map by_block;
  * passes over them. */
 static struct link recent = { &recent, &recent };
 static struct link settled = { &settled, &settled };
-static struct link due = { &due, &due };
+static struct link due[2] = { { &due[0], &due[0] }, { &due[1], &due[1] } }; /* native; libgc's */
+static bool due_have_changed; /* one has a new finalizer, whose data may be young */
 
 static VECTOR(struct range) open_writes;
 static size_t unrecorded_writes;
@@ -64,16 +57,18 @@ static struct annotation *create(uintptr_t block)
     list_init(&annotation->link);
     list_init(&annotation->weaks);
     list_init(&annotation->weak_link);
+    list_init(&annotation->links_to);
+    list_init(&annotation->links_in);
     blocks_add_flags((struct range){ block, block + 1 }, FLAG_ANNOTATED);
     return annotation;
 }
 
-static struct annotation *open_for_change(uintptr_t block)
+struct annotation *annotation_open(uintptr_t block)
 {
     struct annotation *annotation = find(block);
     if (!annotation)
         annotation = create(block);
-    if (annotation && !annotation->due)
+    if (annotation && !annotation->due.run)
         move_to(annotation, &recent);
     return annotation;
 }
@@ -94,6 +89,8 @@ static void clear_weaks(struct annotation *annotation)
 static void destroy(struct annotation *annotation)
 {
     clear_weaks(annotation);
+    annotation_drop_links(annotation);
+    annotation_clear_links(annotation, true);
     if (!list_is_empty(&annotation->weak_link))
         clear_weak(annotation);
     list_remove(&annotation->link);
@@ -101,17 +98,18 @@ static void destroy(struct annotation *annotation)
     metadata_free(annotation, sizeof *annotation);
 }
 
-static void destroy_if_empty(struct annotation *annotation)
+void annotation_close(struct annotation *annotation)
 {
-    if (!annotation->pins && !annotation->finalizer.run && list_is_empty(&annotation->weaks) &&
-        list_is_empty(&annotation->weak_link))
+    if (!annotation->pins && !annotation->finalizer.run && !annotation->due.run &&
+        list_is_empty(&annotation->weaks) && list_is_empty(&annotation->weak_link) &&
+        list_is_empty(&annotation->links_to) && list_is_empty(&annotation->links_in))
         destroy(annotation);
 }
 
 bool annotations_pin(uintptr_t block)
 {
     lock_acquire(&annotations_lock);
-    struct annotation *annotation = open_for_change(block);
+    struct annotation *annotation = annotation_open(block);
     if (annotation)
         annotation->pins++;
     lock_release(&annotations_lock);
@@ -124,50 +122,81 @@ void annotations_unpin(uintptr_t block)
     struct annotation *annotation = find(block);
     if (annotation && annotation->pins) {
         annotation->pins--;
-        destroy_if_empty(annotation);
+        annotation_close(annotation);
     }
     lock_release(&annotations_lock);
+}
+
+bool annotations_is_pinned(uintptr_t block)
+{
+    lock_acquire(&annotations_lock);
+    const struct annotation *annotation = find(block);
+    bool pinned = annotation && annotation->pins;
+    lock_release(&annotations_lock);
+    return pinned;
 }
 
 bool annotations_add_weak(struct besom_weak *weak, uintptr_t block)
 {
     lock_acquire(&annotations_lock);
-    struct annotation *target = open_for_change(block);
-    struct annotation *own = target ? open_for_change((uintptr_t)weak) : NULL;
+    struct annotation *target = annotation_open(block);
+    struct annotation *own = target ? annotation_open((uintptr_t)weak) : NULL;
     if (own)
         list_push(&target->weaks, &own->weak_link);
     lock_release(&annotations_lock);
     return own;
 }
 
-static void set_finalizer(struct annotation *annotation, struct finalizer finalizer)
+static void leave_queue(struct annotation *annotation)
 {
-    annotation->finalizer = finalizer;
-    annotation->due = false;
+    annotation->due = (struct finalizer){ 0 };
     move_to(annotation, &recent);
-    destroy_if_empty(annotation);
+    annotation_close(annotation);
 }
 
 bool annotations_set_finalizer(uintptr_t block, struct finalizer finalizer)
 {
     lock_acquire(&annotations_lock);
-    struct annotation *annotation = open_for_change(block);
-    if (annotation)
-        set_finalizer(annotation, finalizer);
+    struct annotation *annotation = annotation_open(block);
+    if (annotation) {
+        annotation->finalizer = finalizer;
+        leave_queue(annotation);
+    }
     lock_release(&annotations_lock);
     return annotation;
 }
 
-void *annotations_take_due(struct finalizer *finalizer)
+bool annotations_exchange_finalizer(uintptr_t block, struct finalizer *finalizer)
+{
+    struct finalizer wanted = *finalizer;
+    lock_acquire(&annotations_lock);
+    struct annotation *annotation = wanted.run ? annotation_open(block) : find(block);
+    *finalizer = annotation ? annotation->finalizer : (struct finalizer){ 0 };
+    if (annotation) {
+        annotation->finalizer = wanted;
+        due_have_changed |= annotation->due.run != NULL;
+        annotation_close(annotation);
+    }
+    lock_release(&annotations_lock);
+    return annotation || !wanted.run;
+}
+
+static void publish_queue(void)
+{
+    annotation_signals.libgc_finalizers_are_due = !list_is_empty(&due[true]);
+}
+
+void *annotations_take_due(bool of_libgc, struct finalizer *finalizer)
 {
     void *block = NULL;
     lock_acquire(&annotations_lock);
-    if (!list_is_empty(&due)) {
-        struct annotation *annotation = annotation_at(due.previous);
+    if (!list_is_empty(&due[of_libgc])) {
+        struct annotation *annotation = annotation_at(due[of_libgc].previous);
         block = (void *)annotation->block;
-        *finalizer = annotation->finalizer;
-        set_finalizer(annotation, (struct finalizer){ NULL, NULL });
+        *finalizer = annotation->due;
+        leave_queue(annotation);
     }
+    publish_queue();
     lock_release(&annotations_lock);
     return block;
 }
@@ -210,11 +239,15 @@ bool annotations_end_write(struct range range)
     return !unrecorded;
 }
 
-static void mark_pinned(struct marker *marker, struct link *list)
+static void mark_held(struct marker *marker, struct link *list)
 {
     FOR_EACH_ANNOTATION(annotation, list)
-    if (annotation->pins)
-        marker_mark(marker, annotation->block);
+    {
+        if (annotation->pins)
+            marker_mark(marker, annotation->block);
+        if (annotation->finalizer.rule != FINALIZE_NATIVE && annotation->finalizer.data)
+            marker_mark(marker, (uintptr_t)annotation->finalizer.data);
+    }
 }
 
 static void mark_for_finalizers(struct marker *marker, struct link *list)
@@ -222,6 +255,7 @@ static void mark_for_finalizers(struct marker *marker, struct link *list)
     FOR_EACH_ANNOTATION(annotation, list)
     {
         marker_mark(marker, annotation->block);
+        marker_mark(marker, (uintptr_t)annotation->due.data);
         marker_mark(marker, (uintptr_t)annotation->finalizer.data);
     }
 }
@@ -231,11 +265,13 @@ void annotations_mark_roots(struct marker *marker, bool young)
     /* An open range counts as written now, and will again when it ends. */
     for (size_t i = 0; i < open_writes.count; i++)
         cards_dirty(open_writes.items[i]);
-    mark_pinned(marker, &recent);
-    if (!young) {
-        mark_pinned(marker, &settled);
-        mark_for_finalizers(marker, &due);
-    }
+    added_roots_mark(marker);
+    mark_held(marker, &recent);
+    if (!young)
+        mark_held(marker, &settled);
+    for (size_t i = 0; i < COUNT_OF(due) && (!young || due_have_changed); i++)
+        mark_for_finalizers(marker, &due[i]);
+    due_have_changed = false;
 }
 
 static bool is_unmarked(uintptr_t address)
@@ -262,27 +298,87 @@ static bool settle_marked(struct marker *marker)
     return marked_more;
 }
 
+static void settle_all_marked(struct marker *marker, void (*drain)(void))
+{
+    while (settle_marked(marker))
+        drain();
+}
+
+/* Marks what the block points to, but not the block. True if it marked anything. */
+static bool mark_successors(struct marker *marker, const struct annotation *annotation)
+{
+    struct block block;
+    if (!block_find(annotation->block, &block) || block.kind == BESOM_DATA)
+        return false;
+    bool marked = false;
+    for (uintptr_t at = block.range.start; at < block.range.end; at += sizeof(uintptr_t)) {
+        uintptr_t word = word_at(at) & ADDRESS_MASK;
+        if (is_unmarked(word) && (annotation->finalizer.rule == FINALIZE_ORDERED ||
+                                  !range_contains(block.range, word))) {
+            marker_mark(marker, word);
+            marked = true;
+        }
+    }
+    return marked;
+}
+
+/* Afterwards, a block is unmarked only if no block with an ordered finalizer reaches it. */
+static void order_finalizers(struct marker *marker, void (*drain)(void))
+{
+    FOR_EACH_ANNOTATION(annotation, &recent)
+    {
+        if (annotation->finalizer.rule < FINALIZE_ORDERED || !is_unmarked(annotation->block) ||
+            !mark_successors(marker, annotation))
+            continue;
+        drain();
+        if (!is_unmarked(annotation->block))
+            annotation_signals.cycle = ~annotation->block;
+    }
+    settle_all_marked(marker, drain);
+}
+
+static void queue_finalizers(struct marker *marker)
+{
+    FOR_EACH_ANNOTATION(annotation, &recent)
+    {
+        if (!annotation->finalizer.run)
+            continue;
+        annotation->due = annotation->finalizer;
+        annotation->finalizer = (struct finalizer){ 0 };
+        marker_mark(marker, annotation->block);
+        marker_mark(marker, (uintptr_t)annotation->due.data);
+        move_to(annotation, &due[annotation->due.rule != FINALIZE_NATIVE]);
+    }
+    publish_queue();
+}
+
+static void spare_all(struct marker *marker, void (*drain)(void))
+{
+    mark_for_finalizers(marker, &recent);
+    drain();
+    settle_marked(marker);
+}
+
 void annotations_resolve(struct marker *marker, bool young, void (*drain)(void))
 {
     if (!young)
         list_splice(&recent, &settled);
-    while (settle_marked(marker))
-        drain();
+    settle_all_marked(marker, drain);
+    if (annotation_signals.revealing)
+        spare_all(marker, drain);
     if (marking.failed)
         return;
 
-    struct link newly_due;
-    list_init(&newly_due);
     FOR_EACH_ANNOTATION(annotation, &recent)
     {
         clear_weaks(annotation);
-        annotation->due = annotation->finalizer.run;
-        if (annotation->due)
-            move_to(annotation, &newly_due);
+        annotation_clear_links(annotation, false);
     }
-    mark_for_finalizers(marker, &newly_due);
+    order_finalizers(marker, drain);
+    if (marking.failed)
+        return;
+    queue_finalizers(marker);
     drain();
-    list_splice(&due, &newly_due);
 
     settle_marked(marker);
     FOR_EACH_ANNOTATION(annotation, &recent)

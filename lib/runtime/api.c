@@ -190,15 +190,15 @@ void *besom_weak_get(besom_weak *weak)
 int besom_set_finalizer(void *block, void (*run)(void *block, void *data), void *data)
 {
     uintptr_t start = start_of(block);
-    struct finalizer finalizer = { run, run ? data : NULL };
+    struct finalizer finalizer = { run, run ? data : NULL, FINALIZE_NATIVE };
     return !start ? EINVAL : annotations_set_finalizer(start, finalizer) ? 0 : ENOMEM;
 }
 
 size_t besom_run_finalizers(void)
 {
     size_t count = 0;
-    struct finalizer finalizer = { NULL, NULL };
-    for (void *block; (block = annotations_take_due(&finalizer)); count++) {
+    struct finalizer finalizer = { 0 };
+    for (void *block; (block = annotations_take_due(false, &finalizer)); count++) {
         finalizer.run(block, finalizer.data);
         KEEP_IN_REGISTER(block);
     }

@@ -124,3 +124,24 @@ struct executable executable_describe(const char *path)
     close(file);
     return executable;
 }
+
+void executable_visit_symbols(const char *path, const char *prefix, bool only_defined,
+                              void (*visit)(const char *name, void *context), void *context)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    struct table symbols = find_table(elf, SHT_DYNSYM);
+    GElf_Sym symbol;
+    for (int index = 0; gelf_getsym(symbols.entries, index, &symbol); index++) {
+        const char *name = string_at(symbols, symbol.st_name);
+        bool is_required = !only_defined && GELF_ST_BIND(symbol.st_info) != STB_WEAK;
+        if ((symbol.st_shndx != SHN_UNDEF || is_required) &&
+            strncmp(name, prefix, strlen(prefix)) == 0)
+            visit(name, context);
+    }
+    elf_end(elf);
+    close(file);
+}

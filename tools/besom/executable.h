@@ -17,4 +17,8 @@ struct executable {
 /* All false for a file that is unreadable or not ELF. */
 struct executable executable_describe(const char *path);
 
+/* Visits the dynamic symbols whose names have the prefix, but for weak references. */
+void executable_visit_symbols(const char *path, const char *prefix, bool only_defined,
+                              void (*visit)(const char *name, void *context), void *context);
+
 #endif

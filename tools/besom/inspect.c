@@ -98,14 +98,30 @@ static struct obstacle find_obstacle(const char *path, const struct executable *
     return (struct obstacle){ privilege_gained(path), false };
 }
 
+/* Returns how many it followed. */
+static int follow_interpreters(char path[PATH_MAX])
+{
+    int depth = 0;
+    while (depth < MOST_INTERPRETERS && follow_interpreter(path))
+        depth++;
+    return depth;
+}
+
+bool inspect_resolve(const char *name, char path[PATH_MAX])
+{
+    if (!search_path(name, path))
+        return false;
+    follow_interpreters(path);
+    struct executable executable = executable_describe(path);
+    return !find_obstacle(path, &executable).reason;
+}
+
 bool inspect_program(const char *name)
 {
     char path[PATH_MAX];
     if (!search_path(name, path))
         return true;
-    int depth = 0;
-    while (depth < MOST_INTERPRETERS && follow_interpreter(path))
-        depth++;
+    int depth = follow_interpreters(path);
     struct executable executable = executable_describe(path);
     if (executable.contains_besom)
         return false;

@@ -1,5 +1,8 @@
 #include "preload.h"
 
+#include "inspect.h"
+#include "libgc/handover.h"
+#include "libgc_needs.h"
 #include "support.h"
 
 #include <errno.h>
@@ -17,6 +20,9 @@
 /* Relative to the command: in the build tree, and in an installed prefix. */
 static const char *const library_directories[] = { ".", "../lib", "../lib64",
                                                    "../lib/x86_64-linux-gnu" };
+
+/* Relative to the library, likewise. */
+static const char *const layer_directories[] = { "compat", "besom" };
 
 static char *find_library(void)
 {
@@ -58,16 +64,16 @@ static char *link_under_plain_name(const char *library)
 {
     char *directory = text_format(P_tmpdir "/besom-links-%u", geteuid());
     make_own_directory(directory);
-    char *link = text_format("%s/%016lx-" LIBRARY_SONAME, directory, hash_of(library));
+    char *link =
+        text_format("%s/%016lx-%s", directory, hash_of(library), strrchr(library, '/') + 1);
     if (symlink(library, link) != 0 && errno != EEXIST)
         FAIL_WITH_ERRNO("cannot make the link %s", link);
     free(directory);
     return link;
 }
 
-void preload_library(void)
+static void put_first(const char *library)
 {
-    char *library = find_library();
     char *link = strpbrk(library, SPECIAL_TO_LOADER) ? link_under_plain_name(library) : NULL;
     const char *others = getenv("LD_PRELOAD");
     char *list = text_format("%s%s%s", link ? link : library, others && *others ? ":" : "",
@@ -75,5 +81,47 @@ void preload_library(void)
     setenv("LD_PRELOAD", list, 1);
     free(list);
     free(link);
+}
+
+void preload_library(void)
+{
+    char *library = find_library();
+    put_first(library);
     free(library);
+}
+
+/* NULL if it is not installed. */
+static char *find_layer(void)
+{
+    char *library = find_library();
+    const char *home = dirname(library);
+    char *layer = NULL;
+    for (size_t index = 0; !layer && index < COUNT_OF(layer_directories); index++) {
+        char *candidate = text_format("%s/%s/" LIBGC_SONAME, home, layer_directories[index]);
+        layer = realpath(candidate, NULL);
+        free(candidate);
+    }
+    free(library);
+    return layer;
+}
+
+/* Being preloaded, the layer answers for libgc's soname whatever search path the program has. */
+void preload_libgc_layer(const char *name)
+{
+    char path[PATH_MAX];
+    if (!inspect_resolve(name, path))
+        return;
+    char *layer = find_layer();
+    struct libgc_needs needs = libgc_needs_of(path, layer);
+    const char *preload = getenv("LD_PRELOAD");
+    if (needs.missing) {
+        warnx("%s keeps the system's libgc, because Besom's lacks %s", name, needs.missing);
+    } else if (needs.uses_libgc && !layer) {
+        warnx("%s keeps the system's libgc, because Besom's is not installed", name);
+    } else if (needs.uses_libgc) {
+        setenv(CHILD_PRELOAD_VARIABLE, preload ? preload : "", 1);
+        put_first(layer);
+    }
+    free(needs.missing);
+    free(layer);
 }

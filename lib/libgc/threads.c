@@ -1,0 +1,137 @@
+/* Besom finds every thread, stack and library by itself, and handles every fork. So the wrappers
+ * pass their calls on, and registration is kept only to give the answers that programs act on. */
+#include "libgc/layer.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <unistd.h>
+
+static THREAD_LOCAL enum { REGISTERED_IF_MAIN, REGISTERED, UNREGISTERED } registration;
+
+struct thread_start {
+    callback *function;
+    void *data;
+};
+
+static void *run_registered(void *block)
+{
+    struct thread_start start = *(struct thread_start *)block;
+    bridge.free(block);
+    registration = REGISTERED;
+    return start.function(start.data);
+}
+
+/* Until the thread runs, glibc's descriptor of it holds the block, and is a root. */
+int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, callback *function,
+                      void *data)
+{
+    struct thread_start *start = besom_alloc(sizeof *start);
+    if (!start)
+        return EAGAIN;
+    *start = (struct thread_start){ function, data };
+    return pthread_create(thread, attributes, run_registered, start);
+}
+
+int GC_pthread_join(pthread_t thread, void **result)
+{
+    return pthread_join(thread, result);
+}
+
+int GC_pthread_detach(pthread_t thread)
+{
+    return pthread_detach(thread);
+}
+
+int GC_pthread_cancel(pthread_t thread)
+{
+    return pthread_cancel(thread);
+}
+
+void GC_pthread_exit(void *result)
+{
+    pthread_exit(result);
+}
+
+/* glibc lets no program block the signal that stops threads. */
+int GC_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return pthread_sigmask(how, set, old);
+}
+
+void *GC_dlopen(const char *path, int flags)
+{
+    return dlopen(path, flags);
+}
+
+/* Registration is always allowed. */
+void GC_allow_register_threads(void)
+{
+}
+
+int GC_thread_is_registered(void)
+{
+    return registration == REGISTERED_IF_MAIN ? gettid() == getpid() : registration == REGISTERED;
+}
+
+int GC_register_my_thread(const struct stack_base *base)
+{
+    (void)base;
+    if (GC_thread_is_registered())
+        return STATUS_DUPLICATE;
+    registration = REGISTERED;
+    return STATUS_SUCCESS;
+}
+
+int GC_unregister_my_thread(void)
+{
+    registration = UNREGISTERED;
+    return STATUS_SUCCESS;
+}
+
+int GC_get_stack_base(struct stack_base *base)
+{
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return STATUS_UNKNOWN;
+    void *start = NULL;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &start, &size);
+    pthread_attr_destroy(&attributes);
+    base->top = (char *)start + size;
+    return STATUS_SUCCESS;
+}
+
+void *GC_call_with_stack_base(void *(*function)(struct stack_base *base, void *data), void *data)
+{
+    struct stack_base base = { __builtin_frame_address(0) };
+    return function(&base, data);
+}
+
+/* The thread is stopped like any other: it could unmap a root that a pause is reading. */
+void *GC_do_blocking(callback *function, void *data)
+{
+    return function(data);
+}
+
+void *GC_call_with_gc_active(callback *function, void *data)
+{
+    return function(data);
+}
+
+void GC_set_handle_fork(int mode)
+{
+    (void)mode;
+}
+
+/* libgc's do nothing either when it handles forks itself. */
+void GC_atfork_prepare(void)
+{
+}
+
+void GC_atfork_parent(void)
+{
+}
+
+void GC_atfork_child(void)
+{
+}

@@ -1,0 +1,39 @@
+"""libgc's API. Each scenario runs on the system's libgc too, which shows that it asks for libgc's
+behaviour and not just for Besom's."""
+
+import re
+
+import pytest
+
+from scenarios import assert_passes_quietly
+from support import BUILD, COMMAND, TESTS, compile_program, run
+
+LAYER = {"LD_LIBRARY_PATH": BUILD / "compat"}
+
+SCENARIOS = [
+    pytest.param(program, name, id=name)
+    for program in ("libgc_allocates", "libgc_finalizes")
+    for name in re.findall(r"SCENARIO\((\w+)\)", (TESTS / f"programs/{program}.c").read_text())
+]
+BESOM_ONLY = {
+    "malloc_memory_keeps_objects",
+    "child_of_a_threaded_program_collects",
+    "finalizers_go_on_after_one_jumps_out",
+}
+
+
+@pytest.mark.parametrize("program, name", [s for s in SCENARIOS if s.id not in BESOM_ONLY])
+def test_on_the_systems_libgc(program, name):
+    assert_passes_quietly(run(compile_program(program, "-lgc"), name))
+
+
+@pytest.mark.parametrize("program, name", SCENARIOS)
+def test_through_the_library_path(program, name):
+    assert_passes_quietly(run(compile_program(program, "-lgc"), name, env=LAYER))
+
+
+@pytest.mark.parametrize("options", [[], ["--stress=1M", "--verify=on"]], ids=["plain", "stress"])
+@pytest.mark.parametrize("program, name", SCENARIOS)
+def test_under_the_command(program, name, options):
+    result = run(COMMAND, "run", *options, "--", compile_program(program, "-lgc"), name)
+    assert_passes_quietly(result)
