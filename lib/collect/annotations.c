@@ -239,6 +239,15 @@ bool annotations_end_write(struct range range)
     return !unrecorded;
 }
 
+bool annotations_is_libgc_object(uintptr_t address)
+{
+    struct block block;
+    const struct annotation *annotation =
+        block_find(address, &block) ? find(block.range.start) : NULL;
+    return annotation &&
+           (annotation->finalizer.rule != FINALIZE_NATIVE || !list_is_empty(&annotation->links_to));
+}
+
 static void mark_held(struct marker *marker, struct link *list)
 {
     FOR_EACH_ANNOTATION(annotation, list)

@@ -61,6 +61,10 @@ void annotations_forget(uintptr_t block);
 /* Takes a finalizer that is due, and returns its block, or NULL if there is none. */
 void *annotations_take_due(bool of_libgc, struct finalizer *finalizer);
 
+/* In a pause, on any marker: whether the address lies in a block that has one of libgc's finalizers
+ * or is watched by a link. */
+bool annotations_is_libgc_object(uintptr_t address);
+
 /* In a pause: marks the blocks that are pinned, being written, or waiting for their finalizer. */
 void annotations_mark_roots(struct marker *marker, bool young);
 

@@ -37,6 +37,11 @@ static struct block_facts describe_and_free(void *pointer)
     return facts;
 }
 
+static void *resize(void *block, size_t size)
+{
+    return reallocate(block, size, ALLOCATOR_REALLOC);
+}
+
 static bool advance(void)
 {
     process_start();
@@ -78,7 +83,7 @@ const struct libgc_bridge besom_private_libgc_v1 = {
     .attach = attach,
     .describe = describe,
     .free = describe_and_free,
-    .reallocate = reallocate,
+    .reallocate = resize,
     .advance = advance,
     .release_idle = release_idle,
     .count_collections = count_collections,
