@@ -239,6 +239,19 @@ bool annotations_end_write(struct range range)
     return !unrecorded;
 }
 
+void annotations_visit_kept(void (*visit)(uintptr_t address))
+{
+    for (size_t i = 0; i < by_block.capacity; i++) {
+        const struct annotation *annotation = (struct annotation *)by_block.entries[i].value;
+        if (by_block.entries[i].address &&
+            (annotation->pins || annotation->finalizer.run || annotation->due.run)) {
+            visit(annotation->block);
+            visit((uintptr_t)annotation->finalizer.data);
+            visit((uintptr_t)annotation->due.data);
+        }
+    }
+}
+
 bool annotations_is_libgc_object(uintptr_t address)
 {
     struct block block;

@@ -61,6 +61,9 @@ void annotations_forget(uintptr_t block);
 /* Takes a finalizer that is due, and returns its block, or NULL if there is none. */
 void *annotations_take_due(bool of_libgc, struct finalizer *finalizer);
 
+/* With the lock held: visits each address that a pin or a finalizer keeps alive. */
+void annotations_visit_kept(void (*visit)(uintptr_t address));
+
 /* In a pause, on any marker: whether the address lies in a block that has one of libgc's finalizers
  * or is watched by a link. */
 bool annotations_is_libgc_object(uintptr_t address);

@@ -133,7 +133,8 @@ static uintptr_t find_block(const void *address, uint8_t *state)
     struct block block;
     process_start();
     if (!block_find_allocated((uintptr_t)address, &block, state) ||
-        (!block.large && thread_heap_lists(thread_fast_heap(), block.range.start)))
+        (!block.large && thread_own_heap() &&
+         thread_heap_lists(thread_own_heap(), block.range.start)))
         return 0;
     return block.range.start;
 }

@@ -39,7 +39,7 @@ static struct block_facts describe_and_free(void *pointer)
 
 static void *resize(void *block, size_t size)
 {
-    return reallocate(block, size, ALLOCATOR_REALLOC);
+    return reallocate(block, size, ALLOCATOR_BESOM_ALLOC);
 }
 
 static bool advance(void)
