@@ -1,29 +1,48 @@
 /* `besom view`: a heap-lab recording or a snapshot as one page. */
 #include "files.h"
 #include "page.h"
+#include "progress.h"
 #include "recording.h"
 #include "subcommand.h"
 #include "support.h"
 #include "text.h"
+#include "view_snapshot.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-VIEWER_FILE(recording_script, "forces.js, shapes.js, graph.js, replay.js, player.js, recording.js");
+#define GRAPH_SCRIPTS "forces.js, shapes.js, graph.js"
+
+VIEWER_FILE(recording_script, GRAPH_SCRIPTS ", replay.js, player.js, recording.js");
+VIEWER_FILE(snapshot_script, GRAPH_SCRIPTS ", stack.js, kinds.js, groups.js, snapshot.js");
 
 enum { FLAG_OUTPUT };
 
-static void view_recording(const char *path, const char *page)
+/* These two free the contents. */
+static json_t *read_recording(const char *path, struct file_contents contents)
 {
     struct recording_error error;
-    struct file_contents contents = file_read(path);
     json_t *commands = recording_parse(contents.bytes, contents.size, &error);
     free(contents.bytes);
     if (!commands)
         FAIL("%s %s", path, text_escape(error.text));
-    json_t *data = json_pack("{so so}", "name", text_json(basename(path)), "commands", commands);
-    page_write(page, recording_script, data);
-    json_decref(data);
+    return json_pack("{so}", "commands", commands);
+}
+
+static json_t *read_snapshot(const char *path, struct file_contents contents)
+{
+    struct call_stacks names = { .symbols = symbols_new() };
+    struct snapshot snapshot;
+    char *problem = snapshot_parse(&snapshot, &names, contents.bytes, contents.size);
+    free(contents.bytes);
+    if (problem)
+        FAIL("%s %s", path, problem);
+    snapshot_analyse(&snapshot);
+    json_t *data = view_snapshot_data(&snapshot);
+    progress_end();
+    snapshot_free(&snapshot);
+    call_stacks_free(&names);
+    return data;
 }
 
 static int run(const struct arguments *arguments)
@@ -34,7 +53,13 @@ static int run(const struct arguments *arguments)
         FAIL("name the page to write, as in `besom view %s -o heap.html`", path);
     file_require_writable(page);
     file_require_distinct(page, path);
-    view_recording(path, page);
+
+    struct file_contents contents = file_read(path);
+    bool is_snapshot = snapshot_is_one(contents.bytes, contents.size);
+    json_t *data = is_snapshot ? read_snapshot(path, contents) : read_recording(path, contents);
+    json_object_set_new(data, "name", text_json(basename(path)));
+    page_write(page, is_snapshot ? snapshot_script : recording_script, data);
+    json_decref(data);
     return EXIT_SUCCESS;
 }
 

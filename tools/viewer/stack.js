@@ -1,1 +1,93 @@
-// Allocation stacks.
+// Allocation stacks. page_stacks.c lists each frame once, and a stack is places in that list.
+
+/**
+ * @typedef {object} CallFrame what is unknown is "" or 0
+ * @property {string} function
+ * @property {string} file
+ * @property {number} line
+ * @property {string} module
+ * @property {number} offset
+ * @property {boolean} inlined
+ */
+
+const STANDARD_LIBRARY = /\/(libc\.so|libstdc\+\+|libc\+\+)[^/]*$|\/include\/c\+\+\//;
+const ALLOCATOR_WRAPPER = /(malloc|calloc|realloc|strn?dup)[0-9_]*$|^operator new/i;
+
+/** @param {string} path */
+function baseName(path) {
+    return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** @param {CallFrame} frame */
+function moduleOffset({module, offset}) {
+    return module ? `${baseName(module)}+0x${offset.toString(16)}` : "";
+}
+
+/** @param {CallFrame} frame */
+function frameName(frame) {
+    return frame.function || moduleOffset(frame) || "??";
+}
+
+/** @param {CallFrame} frame @param {(path: string) => string} shorten */
+function framePlace(frame, shorten = path => path) {
+    if (frame.file)
+        return `${shorten(frame.file)}:${frame.line}`;
+    return frame.function ? moduleOffset(frame) : "";
+}
+
+/**
+ * The frame that names a site: the first that does more than pass a request on to malloc.
+ * @param {CallFrame[]} frames not empty
+ */
+function siteFrame(frames) {
+    const own = frames.filter(
+        ({module, file}) => !STANDARD_LIBRARY.test(module) && !STANDARD_LIBRARY.test(file));
+    return own.find(frame => !ALLOCATOR_WRAPPER.test(frame.function)) ?? own[0] ?? frames[0];
+}
+
+/** @param {CallFrame[]} frames not empty */
+function siteLabel(frames) {
+    const frame = siteFrame(frames);
+    const caller =
+        frames.slice(frames.indexOf(frame)).find(other => frameName(other) !== frameName(frame));
+    const called = caller && frame.function !== "main" ? `, called by ${frameName(caller)}` : "";
+    return {
+        name: frameName(frame),
+        place: (framePlace(frame, baseName) + called).replace(/^, /, "")
+    };
+}
+
+/**
+ * @param {CallFrame[]} frames
+ * @param {string} more
+ * @returns {string} what a filter looks in
+ */
+function searchText(frames, more) {
+    const lines = frames.map(frame => `${frameName(frame)} ${framePlace(frame)} ${frame.module}`);
+    return [more, ...lines].join("\n").toLowerCase();
+}
+
+/**
+ * As far as main, with a run of one frame on one line.
+ * @param {CallFrame[]} frames
+ */
+function stackList(frames) {
+    if (!frames.length)
+        return html("p", {class: "note"}, "No stack was recorded.");
+    const shown =
+        frames.slice(0, frames.findIndex(frame => frame.function === "main") + 1 || Infinity);
+    const site = siteFrame(frames);
+    const list = html("ol", {class: "stack code", "aria-label": "Allocation stack"});
+    for (let depth = 0, repeats = 1; depth < shown.length; depth += repeats) {
+        const frame = shown[depth];
+        for (repeats = 1; shown[depth + repeats] === frame;) repeats++;
+        const notes = [
+            framePlace(frame), frame.inlined ? "(inlined)" : "",
+            repeats > 1 ? `(${repeats} times)` : ""
+        ];
+        list.append(html(
+            "li", {value: depth}, html(frame === site ? "b" : "span", {}, frameName(frame)), " ",
+            html("span", {class: "note"}, notes.filter(Boolean).join(" "))));
+    }
+    return list;
+}
