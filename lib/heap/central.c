@@ -205,6 +205,32 @@ void central_quarantine(uintptr_t block)
     central_unlock_span(span);
 }
 
+static size_t release_free_pages_of(size_t number)
+{
+    if (!span_summary(number) || LOAD_RELAXED(heap.spans[number].shelf) < SHELF_ROOMY)
+        return 0;
+    struct span *span = central_lock_span(number);
+    if (!span)
+        return 0;
+    size_t released = span->flags & FLAG_GUARDED ? 0 : span_release_free_pages(span);
+    central_unlock_span(span);
+    return released;
+}
+
+size_t central_release_free_pages(size_t bytes)
+{
+    static size_t last; /* a hint that any thread updates */
+    size_t count = span_count();
+    size_t number = LOAD_RELAXED(last);
+    size_t released = 0;
+    for (size_t left = size_min(bytes / PAGE_BYTES, count); left > 0 && released < bytes; left--) {
+        number = (number + 1) % count;
+        released += release_free_pages_of(number);
+    }
+    STORE_RELAXED(last, number);
+    return released;
+}
+
 struct span *central_lock_span(size_t number)
 {
     struct span *span = &heap.spans[number];

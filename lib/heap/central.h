@@ -32,6 +32,10 @@ void central_free_run(struct range slots);
 /* Frees one block, but keeps its slot from reuse until the next sweep. */
 void central_quarantine(uintptr_t block);
 
+/* Returns about that many bytes of free pages inside spans to the OS, and says how many it did. It
+ * looks at a number of spans in proportion, going on from where it last stopped. */
+size_t central_release_free_pages(size_t bytes);
+
 /* Locks the class of the span, swept, or returns NULL if that span is not in use. */
 struct span *central_lock_span(size_t number);
 

@@ -20,6 +20,7 @@ void heap_init(void)
     heap.marked = STATE_EVEN;
     size_classes_init();
     large_init();
+    thread_heaps_init();
 }
 
 void heap_lock_all(void)

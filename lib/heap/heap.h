@@ -76,6 +76,7 @@ struct heap {
     _Atomic size_t reclaimed;           /* by sweeps, ever */
     _Atomic size_t swept;               /* the same with quarantined blocks */
     _Atomic size_t occupied;            /* spans and large blocks that are in use */
+    _Atomic size_t hollow;              /* pages of those spans that were returned to the OS */
     _Atomic size_t idle;                /* free spans and pages not yet returned to the OS */
 };
 

@@ -1,6 +1,7 @@
 #include "heap/span.h"
 
 #include "arch/bytes.h"
+#include "arch/processor.h"
 #include "heap/span_pool.h"
 #include "os/metadata.h"
 #include "os/region.h"
@@ -49,8 +50,16 @@ struct span *span_create(enum besom_kind kind, unsigned size_class)
     return span;
 }
 
+static void set_released_pages(struct span *span, unsigned pages)
+{
+    int change = __builtin_popcount(pages) - __builtin_popcount(span->released_pages);
+    heap.hollow += (size_t)change * PAGE_BYTES;
+    span->released_pages = (uint16_t)pages;
+}
+
 void span_destroy(struct span *span)
 {
+    set_released_pages(span, 0);
     size_t number = span_number(span);
     span_set_summary(number, 0);
     STORE_RELAXED(heap.free_checks[number].reciprocal, 0);
@@ -66,6 +75,8 @@ struct slot_run span_take_run(struct span *span, size_t most)
                             STATE_FREE, false);
     memset(span->states + first, STATE_YOUNG, end - first);
     span->search_from = (uint16_t)end;
+    if (UNLIKELY(span->released_pages))
+        set_released_pages(span, 0);
     span->free_count = (uint16_t)(span->free_count - (end - first));
     return (struct slot_run){ (uint16_t)first, (uint16_t)end };
 }
@@ -74,6 +85,29 @@ void span_add_flags(struct span *span, uint8_t flags)
 {
     STORE_RELAXED(span->flags, span->flags | flags);
     STORE_RELAXED(heap.free_checks[span_number(span)].reciprocal, 0);
+}
+
+static bool page_is_free(const struct span *span, size_t page)
+{
+    size_t first = span_slot_at(span, page * PAGE_BYTES);
+    size_t end = span_slot_at(span, (page + 1) * PAGE_BYTES - 1) + 1;
+    return bytes_find(span->states, first, end, 0xff, STATE_FREE, false) == end;
+}
+
+size_t span_release_free_pages(struct span *span)
+{
+    unsigned pages = 0;
+    for (size_t page = 0; page < SPAN_BYTES / PAGE_BYTES; page++)
+        if (!(span->released_pages >> page & 1) && page_is_free(span, page))
+            pages |= 1U << page;
+    set_released_pages(span, span->released_pages | pages);
+    for (unsigned rest = pages, past_run; rest; rest &= past_run) {
+        past_run = rest + (rest & -rest);
+        size_t first = (size_t)__builtin_ctz(rest);
+        memory_discard((void *)(span_start(span) + first * PAGE_BYTES),
+                       ((size_t)__builtin_ctz(past_run) - first) * PAGE_BYTES);
+    }
+    return (size_t)__builtin_popcount(pages) * PAGE_BYTES;
 }
 
 /* The work that some dead blocks need one by one. A block whose pages cannot be restored is

@@ -21,6 +21,7 @@ struct span {
     uint16_t zero_from;      /* slots from here on have never been handed out, and are zero */
     uint8_t flags;           /* enum block_flags */
     uint8_t shelf;           /* which of its class's lists it is on; 0 for none */
+    uint16_t released_pages; /* one bit each, since slots were last taken */
     uint32_t next, previous; /* span numbers on that list; 0 for none */
 };
 
@@ -97,6 +98,9 @@ void span_destroy(struct span *span);
 struct slot_run span_take_run(struct span *span, size_t most);
 
 void span_add_flags(struct span *span, uint8_t flags);
+
+/* Returns to the OS the pages that hold only free slots, and counts their bytes. */
+size_t span_release_free_pages(struct span *span);
 
 /* Frees each slot that is neither marked nor held. */
 void span_sweep(struct span *span);

@@ -1,6 +1,7 @@
 #include "heap/thread_heap.h"
 
 #include "arch/processor.h"
+#include "os/helper_thread.h"
 #include "os/metadata.h"
 
 #include <string.h>
@@ -9,8 +10,12 @@ enum {
     /* A thread's first claim in a class is small, so that many threads cost little. */
     FIRST_CLAIM_BYTES = 512,
     CLAIM_DOUBLINGS = 6,
-    CACHE_BYTES = 32768,
-    CACHE_BLOCKS_LEAST = 7,
+    /* What one thread may hold of one class, in its cache and again in its runs. All such shares
+     * together stay near a budget, so that many busy threads cost little too. */
+    SHARE_BYTES_MOST = 32768,
+    SHARE_BYTES_LEAST = 1024,
+    BUDGET_PER_PROCESSOR = 4 << 20,
+    CACHE_BLOCKS_LEAST = 7, /* with a whole share */
     CACHE_BLOCKS_MOST = 255,
     PREFETCHED_BYTES = 1024,
     ENDED_THREAD = -1,
@@ -19,14 +24,44 @@ enum {
 struct lock thread_heaps_lock;
 static struct link thread_heaps = { &thread_heaps, &thread_heaps };
 
+static _Atomic size_t share_count; /* classes in use, over all threads and kinds */
+static size_t share_budget;
+
 #define FOR_EACH_USED_CLASS(local, kind, size_class)                       \
     for (unsigned kind = 0, size_class = 0; (kind) < KIND_COUNT; (kind)++) \
         for (uint64_t rest = (local)->used_classes[kind];                  \
              rest && ((size_class) = (unsigned)__builtin_ctzll(rest), true); rest &= rest - 1)
 
-static size_t cache_array_size(size_t capacity)
+void thread_heaps_init(void)
 {
-    return (capacity + 1) * sizeof(void *);
+    share_budget = (size_t)BUDGET_PER_PROCESSOR * processors_usable();
+}
+
+static size_t share_bytes(void)
+{
+    size_t count = size_max(share_count, 1);
+    return size_min(size_max(share_budget / count, SHARE_BYTES_LEAST), SHARE_BYTES_MOST);
+}
+
+static void use_class(struct thread_heap *local, unsigned kind, unsigned size_class)
+{
+    uint64_t bit = (uint64_t)1 << size_class;
+    if (local->used_classes[kind] & bit)
+        return;
+    local->used_classes[kind] |= bit;
+    share_count++;
+}
+
+static uint32_t cache_capacity(unsigned size_class, size_t share)
+{
+    size_t least = size_max(CACHE_BLOCKS_LEAST * share / SHARE_BYTES_MOST, 1);
+    return (uint32_t)size_max(size_min(share / size_class_bytes[size_class], CACHE_BLOCKS_MOST),
+                              least);
+}
+
+static size_t cache_array_size(unsigned size_class)
+{
+    return (cache_capacity(size_class, SHARE_BYTES_MOST) + 1) * sizeof(void *);
 }
 
 static struct range claimed_range(const struct claim *claim, size_t run)
@@ -86,11 +121,13 @@ void thread_heap_flush(struct thread_heap *local)
 
 static void free_metadata(struct thread_heap *local)
 {
-    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+    for (unsigned size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
         struct free_cache *cache = &local->caches[size_class];
         if (cache->blocks)
-            metadata_free((void *)cache->blocks, cache_array_size(cache->capacity));
+            metadata_free((void *)cache->blocks, cache_array_size(size_class));
     }
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        share_count -= (size_t)__builtin_popcountll(local->used_classes[kind]);
     heap.in_use -= sizeof *local;
     metadata_free(local, sizeof *local);
 }
@@ -164,9 +201,9 @@ size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsig
 {
     uint8_t *refills = &local->refills[kind][size_class];
     size_t slot_size = size_class_bytes[size_class];
-    size_t slots =
-        size_max(size_min((size_t)FIRST_CLAIM_BYTES << *refills, most_bytes) / slot_size, 1);
-    local->used_classes[kind] |= (uint64_t)1 << size_class;
+    size_t bytes = size_min((size_t)FIRST_CLAIM_BYTES << *refills, share_bytes());
+    size_t slots = size_max(size_min(bytes, most_bytes) / slot_size, 1);
+    use_class(local, kind, size_class);
     slots = central_claim(kind, size_class, slots, &local->claims[kind][size_class]);
     if (slots && *refills < CLAIM_DOUBLINGS)
         ++*refills;
@@ -175,13 +212,9 @@ size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsig
 
 static bool open_cache(struct thread_heap *local, unsigned size_class)
 {
-    size_t capacity =
-        size_max(size_min(CACHE_BYTES / size_class_bytes[size_class], CACHE_BLOCKS_MOST),
-                 CACHE_BLOCKS_LEAST);
     struct free_cache *cache = &local->caches[size_class];
-    cache->blocks = metadata_allocate(cache_array_size(capacity));
-    cache->capacity = cache->blocks ? (uint32_t)capacity : 0;
-    local->used_classes[BESOM_PLAIN] |= (uint64_t)1 << size_class;
+    cache->blocks = metadata_allocate(cache_array_size(size_class));
+    use_class(local, BESOM_PLAIN, size_class);
     compiler_fence();
     return cache->blocks;
 }
@@ -196,8 +229,10 @@ void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *bl
     if (cache->blocks[cache->count] == block)
         return block;
     void *invalid = NULL;
-    if (cache->count == cache->capacity)
-        invalid = central_free(cache->blocks + 1, &cache->count, cache->count / 2 + 1);
+    cache->capacity = cache_capacity(size_class, share_bytes());
+    if (cache->count >= cache->capacity)
+        invalid = central_free(cache->blocks + 1, &cache->count,
+                               cache->count - (cache->capacity - 1) / 2);
     cache_push(cache, block);
     return invalid;
 }

@@ -11,7 +11,8 @@ EXPORT int malloc_trim(size_t kept)
     process_start();
     if (thread_own_heap())
         thread_heap_flush(thread_own_heap());
-    return heap_release(size_excess(heap.idle, kept)) > 0;
+    size_t released = central_release_free_pages(SIZE_MAX);
+    return released + heap_release(size_excess(heap.idle, kept)) > 0;
 }
 
 /* Each parameter tunes a mechanism that Besom does not have. */

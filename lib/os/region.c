@@ -3,6 +3,7 @@
 #include "arch/processor.h"
 #include "arch/syscall.h"
 #include "base/message.h"
+#include "os/clock.h"
 #include "os/lock.h"
 #include "os/signal_mask.h"
 
@@ -33,10 +34,16 @@ static const size_t capacities[REGION_COUNT] = {
 
 /* Huge pages make faults several times cheaper, but would double the size of a small process. And
  * one such fault can take milliseconds, where the kernel must compact memory or a hypervisor supply
- * it, which a heap large enough to need concurrent marking cannot afford. */
-#define HUGE_PAGES_FROM (4 * MIB)
-
+ * it. A heap large enough to need concurrent marking cannot risk that, and a smaller one stops
+ * asking for them once it has happened. */
+#define HUGE_PAGES_FROM (8 * MIB)
 #define HUGE_PAGES_END (128 * MIB)
+#define HUGE_FAULT_TIME_MOST MILLISECOND
+
+/* Below this, most spans are the only one of their class, and stay nearly empty. */
+#define POPULATE_FROM (4 * MIB)
+
+static size_t huge_pages_end = HUGE_PAGES_END; /* guarded as region_commit_dense is */
 
 /* Unaccounted, because regions never shrink and fork refuses a mapping larger than the machine. */
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
@@ -174,21 +181,33 @@ bool region_commit(enum region_name name, size_t size)
     return extended;
 }
 
+static void fault_in_huge_page(enum region_name name, size_t offset)
+{
+    uint64_t start = clock_now();
+    raw_syscall(SYS_madvise, start_of(name) + offset, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    raw_syscall(SYS_madvise, start_of(name) + offset, PAGE_BYTES, MADV_POPULATE_WRITE);
+    if (clock_now() - start > HUGE_FAULT_TIME_MOST)
+        STORE_RELAXED(huge_pages_end, offset + HUGE_PAGE_BYTES);
+}
+
 bool region_commit_dense(enum region_name name, size_t size)
 {
     if (size <= window.committed[name])
         return true;
     if (size <= HUGE_PAGES_FROM || window_is_tight())
         return region_commit(name, size);
-    if (window.committed[name] <= HUGE_PAGES_FROM)
-        raw_syscall(SYS_madvise, start_of(name) + HUGE_PAGES_FROM, HUGE_PAGES_END - HUGE_PAGES_FROM,
-                    MADV_HUGEPAGE);
-    return region_commit(name, align_up(size, HUGE_PAGE_BYTES));
+    size_t end = align_up(size, HUGE_PAGE_BYTES);
+    if (!region_commit(name, end))
+        return false;
+    if (end <= huge_pages_end)
+        fault_in_huge_page(name, end - HUGE_PAGE_BYTES);
+    return true;
 }
 
 void region_populate(enum region_name name, size_t offset, size_t size)
 {
-    if (offset >= HUGE_PAGES_END)
+    if (offset >= POPULATE_FROM &&
+        (offset < HUGE_PAGES_FROM || offset >= LOAD_RELAXED(huge_pages_end)))
         raw_syscall(SYS_madvise, start_of(name) + offset, size, MADV_POPULATE_WRITE);
 }
 

@@ -38,7 +38,8 @@ size_t region_capacity(enum region_name name);
  * room. */
 bool region_commit(enum region_name name, size_t size);
 
-/* The same for a region that fills from the bottom: part of it uses huge pages. */
+/* The same for a region that fills from the bottom: part of it uses huge pages. One thread at
+ * a time may call it. */
 bool region_commit_dense(enum region_name name, size_t size);
 
 /* Faults in fresh pages of such a region together, where that is cheaper and they will all be

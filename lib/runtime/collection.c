@@ -10,6 +10,7 @@
 #include "observe/trace.h"
 #include "os/clock.h"
 #include "os/event_log.h"
+#include "runtime/idle.h"
 #include "runtime/process.h"
 
 /* A young pause that takes longer than this to mark gives way to a concurrent collection. */
@@ -267,6 +268,8 @@ void collection_sweep(size_t most)
     /* A program that asks for young collections itself will ask again. */
     bool was_asked_for = report.young && !pacer_uses_young();
     pacer_note_collection(&report);
+    if (!report.young)
+        idle_note_full_collection();
     if (!pacer_uses_young() && !was_asked_for && !options.stress)
         dirty_stop_tracking();
     trace_swept(size_excess(heap.reclaimed, reclaimed_before));

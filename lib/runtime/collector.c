@@ -11,6 +11,7 @@
 #include "os/signal_mask.h"
 #include "roots/stop_signal.h"
 #include "runtime/collection.h"
+#include "runtime/idle.h"
 #include "runtime/process.h"
 
 #include <errno.h>
@@ -260,20 +261,13 @@ static void collect(struct task *task)
     finish_sweep();
 }
 
-static void release_excess(size_t most)
-{
-    size_t excess = pacer_excess_idle();
-    if (UNLIKELY(excess))
-        pacer_note_release(heap_release(size_min(excess, most)));
-}
-
 int collector_collect(bool young)
 {
     struct task task = { .run = options.audit[0] ? check : collect, .young = young };
     if (!process_is_own())
         return EAGAIN;
     run_in_turn(&task);
-    release_excess(SIZE_MAX);
+    idle_release_excess(SIZE_MAX);
     return task.error;
 }
 
@@ -285,7 +279,7 @@ void collector_audit(void)
 
 void collector_trim(size_t changed_bytes)
 {
-    release_excess(RELEASE_BYTES + 2 * changed_bytes);
+    idle_release_excess(RELEASE_BYTES + 2 * changed_bytes);
 }
 
 void collector_add_disables(int change)

@@ -6,7 +6,6 @@
 #include "heap/heap.h"
 #include "os/cgroup.h"
 #include "os/clock.h"
-#include "os/region.h"
 
 /* Full collections. */
 #define HEADROOM_LEAST (8 * MIB) /* at growth=100 */
@@ -32,11 +31,6 @@
  * collections. */
 #define WARMTH_SAVING 0.15
 
-/* Idle memory. */
-#define IDLE_LEAST (16 * MIB)
-#define IDLE_TIGHT (2 * MIB)
-#define IDLE_BOOST_MOST (64 * MIB)
-
 static struct {
     size_t limit;
     bool limit_is_known;
@@ -59,9 +53,10 @@ static struct {
 
     size_t start, expected, finish_by; /* of the concurrent mark in progress */
 
-    /* Hints that any thread updates: a lost update only delays a release. */
-    size_t low_water; /* the fewest bytes in use since the last collection */
-    size_t threshold, peak, released, boost, resident_after_release;
+    size_t threshold; /* any thread reads it */
+    /* The fewest bytes in use since the last collection. Any thread updates it: a lost update only
+     * delays a collection. */
+    size_t low_water;
 } pacer;
 
 static size_t percent_of(size_t bytes, unsigned percent)
@@ -69,7 +64,7 @@ static size_t percent_of(size_t bytes, unsigned percent)
     return bytes / 100 * percent;
 }
 
-static bool is_near_limit(size_t bytes)
+bool pacer_is_near_limit(size_t bytes)
 {
     return bytes + LOAD_RELAXED(pacer.roots) > percent_of(LOAD_RELAXED(pacer.limit), 75);
 }
@@ -80,7 +75,7 @@ static void set_threshold(void)
     if (pacer.young_is_on && pacer.floor < pacer.trigger)
         threshold = pacer.floor + pacer.nursery;
     STORE_RELAXED(pacer.threshold, threshold);
-    STORE_RELAXED(heap.prefer_roomy, pacer.young_is_on && !is_near_limit(pacer.goal));
+    STORE_RELAXED(heap.prefer_roomy, pacer.young_is_on && !pacer_is_near_limit(pacer.goal));
 }
 
 /* How far ahead of the goal concurrent marking starts. Where pages are tracked, allocating during
@@ -130,8 +125,9 @@ void pacer_read_limit(void)
 static size_t discount(void)
 {
     size_t freed = size_excess(LOAD_RELAXED(pacer.floor), LOAD_RELAXED(pacer.low_water));
-    return is_near_limit(LOAD_RELAXED(pacer.goal)) ? freed
-                                                   : size_min(freed, LOAD_RELAXED(pacer.untouched));
+    return pacer_is_near_limit(LOAD_RELAXED(pacer.goal))
+               ? freed
+               : size_min(freed, LOAD_RELAXED(pacer.untouched));
 }
 
 static void apply_discount(void)
@@ -237,7 +233,6 @@ static void note_full(const struct collection_report *report)
     pacer.work = size_excess(report->marked, report->untouched) + report->roots;
     if (report->concurrent)
         pacer.runway = size_excess(report->in_use_at_end, report->in_use_at_start);
-    STORE_RELAXED(pacer.boost, pacer.boost / 2);
     if (pacer.fruitful)
         STORE_RELAXED(heap.clear_recycled, true);
     set_goal();
@@ -296,45 +291,13 @@ bool pacer_is_overdue(size_t in_use)
     return in_use > pacer.finish_by + size_excess(pacer.goal, pacer.live) / 2;
 }
 
-/* Memory that had to be fetched again soon after its release is worth keeping next time. */
-static void learn_from_regrowth(size_t resident)
+void pacer_note_use(size_t in_use)
 {
-    size_t regrown = size_min(size_excess(resident, LOAD_RELAXED(pacer.resident_after_release)),
-                              LOAD_RELAXED(pacer.released));
-    if (regrown == 0)
-        return;
-    STORE_RELAXED(pacer.boost, size_min(LOAD_RELAXED(pacer.boost) + regrown, IDLE_BOOST_MOST));
-    STORE_RELAXED(pacer.released, size_excess(LOAD_RELAXED(pacer.released), regrown));
-    STORE_RELAXED(pacer.resident_after_release, resident);
-}
-
-size_t pacer_excess_idle(void)
-{
-    size_t occupied = heap.occupied;
-    size_t idle = heap.idle;
-    size_t in_use = heap.in_use;
     if (in_use < LOAD_RELAXED(pacer.low_water))
         STORE_RELAXED(pacer.low_water, in_use);
-    if (occupied > LOAD_RELAXED(pacer.peak))
-        STORE_RELAXED(pacer.peak, occupied);
-    learn_from_regrowth(occupied + idle);
-    if (idle <= MIB)
-        return 0;
-    size_t kept = size_max(IDLE_LEAST + LOAD_RELAXED(pacer.boost), occupied / 4);
-    /* A program that relies on collection will fill the heap up to the goal again. */
-    if (LOAD_RELAXED(pacer.fruitful))
-        kept =
-            size_max(kept, size_min(size_excess(LOAD_RELAXED(pacer.goal), in_use), 2 * occupied));
-    if (window_is_tight() || is_near_limit(occupied + idle))
-        kept = IDLE_TIGHT;
-    /* Idle memory that does not fit the requests must not raise the process's peak by much. */
-    size_t peak = LOAD_RELAXED(pacer.peak);
-    kept = size_min(kept, size_excess(peak + peak / 8 + MIB, occupied));
-    return idle > kept ? idle - kept + kept / 8 : 0;
 }
 
-void pacer_note_release(size_t bytes)
+size_t pacer_expected_growth(size_t in_use)
 {
-    STORE_RELAXED(pacer.released, size_min(LOAD_RELAXED(pacer.released) + bytes, IDLE_BOOST_MOST));
-    STORE_RELAXED(pacer.resident_after_release, heap.occupied + heap.idle);
+    return LOAD_RELAXED(pacer.fruitful) ? size_excess(LOAD_RELAXED(pacer.goal), in_use) : 0;
 }

@@ -1,4 +1,4 @@
-/* When to collect, how, and how much idle memory to keep. The collector's lock guards it, except
+/* When to collect, and how. The collector's lock guards it, except
  * where a call says that any thread may ask. */
 #ifndef BESOM_RUNTIME_PACER_H
 #define BESOM_RUNTIME_PACER_H
@@ -47,8 +47,10 @@ bool pacer_is_late(size_t in_use);
 /* So late that memory matters more than the length of a stall. */
 bool pacer_is_overdue(size_t in_use);
 
-/* Any thread may ask: how many of the idle bytes should go back to the OS now. */
-size_t pacer_excess_idle(void);
-void pacer_note_release(size_t bytes);
+/* Any thread may call these. A program that relies on collection will fill the heap up to the
+ * goal, which is the growth to expect. */
+void pacer_note_use(size_t in_use);
+size_t pacer_expected_growth(size_t in_use);
+bool pacer_is_near_limit(size_t bytes);
 
 #endif

@@ -89,6 +89,20 @@ static void peak(size_t link_size, bool frees)
     printf("resident_kib %zu\n", process_status("RssAnon"));
 }
 
+/* One link in 16 stays in every span, and then blocks of another size take the room. */
+static void sizes_shift(void)
+{
+    CHECK(extend_chain(64 * MB, 4000) >= 64 * MB);
+    for (struct link *link = chain; link; link = link->next) {
+        for (struct link *next; (next = link->next) && next->number % 16;) {
+            link->next = next->next;
+            free(next);
+        }
+    }
+    CHECK(extend_chain(48 * MB, LINK_SIZE) >= 48 * MB);
+    printf("resident_kib %zu\n", process_status("RssAnon"));
+}
+
 static void peak_of_small_blocks_freed(void)
 {
     peak(LINK_SIZE, true);
@@ -290,6 +304,7 @@ int main(int argc, char **argv)
         SCENARIO(steady_leak),
         SCENARIO(small_leak),
         SCENARIO(read_reclaimed_block),
+        SCENARIO(sizes_shift),
         SCENARIO(peak_of_small_blocks_freed),
         SCENARIO(peak_of_large_blocks_freed),
         SCENARIO(peak_of_small_blocks_collected),

@@ -44,6 +44,10 @@ def test_stress_poisons_what_is_reclaimed():
     assert measure("read_reclaimed_block", "stress=1M")["poisoned_percent"] == 100
 
 
+def test_free_pages_among_stragglers_make_room_for_another_size():
+    assert measure("sizes_shift")["resident_kib"] < 80 * KIB_PER_MIB
+
+
 @pytest.mark.parametrize("end", ["freed", "collected"])
 @pytest.mark.parametrize("size", ["small", "large"])
 def test_most_of_a_peak_of_128_mib_goes_back_to_the_os(size, end):

@@ -2,7 +2,10 @@
  * them. */
 #include "heap/span.h"
 
+#include "arch/processor.h"
 #include "unit.h"
+
+#include <valgrind/memcheck.h>
 
 #define FOR_EACH_CLASS(name) for (unsigned name = 1; name <= last_class(); name++)
 
@@ -197,6 +200,39 @@ static void sweep_frees_exactly_the_dead_and_runs_hand_out_exactly_the_free(void
     heap.on_reclaim = on_reclaim;
 }
 
+/* Leaves a few slots taken, and notes the pages that they touch. */
+static unsigned scatter_stragglers(struct span *span, struct generator *random)
+{
+    unsigned touched = 0;
+    for (size_t count = random_below(random, 12); count > 0; count--) {
+        size_t slot = random_below(random, span->capacity);
+        span->states[slot] = (uint8_t)(1U << random_below(random, 6));
+        for (size_t at = slot * span->slot_size; at < (slot + 1) * span->slot_size; at++)
+            touched |= 1U << at / PAGE_BYTES;
+    }
+    return touched;
+}
+
+static void exactly_the_pages_that_no_block_touches_are_released(void **state)
+{
+    struct generator random = generator_seeded();
+    for (size_t round = 0; round < scaled(600); round++) {
+        struct span *span = span_create(BESOM_DATA, 1 + round % last_class());
+        char *bytes = (char *)span_start(span);
+        VALGRIND_MAKE_MEM_DEFINED(bytes, SPAN_BYTES);
+        memset(bytes, 1, SPAN_BYTES);
+        unsigned touched = scatter_stragglers(span, &random);
+        size_t released = span_release_free_pages(span);
+        assert_int_equal(released, SPAN_BYTES - __builtin_popcount(touched) * PAGE_BYTES);
+        assert_int_equal(heap.hollow, released);
+        assert_int_equal(span_release_free_pages(span), 0);
+        for (size_t page = 0; page < SPAN_BYTES / PAGE_BYTES; page++)
+            assert_int_equal(bytes[page * PAGE_BYTES], touched >> page & 1);
+        span_destroy(span);
+        assert_int_equal(heap.hollow, 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +243,7 @@ int main(void)
         cmocka_unit_test(bytes_left_over_in_a_full_span_belong_to_no_block),
         cmocka_unit_test(flags_and_destruction_turn_the_fast_free_off),
         cmocka_unit_test(sweep_frees_exactly_the_dead_and_runs_hand_out_exactly_the_free),
+        cmocka_unit_test(exactly_the_pages_that_no_block_touches_are_released),
     };
     besom_disable();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,93 @@
+#include "runtime/idle.h"
+
+#include "heap/central.h"
+#include "os/region.h"
+#include "runtime/pacer.h"
+
+#define IDLE_LEAST (16 * MIB)
+#define IDLE_TIGHT (2 * MIB)
+#define BOOST_ALWAYS_ALLOWED (64 * MIB)
+
+/* Fewer free bytes than this inside spans are not worth looking for. */
+#define STRANDED_LEAST (8 * MIB)
+
+/* Hints that any thread updates: a lost update only delays a release. In bytes. */
+static struct {
+    size_t peak;     /* of occupied_bytes */
+    size_t released; /* and not fetched again */
+    size_t boost;    /* fetched again, and so worth keeping next time */
+    size_t resident_after_release;
+} idle;
+
+static size_t occupied_bytes(void)
+{
+    return size_excess(heap.occupied, heap.hollow);
+}
+
+static size_t boost_most(size_t occupied)
+{
+    return size_max(BOOST_ALWAYS_ALLOWED, 2 * occupied);
+}
+
+static void learn_from_regrowth(size_t resident)
+{
+    size_t regrown = size_min(size_excess(resident, LOAD_RELAXED(idle.resident_after_release)),
+                              LOAD_RELAXED(idle.released));
+    if (regrown == 0)
+        return;
+    STORE_RELAXED(idle.boost, size_min(LOAD_RELAXED(idle.boost) + regrown, boost_most(resident)));
+    STORE_RELAXED(idle.released, size_excess(LOAD_RELAXED(idle.released), regrown));
+    STORE_RELAXED(idle.resident_after_release, resident);
+}
+
+/* When sizes shift, a few blocks of the old size hold on to spans that the new size cannot use. The
+ * free pages of those spans then make up for the heap's growth. */
+static void note_peak(size_t occupied, size_t in_use)
+{
+    size_t growth = size_excess(occupied, LOAD_RELAXED(idle.peak));
+    if (growth == 0)
+        return;
+    STORE_RELAXED(idle.peak, occupied);
+    if (size_excess(occupied, in_use) > size_max(STRANDED_LEAST, in_use / 4))
+        central_release_free_pages(size_min(2 * growth, MIB));
+}
+
+static size_t bytes_to_keep(size_t occupied, size_t in_use)
+{
+    size_t boost = size_min(LOAD_RELAXED(idle.boost), boost_most(occupied));
+    size_t kept = size_max(size_max(IDLE_LEAST + boost, occupied / 4),
+                           size_min(pacer_expected_growth(in_use), 2 * occupied));
+    /* Idle memory that does not fit the requests must not raise the process's peak by much. */
+    size_t peak = LOAD_RELAXED(idle.peak);
+    size_t margin = size_min(size_max(peak / 8, boost / 2), peak / 3) + MIB;
+    return size_min(kept, size_excess(peak + margin, occupied));
+}
+
+static void release(size_t bytes)
+{
+    size_t released = LOAD_RELAXED(idle.released) + heap_release(bytes);
+    STORE_RELAXED(idle.released, size_min(released, boost_most(occupied_bytes())));
+    STORE_RELAXED(idle.resident_after_release, occupied_bytes() + heap.idle);
+}
+
+void idle_release_excess(size_t most)
+{
+    size_t occupied = occupied_bytes();
+    size_t unused = heap.idle;
+    size_t in_use = heap.in_use;
+    pacer_note_use(in_use);
+    note_peak(occupied, in_use);
+    learn_from_regrowth(occupied + unused);
+    if (unused <= MIB)
+        return;
+    size_t kept = bytes_to_keep(occupied, in_use);
+    if (window_is_tight() || pacer_is_near_limit(occupied + unused))
+        kept = size_min(kept, IDLE_TIGHT);
+    if (UNLIKELY(unused > kept))
+        release(size_min(unused - kept + kept / 8, most));
+}
+
+void idle_note_full_collection(void)
+{
+    STORE_RELAXED(idle.boost, LOAD_RELAXED(idle.boost) / 2);
+}
