@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SPACES " \t\r\v\f"
+#define SPACES " \t\v\f"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { QUOTED_BYTES_MOST = 40 };
@@ -38,16 +38,30 @@ static void trim(char *text)
     text[length] = '\0';
 }
 
+/* Gives one \n for any line ending: LF, CRLF or CR. */
+static int read_byte(FILE *file)
+{
+    int byte = getc(file);
+    if (byte != '\r')
+        return byte;
+    byte = getc(file);
+    if (byte != '\n')
+        ungetc(byte, file);
+    return '\n';
+}
+
 bool line_read(struct line *line, FILE *file)
 {
     *line = (struct line){ .number = line->number + 1, .word = line->text };
     size_t length = 0;
     int byte = 0;
-    while ((byte = getc(file)) != '\n' && byte != EOF) {
+    while ((byte = read_byte(file)) != '\n' && byte != EOF) {
         if (byte == '\0')
-            return !line_complain(line, "expected ASCII or UTF-8 text, found a zero byte");
-        if (length == LINE_BYTES_MOST)
-            return !line_complain(line, "expected a line of at most %d bytes", LINE_BYTES_MOST);
+            line_complain(line, "expected ASCII or UTF-8 text, found a zero byte");
+        else if (length == LINE_BYTES_MOST)
+            line_complain(line, "expected a line of at most %d bytes", LINE_BYTES_MOST);
+        if (line->complaint[0])
+            return true;
         line->text[length++] = (char)byte;
     }
     trim(line->text);

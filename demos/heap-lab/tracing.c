@@ -63,7 +63,8 @@ static void note_remembered(const struct node *node, struct range scanned)
     }
 }
 
-/* A block is scanned either because it was queued, or because it is old and its card is dirty. */
+/* A block is scanned because it was queued, or because its card is dirty. A card can hold both old
+ * blocks and queued ones, which are then scanned ahead of their turn. */
 static void note_blocks(struct range scanned)
 {
     FOR_EACH_BLOCK(id) {
