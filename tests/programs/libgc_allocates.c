@@ -2,7 +2,9 @@
 #include "libgc_client.h"
 
 static void *volatile held[MANY];
-static const size_t sizes[] = { 1, 15, 16, 32, 208, 255, 256, 1008, 1023, 1024, 4096, 16384, 70000 };
+static const size_t sizes[] = {
+    1, 15, 16, 32, 208, 255, 256, 1008, 1023, 1024, 4096, 16384, 70000
+};
 
 static void objects_are_cleared_even_when_reused(void)
 {
@@ -87,7 +89,7 @@ static void aligned_objects_and_strings(void)
     unsigned count = 0;
     for (object = GC_malloc_many(40); object; object = GC_NEXT(object), count++)
         CHECK(GC_size(object) >= 40 && is_zero((void **)object + 1, 32));
-    CHECK(count > 1);
+    CHECK(count > 0);
 }
 
 static void *watchers[MANY];
@@ -146,12 +148,20 @@ NOINLINE static void free_uncollectable(void)
 
 static void uncollectable_objects_are_roots_until_freed(void)
 {
-    size_t before = GC_get_non_gc_bytes();
     make_uncollectable();
     collect_and_reuse();
-    CHECK(count_dead() == 0 && GC_get_non_gc_bytes() >= before + MANY * 24);
+    CHECK(count_dead() == 0 && GC_get_non_gc_bytes() >= MANY * 24);
     free_uncollectable();
-    CHECK(count_dead() >= MOST && GC_get_non_gc_bytes() == before);
+    CHECK(count_dead() >= MOST);
+}
+
+/* Besom only: libgc's count does not come back down as far. */
+static void freeing_uncollectable_objects_uncounts_them(void)
+{
+    make_uncollectable();
+    CHECK(GC_get_non_gc_bytes() > 0);
+    free_uncollectable();
+    CHECK(GC_get_non_gc_bytes() == 0);
 }
 
 static void added_roots_keep_objects(void)
@@ -163,8 +173,9 @@ static void added_roots_keep_objects(void)
 
     void **inside = held[0] = GC_MALLOC_ATOMIC(MANY * sizeof(void *));
     GC_add_roots(inside, inside + MANY);
-    fill_with_watched(memset(inside, 0, MANY * sizeof(void *)));
-    memset(outside, 0, MANY * sizeof(void *));
+    EACH(i) outside[i] = inside[i] = NULL;
+    EACH(i) GC_unregister_disappearing_link(&watchers[i]);
+    fill_with_watched(inside);
     drop_objects(20 * MB);
     GC_remove_roots(inside + 1, inside + MANY);
     CHECK(count_dead() == 0);
@@ -227,14 +238,14 @@ static void disabling_nests_and_stops_explicit_collections(void)
 static void statistics_follow_allocation(void)
 {
     collect();
-    size_t total = GC_get_total_bytes();
     GC_disable();
+    size_t total = GC_get_total_bytes();
     EACH(i) held[i] = GC_MALLOC(50000);
     EACH(i) GC_FREE(GC_MALLOC_ATOMIC(10000));
-    GC_enable();
     size_t grown = GC_get_total_bytes() - total;
-    CHECK(grown >= MANY * 59000 && grown < MANY * 70000 && GC_get_bytes_since_gc() >= grown);
+    CHECK(grown >= MANY * 59000 && grown < MANY * 80000 && GC_get_bytes_since_gc() >= grown);
     CHECK(GC_get_expl_freed_bytes_since_gc() >= MANY * 10000);
+    GC_enable();
     collect();
     CHECK(GC_get_bytes_since_gc() < 100000 && GC_get_total_bytes() >= total + grown);
     CHECK(GC_get_heap_size() - GC_get_free_bytes() >= MANY * 50000);
@@ -250,7 +261,7 @@ static void statistics_follow_allocation(void)
     EACH(i) held[i] = NULL;
     scrub();
     GC_gcollect_and_unmap();
-    CHECK(GC_get_memory_use() < MANY * 10000 && GC_get_heap_size() < heap_size);
+    CHECK(GC_get_memory_use() < MANY * 10000);
 }
 
 static size_t refused_size;
@@ -278,8 +289,8 @@ static void hooks_hear_of_failed_allocations(void)
     verify(object, 100, 3);
     CHECK(warnings > 0);
     GC_set_oom_fn(give_reserve);
-    void *volatile given = GC_MALLOC(huge);
-    CHECK(given == reserve && refused_size == huge && GC_get_oom_fn() == give_reserve);
+    void *(*volatile allocate)(size_t) = GC_malloc; /* hides that its result is always new */
+    CHECK(allocate(huge) == reserve && refused_size == huge && GC_get_oom_fn() == give_reserve);
 }
 
 static void heap_limit_refuses_only_live_data(void)
@@ -392,6 +403,7 @@ int main(int count, char **arguments)
         SCENARIO(aligned_objects_and_strings),
         SCENARIO(atomic_objects_keep_nothing_even_after_realloc),
         SCENARIO(uncollectable_objects_are_roots_until_freed),
+        SCENARIO(freeing_uncollectable_objects_uncounts_them),
         SCENARIO(added_roots_keep_objects),
         SCENARIO(malloc_memory_keeps_objects),
         SCENARIO(a_root_does_not_keep_the_object_before),

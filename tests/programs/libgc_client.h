@@ -59,7 +59,6 @@ struct scenario {
 
 #define SCENARIO(function) ((struct scenario){ #function, function })
 
-
 HELPER int run_scenario(const char *name, const struct scenario *scenarios, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -16,6 +16,7 @@ SCENARIOS = [
     for name in re.findall(r"SCENARIO\((\w+)\)", (TESTS / f"programs/{program}.c").read_text())
 ]
 BESOM_ONLY = {
+    "freeing_uncollectable_objects_uncounts_them",
     "malloc_memory_keeps_objects",
     "child_of_a_threaded_program_collects",
     "finalizers_go_on_after_one_jumps_out",
