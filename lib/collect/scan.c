@@ -3,6 +3,7 @@
  * that point into spans worth looking at; mark their blocks. */
 #include "collect/scan.h"
 
+#include "collect/annotations.h"
 #include "heap/block.h"
 
 enum {
@@ -118,8 +119,9 @@ void marker_mark(struct marker *marker, uintptr_t address)
     mark_found(marker, 1);
 }
 
-/* A root may point one past the end of a block that has no spare byte. */
-static size_t add_predecessors(uintptr_t *found, size_t count)
+/* A root may point one past the end of a block that has no spare byte. libgc's have one, and
+ * those that are annotated, whose death the program can see, can be told in a pause. */
+static size_t add_predecessors(uintptr_t *found, size_t count, bool in_pause)
 {
     const struct range area = heap_small_area();
     size_t total = count;
@@ -127,7 +129,9 @@ static size_t add_predecessors(uintptr_t *found, size_t count)
         uintptr_t before = found[i] - 1;
         if (range_contains(area, before) &&
             span_summary(span_number_at(before)) & (SUMMARY_PLAIN | SUMMARY_DATA) &&
-            heap.spans[span_number_at(before)].slot_size <= SPARE_BYTE_FROM)
+            heap.spans[span_number_at(before)].slot_size <= SPARE_BYTE_FROM &&
+            !(heap.spans[span_number_at(before)].flags & FLAG_ANNOTATED && in_pause &&
+              annotations_is_libgc_object(before)))
             found[total++] = before;
     }
     return total;
@@ -146,12 +150,15 @@ void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, e
     if (UNLIKELY(marking.observer))
         marking.observer(memory, origin, type == WORK_TRACKED);
     const struct range scanned = { origin, origin + range_size(memory) };
+    /* Outside a pause, roots are read only through a copy. */
+    const bool in_pause = !marking.concurrent || memory.start == origin;
     marker->scanned_bytes += range_size(memory);
     for (; memory.start + sizeof(uintptr_t) <= memory.end; memory.start += PIECE_BYTES) {
         size_t count =
             find(type, memory.start, size_min(range_size(memory), PIECE_BYTES + OVERLAP_BYTES),
                  marker->found);
-        mark_found(marker, type == WORK_ROOT ? add_predecessors(marker->found, count) : count);
+        mark_found(marker,
+                   type == WORK_ROOT ? add_predecessors(marker->found, count, in_pause) : count);
     }
     if (UNLIKELY(marking.witness))
         marking.witness(marker, scanned, type);
