@@ -109,18 +109,19 @@ def test_detector_leaves_as_many_objects_as_cpython_after_every_step():
     print(f"replay with TEST_SEED={seed}")
     chance = random.Random(seed)
     # A list that stays, so that the oldest generation has to wait its turn; then random graphs.
-    kinds = [1] * 270_000 + chance.choices([0, 1, 2, 3, 4], [60, 2, 8, 25, 5], k=600_000)
+    kinds = [1] * 100_000 + chance.choices([0, 1, 2, 3, 4], [48, 1, 5, 38, 8], k=1_000_000)
     steps = bytearray(chance.randbytes(3 * len(kinds)))
     steps[::3] = kinds
+    # Few roots, so that cycles form and die young.
+    for column in 1, 2:
+        steps[column::3] = steps[column::3].translate(bytes(range(4)) * 64)
     ours, theirs = (
         array.array("i", run(*command, input=steps, **BINARY).stdout)
         for command in ([driver()], [sys.executable, TESTS / "programs/obeys_steps.py"])
     )
     assert len(ours) == len(theirs) == len(kinds)
-    assert (
-        next((step for step, pair in enumerate(zip(ours, theirs)) if pair[0] != pair[1]), None)
-        is None
-    )
+    differing = (step for step, count in enumerate(ours) if count != theirs[step])
+    assert next(differing, None) is None
 
 
 LISP = """
