@@ -101,6 +101,26 @@ void arguments_export(const char *key, const char *value)
     free(quoted);
 }
 
+/* The directory's name must not be read as a pattern. */
+void arguments_export_directory(const char *key, const char *directory)
+{
+    char *pattern = must_have(calloc(2 * strlen(directory) + sizeof "/%p", 1));
+    char *end = pattern;
+    for (; *directory; directory++)
+        end = mempcpy(end, *directory == '%' ? "%%" : directory, *directory == '%' ? 2 : 1);
+    memcpy(end, "/%p", sizeof "/%p");
+    arguments_export(key, pattern);
+    free(pattern);
+}
+
+static void export_defaults(const char *defaults)
+{
+    const char *given = getenv(OPTIONS_VARIABLE);
+    char *both = text_format("%s%s%s", defaults, given ? ":" : "", given ? given : "");
+    setenv(OPTIONS_VARIABLE, both, 1);
+    free(both);
+}
+
 static void take_key(const struct option_key *key, const char *value, struct options *settings)
 {
     if (!options_set(settings, key->name, value))
@@ -175,6 +195,8 @@ void arguments_parse(const struct subcommand *subcommand, int argc, char **argv,
         take_operands(subcommand, argc, argv, arguments);
         return;
     }
+    if (subcommand->defaults)
+        export_defaults(subcommand->defaults);
     const char *inherited = getenv(OPTIONS_VARIABLE);
     if (inherited && !options_parse(&arguments->options, inherited))
         FAIL("correct " OPTIONS_VARIABLE " in the environment");

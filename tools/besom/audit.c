@@ -1,4 +1,5 @@
 /* `besom audit`: the library logs what it finds, one JSON object a line, and this sums it up. */
+#include "audit_stacks.h"
 #include "files.h"
 #include "launch.h"
 #include "subcommand.h"
@@ -19,10 +20,11 @@ static const struct event {
     { "reached", "reachable again" },
 };
 
-/* The findings of one event on blocks of one size. */
+/* The findings of one event on blocks of one size and allocation stack. */
 struct group {
     const struct event *event;
     long long size;
+    const struct call_stack *stack;
     size_t count;
     long long example_process;
     unsigned long long example_address;
@@ -30,6 +32,7 @@ struct group {
 
 struct audit {
     size_t processes, checks, skipped, findings, unreadable;
+    struct audit_stacks stacks;
     void *index; /* a search tree of the groups */
     struct {
         struct group **items;
@@ -41,6 +44,8 @@ static int compare_identity(const void *left, const void *right)
 {
     const struct group *first = left;
     const struct group *second = right;
+    if (first->stack != second->stack)
+        return COMPARE(first->stack->number, second->stack->number);
     return first->event != second->event ? COMPARE(first->event, second->event)
                                          : COMPARE(first->size, second->size);
 }
@@ -74,10 +79,13 @@ static bool take_finding(struct audit *audit, const char *name, json_t *record)
             finding.event = &finding_events[index];
     }
     const char *address;
-    if (!finding.event || json_unpack(record, "{sI ss sI}", "pid", &finding.example_process,
-                                      "address", &address, "size", &finding.size) != 0)
+    json_int_t stack = 0;
+    if (!finding.event ||
+        json_unpack(record, "{sI ss sI s?I}", "pid", &finding.example_process, "address", &address,
+                    "size", &finding.size, "stack", &stack) != 0)
         return false;
     finding.example_address = strtoull(address, NULL, 16);
+    finding.stack = audit_stacks_find(&audit->stacks, finding.example_process, stack);
     count_finding(audit, &finding);
     return true;
 }
@@ -86,14 +94,18 @@ static void take_record(struct audit *audit, json_t *record)
 {
     const char *name = "";
     json_unpack(record, "{ss}", "event", &name);
-    if (strcmp(name, "started") == 0)
+    if (strcmp(name, "started") == 0) {
         audit->processes++;
-    else if (strcmp(name, "checked") == 0)
+        audit_stacks_forget(&audit->stacks, json_integer_value(json_object_get(record, "pid")));
+    } else if (strcmp(name, "checked") == 0) {
         audit->checks++;
-    else if (strcmp(name, "skipped") == 0)
+    } else if (strcmp(name, "skipped") == 0) {
         audit->skipped++;
-    else if (!take_finding(audit, name, record))
-        audit->unreadable++;
+    } else if (strcmp(name, "frame") == 0) {
+        audit->unreadable += !audit_stacks_take_frame(&audit->stacks, record);
+    } else {
+        audit->unreadable += !take_finding(audit, name, record);
+    }
 }
 
 static void read_log(struct audit *audit, const char *path)
@@ -124,6 +136,8 @@ static void print_findings(struct audit *audit, const char *program)
         const struct group *group = audit->groups.items[index];
         fprintf(stderr, "  %10zu %12lld   %-16s %#llx in process %lld\n", group->count, group->size,
                 group->event->meaning, group->example_address, group->example_process);
+        if (group->stack->count)
+            call_stack_print(group->stack, stderr);
     }
     if (audit->groups.count > shown)
         fprintf(stderr, "  and %zu smaller groups\n", audit->groups.count - shown);
@@ -162,11 +176,12 @@ static int run(const struct arguments *arguments)
     setenv(OPTIONS_AUDIT_VARIABLE, log, 1);
     struct outcome outcome = launch_and_wait(arguments->program);
 
-    struct audit audit = { 0 };
+    struct audit audit = { .stacks.names.symbols = symbols_new() };
     read_log(&audit, log);
     print_report(&audit, arguments->program[0]);
     tdestroy(audit.index, free);
     free(audit.groups.items);
+    audit_stacks_free(&audit.stacks);
     free(log);
     return audit.findings ? EXIT_AUDIT_FINDINGS : launch_mirror(outcome);
 }

@@ -112,6 +112,11 @@ json_t *call_stack_json(struct call_stacks *table, const struct call_stack *stac
     return frames;
 }
 
+bool frame_is_main(const struct frame *frame)
+{
+    return compare_text(frame->function, "main") == 0;
+}
+
 char *frame_name(const struct frame *frame)
 {
     if (frame->function || !frame->module)
@@ -144,7 +149,7 @@ void call_stack_print(const struct call_stack *stack, FILE *out)
         text_print(out, "    #%-2zu %s%s", index, description, frame->inlined ? " (inlined)" : "");
         fprintf(out, repeats > 1 ? " (%zu times)\n" : "\n", repeats);
         free(description);
-        if (compare_text(frame->function, "main") == 0)
+        if (frame_is_main(frame))
             break;
     }
 }

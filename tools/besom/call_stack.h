@@ -46,6 +46,8 @@ const struct frame *call_stack_caller(const struct call_stack *stack);
 /* Takes a C++ function with or without its scope and parameters. */
 bool call_stack_has_function(const struct call_stack *stack, const char *name);
 
+bool frame_is_main(const struct frame *frame);
+
 /* "parse" or "libfoo.so+0x1234", and the same with "at parser.c:12". The caller frees them. */
 char *frame_name(const struct frame *frame);
 char *frame_describe(const struct frame *frame);

@@ -2,10 +2,12 @@
 
 #include "support.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,16 +15,10 @@
 
 #define MOST_FILE_BYTES (2 * GIB)
 
-static char *scratch;
-
-/* Files that are being written under another name. */
-static struct {
-    struct draft {
-        FILE *file;
-        char *path;
-    } * items;
-    size_t count;
-} drafts;
+/* A signal handler reads these, so they are never freed. Each is empty while there is none. */
+static char scratch[PATH_MAX];
+static char draft_path[PATH_MAX]; /* the name under which draft_file is being written */
+static FILE *draft_file;
 
 static void require_within_limit(const char *path, size_t size)
 {
@@ -50,29 +46,27 @@ struct file_contents file_read(const char *path)
     return contents;
 }
 
-static void remove_drafts(void)
+static void remove_draft(void)
 {
-    for (size_t index = 0; index < drafts.count; index++) {
-        if (drafts.items[index].path)
-            unlink(drafts.items[index].path);
-    }
+    if (*draft_path)
+        unlink(draft_path);
 }
 
 /* NULL if the directory takes no new file. */
 static FILE *create_draft(const char *path, mode_t mode)
 {
-    char *draft = text_format("%s/.besom-XXXXXX", dirname(strdupa(path)));
-    int descriptor = mkostemp(draft, O_CLOEXEC);
+    static bool is_registered;
+    if (!is_registered)
+        is_registered = atexit(remove_draft) == 0;
+    files_clean_up_on_signals();
+    snprintf(draft_path, sizeof draft_path, "%s/.besom-XXXXXX", dirname(strdupa(path)));
+    int descriptor = mkostemp(draft_path, O_CLOEXEC);
     if (descriptor < 0) {
-        free(draft);
+        *draft_path = '\0';
         return NULL;
     }
     fchmod(descriptor, mode);
-    FILE *file = must_have(fdopen(descriptor, "w"));
-    if (!drafts.count)
-        atexit(remove_drafts);
-    ARRAY_APPEND(&drafts, (struct draft){ file, draft });
-    return file;
+    return draft_file = must_have(fdopen(descriptor, "w"));
 }
 
 /* A link, a device or a pipe is written where it is. Emptying /dev/stderr would erase what the
@@ -84,7 +78,8 @@ static FILE *create(const char *path, mode_t allowed)
     struct stat status = { .st_mode = S_IFREG | (DEFFILEMODE & ~mask) };
     bool is_new = lstat(path, &status) != 0 && errno == ENOENT;
     bool is_replaceable = is_new || (S_ISREG(status.st_mode) && access(path, W_OK) == 0);
-    FILE *file = is_replaceable ? create_draft(path, status.st_mode & allowed) : NULL;
+    FILE *file =
+        is_replaceable && !draft_file ? create_draft(path, status.st_mode & allowed) : NULL;
     if (file)
         return file;
     bool is_stream = strncmp(path, "/dev/std", strlen("/dev/std")) == 0;
@@ -103,24 +98,22 @@ FILE *file_create(const char *path)
     return create(path, DEFFILEMODE);
 }
 
-FILE *file_create_private(const char *path)
-{
-    return create(path, S_IRUSR | S_IWUSR);
-}
-
 void file_close(FILE *file, const char *path)
 {
-    struct draft *draft = NULL;
-    for (size_t index = 0; index < drafts.count; index++) {
-        if (drafts.items[index].file == file)
-            draft = &drafts.items[index];
-    }
-    if (ferror(file) || fclose(file) != 0 || (draft && rename(draft->path, path) != 0))
+    bool is_draft = file == draft_file;
+    if (ferror(file) || fclose(file) != 0 || (is_draft && rename(draft_path, path) != 0))
         FAIL_WITH_ERRNO("cannot write %s", path);
-    if (draft) {
-        free(draft->path);
-        *draft = (struct draft){ 0 };
+    if (is_draft) {
+        draft_file = NULL;
+        *draft_path = '\0';
     }
+}
+
+void file_write_private(const char *path, struct file_contents contents)
+{
+    FILE *file = create(path, S_IRUSR | S_IWUSR);
+    fwrite(contents.bytes, 1, contents.size, file);
+    file_close(file, path);
 }
 
 void file_copy(const char *from, const char *to)
@@ -153,10 +146,10 @@ void file_require_distinct(const char *output, const char *input)
 
 const char *scratch_directory(void)
 {
-    if (!scratch) {
+    if (!*scratch) {
         const char *parent = getenv("TMPDIR");
         char *name = text_format("%s/besom-XXXXXX", parent && *parent ? parent : P_tmpdir);
-        if (!mkdtemp(name) || !(scratch = realpath(name, NULL)))
+        if (!mkdtemp(name) || !realpath(name, scratch))
             FAIL_WITH_ERRNO("cannot make the temporary directory %s", name);
         free(name);
         atexit(scratch_remove);
@@ -164,16 +157,44 @@ const char *scratch_directory(void)
     return scratch;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
+/* Unlike nftw, it is safe in a signal handler. */
+static void remove_tree(int parent, const char *name)
 {
-    (void)status, (void)type, (void)position;
-    return remove(path);
+    int directory = openat(parent, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[4 * KIB];
+    for (ssize_t size; (size = getdents64(directory, entries, sizeof entries)) > 0;) {
+        for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
+            const char *entry = ((struct dirent64 *)at)->d_name;
+            if (strcmp(entry, ".") != 0 && strcmp(entry, "..") != 0 &&
+                unlinkat(directory, entry, 0) != 0)
+                remove_tree(directory, entry);
+        }
+    }
+    close(directory);
+    unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void scratch_remove(void)
 {
-    if (scratch)
-        nftw(scratch, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
-    free(scratch);
-    scratch = NULL;
+    if (*scratch)
+        remove_tree(AT_FDCWD, scratch);
+    *scratch = '\0';
+}
+
+static void clean_up_and_die(int number)
+{
+    remove_draft();
+    scratch_remove();
+    raise(number);
+}
+
+void files_clean_up_on_signals(void)
+{
+    static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXFSZ };
+    struct sigaction action = { .sa_handler = clean_up_and_die, .sa_flags = (int)SA_RESETHAND };
+    for (size_t index = 0; index < COUNT_OF(numbers); index++) {
+        struct sigaction before;
+        if (sigaction(numbers[index], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(numbers[index], &action, NULL);
+    }
 }

@@ -12,10 +12,11 @@ struct file_contents {
 /* Reads a whole file or pipe of at most 2 GiB. */
 struct file_contents file_read(const char *path);
 
-/* The file takes its name only in file_close, so a failure leaves the old one whole. */
+/* The file takes its name only in file_close, so a failure leaves the old one whole. That holds
+ * for one file at a time. */
 FILE *file_create(const char *path);
-FILE *file_create_private(const char *path);
 void file_close(FILE *file, const char *path);
+void file_write_private(const char *path, struct file_contents contents);
 void file_copy(const char *from, const char *to);
 
 /* Lets the command refuse a mistyped output path before a long run, not after it. */
@@ -25,5 +26,8 @@ void file_require_distinct(const char *output, const char *input);
 /* A directory that only this user can enter, made on first use and removed at exit. */
 const char *scratch_directory(void);
 void scratch_remove(void);
+
+/* From now on, a signal that ends the command removes its temporary files first. */
+void files_clean_up_on_signals(void);
 
 #endif

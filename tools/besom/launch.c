@@ -18,6 +18,7 @@ static void prepare_environment(const char *name)
 {
     if (inspect_program(name))
         preload_library();
+    preload_libgc_layer(name);
 }
 
 /* Returns only an error number. */
@@ -53,10 +54,10 @@ static bool needs_forwarding(const siginfo_t *received, pid_t child)
 
 static int forward_signals_until_exit(pid_t child, const sigset_t *signals)
 {
-    int status;
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    int status = 0;
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child && ended >= 0;) {
         siginfo_t received;
-        if (sigwaitinfo(signals, &received) > 0 && needs_forwarding(&received, child))
+        if (!ended && sigwaitinfo(signals, &received) > 0 && needs_forwarding(&received, child))
             kill(child, received.si_signo);
     }
     return status;
@@ -84,10 +85,8 @@ static pid_t start_child(char **program, const sigset_t *mask, sighandler_t on_c
     return child;
 }
 
-struct outcome launch_and_wait(char **program)
+static struct outcome run_as_child(char **program)
 {
-    prepare_environment(program[0]);
-
     /* Job control must stop the command too, or the shell would go on waiting for it. */
     sigset_t signals;
     sigfillset(&signals);
@@ -103,8 +102,23 @@ struct outcome launch_and_wait(char **program)
     /* A signal that ended the program may be pending here too, and must not cost the report. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
         continue;
+    files_clean_up_on_signals();
     sigprocmask(SIG_SETMASK, &original, NULL);
     return (struct outcome){ child, status };
+}
+
+struct outcome launch_and_wait(char **program)
+{
+    prepare_environment(program[0]);
+    return run_as_child(program);
+}
+
+struct outcome launch_for_leaks(char **program)
+{
+    if (inspect_program(program[0]))
+        preload_library();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return run_as_child(program);
 }
 
 int launch_mirror(struct outcome outcome)

@@ -15,6 +15,10 @@ __attribute__((noreturn)) void launch_in_place(char **program);
 /* The program is a child, and gets the signals that are sent to the command. */
 struct outcome launch_and_wait(char **program);
 
+/* The same, but the processes that it orphans become the command's children. A program that needs
+ * libgc keeps the system's, since what it leaves to that collector is no leak. */
+struct outcome launch_for_leaks(char **program);
+
 /* Returns the program's exit status, or dies of the signal that killed it. */
 int launch_mirror(struct outcome outcome);
 

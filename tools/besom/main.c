@@ -9,10 +9,8 @@
 #include <string.h>
 
 static const struct subcommand *const subcommands[] = {
-    &run_subcommand,
-    &audit_subcommand,
-    &pauses_subcommand,
-    &view_subcommand,
+    &run_subcommand,      &audit_subcommand, &pauses_subcommand, &leaks_subcommand,
+    &snapshot_subcommand, &why_subcommand,   &diff_subcommand,   &view_subcommand,
 };
 
 static void print_help(FILE *out)
@@ -56,5 +54,8 @@ int main(int argc, char **argv)
     }
     const struct subcommand *subcommand = find_subcommand(argv[1]);
     arguments_parse(subcommand, argc - 1, argv + 1, &arguments);
-    return subcommand->run(&arguments);
+    int status = subcommand->run(&arguments);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        FAIL_WITH_ERRNO("cannot write to standard output");
+    return status;
 }

@@ -36,19 +36,6 @@ static int compare_worst_first(const void *left, const void *right)
     return COMPARE(interval_length(second->trace.run), interval_length(first->trace.run));
 }
 
-/* The scratch directory's name must not be read as a pattern. */
-static void export_trace_pattern(void)
-{
-    const char *directory = scratch_directory();
-    char *pattern = must_have(calloc(2 * strlen(directory) + sizeof "/%p", 1));
-    char *end = pattern;
-    for (; *directory; directory++)
-        end = mempcpy(end, *directory == '%' ? "%%" : directory, *directory == '%' ? 2 : 1);
-    memcpy(end, "/%p", sizeof "/%p");
-    arguments_export("trace", pattern);
-    free(pattern);
-}
-
 /* `keep` is where the user's own trace option wants a copy. */
 static void collect_trace(const char *name, const char *keep, pid_t first_process)
 {
@@ -67,7 +54,7 @@ static void collect_trace(const char *name, const char *keep, pid_t first_proces
 
 static struct outcome record(const struct arguments *arguments)
 {
-    export_trace_pattern();
+    arguments_export_directory("trace", scratch_directory());
     struct outcome outcome = launch_and_wait(arguments->program);
     DIR *directory = opendir(scratch_directory());
     if (!directory)

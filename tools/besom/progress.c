@@ -25,6 +25,7 @@ void progress_step(const char *format, ...)
         next_ms = now_ms() + QUIET_MS;
     if (now_ms() < next_ms)
         return;
+    fflush(stdout);
     is_on_terminal = isatty(STDERR_FILENO);
     next_ms = now_ms() + (is_on_terminal ? TERMINAL_REST_MS : FILE_REST_MS);
     fputs(is_on_terminal ? "\r\033[Kbesom: " : "besom: ", stderr);
@@ -40,5 +41,4 @@ void progress_end(void)
     if (is_on_terminal)
         fputs("\r\033[K", stderr);
     is_on_terminal = false;
-    next_ms = 0;
 }

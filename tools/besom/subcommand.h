@@ -33,11 +33,13 @@ struct subcommand {
     const char *description; /* for its --help */
     const char *files;       /* what it reads in place of running a program; NULL if nothing */
     size_t file_count;       /* if not 0, it takes just so many operands and never a program */
+    const char *defaults;    /* collector's options that the user's own override, or NULL */
     struct flag flags[MOST_FLAGS];
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };
 
-extern const struct subcommand run_subcommand, audit_subcommand, pauses_subcommand;
+extern const struct subcommand run_subcommand, audit_subcommand, pauses_subcommand,
+    leaks_subcommand, snapshot_subcommand, why_subcommand, diff_subcommand;
 extern const struct subcommand view_subcommand;
 
 /* Reads argv, which starts at the subcommand's name, and adds the collector's options among it to
@@ -47,5 +49,8 @@ void arguments_parse(const struct subcommand *subcommand, int argc, char **argv,
 
 /* Adds an entry to BESOM_OPTIONS that overrides those before it. */
 void arguments_export(const char *key, const char *value);
+
+/* Sets a path option so that each process writes a file in the directory, named by its id. */
+void arguments_export_directory(const char *key, const char *directory);
 
 #endif
