@@ -119,6 +119,16 @@ function drawSeries(series, place) {
         {d: steps.join(""), class: style, [paint]: colourOf(series), "data-name": series.name});
 }
 
+/**
+ * Every second or third tick, if the labels of all would collide.
+ * @param {Axis} axis
+ * @param {number} width pixels
+ */
+function ticksThatFit({ticks, format}, width) {
+    const needed = ticks.length * Math.max(...ticks.map(tick => 7 * format(tick).length + 10));
+    return ticks.filter((_, index) => index % Math.ceil(needed / width) === 0);
+}
+
 /** @param {Chart} chart @param {Placement} place @param {number} right */
 function drawAxes(chart, place, right) {
     const across = (/** @type {number} */ value, /** @type {string} */ style) => svg(
@@ -130,17 +140,18 @@ function drawAxes(chart, place, right) {
                  svg("text", {x: PLOT.left - 8, y: place.y(tick) + 4, "text-anchor": "end"},
                      chart.y.format(tick)),
     ]),
-        ...chart.x.ticks.flatMap(
-            tick =>
-                [svg("line", {
-                     class: "grid",
-                     x1: place.x(tick),
-                     x2: place.x(tick),
-                     y1: PLOT.top,
-                     y2: PLOT.bottom
-                 }),
-                 svg("text", {x: place.x(tick), y: PLOT.bottom + 16, "text-anchor": "middle"},
-                     chart.x.format(tick)),
+        ...ticksThatFit(chart.x, right - PLOT.left)
+            .flatMap(
+                tick =>
+                    [svg("line", {
+                         class: "grid",
+                         x1: place.x(tick),
+                         x2: place.x(tick),
+                         y1: PLOT.top,
+                         y2: PLOT.bottom
+                     }),
+                     svg("text", {x: place.x(tick), y: PLOT.bottom + 16, "text-anchor": "middle"},
+                         chart.x.format(tick)),
     ]),
         ...chart.limit ? [across(chart.limit, "limit")] : [],
     ];

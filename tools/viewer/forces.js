@@ -113,17 +113,26 @@ function massOnSpiral(index, twist = 0) {
     return {x: distance * Math.cos(angle), y: distance * Math.sin(angle), speedX: 0, speedY: 0};
 }
 
-/** @param {Layout} layout */
-function countCrossings({springs}) {
+/**
+ * Counts the springs that cross, and those that run through a node, which mislead more.
+ * @param {Layout} layout
+ */
+function countTangles({masses, springs}) {
     /** @param {Mass} a @param {Mass} b @param {Mass} c which side of ab it is on */
     const side = (a, b, c) => (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
-    let crossings = 0;
+    /** @param {Mass} a @param {Mass} b */
+    const distance = (a, b) => Math.hypot(b.x - a.x, b.y - a.y);
+    let tangles = 0;
     for (const [a, b] of springs) {
-        for (const [c, d] of springs)
-            crossings +=
-                Number(side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0);
+        const length = distance(a, b);
+        const crosses = (/** @type {Mass[]} */[c, d]) =>
+            side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0;
+        const touches = (/** @type {Mass} */ c) =>
+            Math.max(distance(a, c), distance(b, c)) < length &&
+            Math.abs(side(a, b, c)) < FORCES.nearest * length;
+        tangles += springs.filter(crosses).length + 6 * masses.filter(touches).length;
     }
-    return crossings / 2;
+    return tangles;
 }
 
 /**
@@ -133,14 +142,14 @@ function countCrossings({springs}) {
 function settleAfresh(layout) {
     const {masses, springs} = layout;
     const starts = Math.min(24, Math.ceil(150000 / (masses.length + springs.length + 1) ** 2));
-    let best = {crossings: Infinity, masses};
-    for (let twist = 0; twist < starts && best.crossings; twist++) {
+    let best = {tangles: Infinity, masses};
+    for (let twist = 0; twist < starts && best.tangles; twist++) {
         masses.forEach((mass, index) => Object.assign(mass, massOnSpiral(index, twist)));
         layout.heat = 1;
         settleLayout(layout);
-        const crossings = starts > 1 ? countCrossings(layout) : 0;
-        if (crossings < best.crossings)
-            best = {crossings, masses: masses.map(mass => ({...mass}))};
+        const tangles = starts > 1 ? countTangles(layout) : 0;
+        if (tangles < best.tangles)
+            best = {tangles, masses: masses.map(mass => ({...mass}))};
     }
     masses.forEach((mass, index) => Object.assign(mass, best.masses[index]));
 }
