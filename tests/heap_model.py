@@ -67,12 +67,13 @@ class Heap:
         if kind == "counts":
             self.check_counting(steps, kept)
         else:
-            self.check_tracing(steps, kept, self.old if kind == "young" else set())
+            self.check_tracing(steps, kept, kind == "young")
         self.blocks = kept
         self.old = self.old & kept if kind == "counts" else set(kept)
         self.links = {link for link in self.links if link[0] in kept}
 
-    def check_tracing(self, steps, kept, untraced):
+    def check_tracing(self, steps, kept, young):
+        untraced = self.old if young else set()
         remembered = [(a, b) for a, b in self.links if a in untraced and b not in untraced]
         assert sorted(ids(steps, "find_root")) == sorted(self.roots)
         assert sorted(pairs(steps, "remembered")) == sorted(remembered)
@@ -90,7 +91,7 @@ class Heap:
                 worklist.append(step["block"])
             elif step["step"] == "mark":
                 # Only the scan of a dirty card reads a block ahead of its turn.
-                assert worklist[-1] == step["block"] or untraced
+                assert worklist[-1] == step["block"] or young
                 worklist.remove(step["block"])
                 read |= {(step["block"], to) for to in self.targets(step["block"])}
             else:
