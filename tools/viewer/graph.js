@@ -70,7 +70,7 @@ class Graph {
             }));
         this.nodes = nodes.flatMap(node => node.look ? [this.drawNode(node, node.look)] : []);
         this.image.replaceChildren(
-            ...this.arrows.map(arrow => arrow.element), ...this.nodes.map(node => node.element),
+            ...this.nodes.map(node => node.element), ...this.arrows.map(arrow => arrow.element),
             ...this.nodes.map(node => node.caption));
         this.arrange(nodes, edges);
         this.place();
