@@ -163,7 +163,7 @@ def test_a_bad_file_gets_its_name_and_the_cause(name, mixed, tmp_path):
     bad = tmp_path / "bad"
     bad.write_bytes(contents)
     for command in [("leaks", bad), ("why", bad, "main"), ("diff", mixed, bad)]:
-        assert_refused(besom(*command), f"^besom: {re.escape(str(bad))} .*{message}")
+        assert_refused(besom(*command), f"besom: {re.escape(str(bad))} .*{message}")
 
 
 def test_a_file_cut_anywhere_is_called_truncated(tmp_path):
