@@ -227,11 +227,11 @@ static inline uint64_t snapshot_edge_target(uint64_t source, uint64_t packed)
 
 /* Fills in the abstract address at which a process in the caller's PID namespace listens, and
  * returns its length. `space` is the inode number of /proc/self/ns/pid, or 0 if there is none. */
-static inline socklen_t snapshot_address(struct sockaddr_un *address, uint64_t space, pid_t process)
+static inline socklen_t snapshot_address(struct sockaddr_un *address, uint64_t space, pid_t id)
 {
     *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
     int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "besom/%lu/%d",
-                          (unsigned long)space, (int)process);
+                          (unsigned long)space, (int)id);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 

@@ -11,7 +11,7 @@ struct walk {
 void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
                     const struct block *source, reference_visitor *visit)
 {
-    const uint8_t window_byte = marking.pattern.window_byte;
+    const uint8_t window_byte = (uint8_t)(heap.small_start >> 8 * WINDOW_BYTE_OFFSET);
     for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end;
          at += sizeof(uintptr_t)) {
         uintptr_t word = word_at(at) & ADDRESS_MASK;
@@ -50,8 +50,11 @@ static void walk_copy(struct range range, void *context)
     }
 }
 
-static void walk_direct(struct range range, void *walk)
+static void walk_direct(struct range range, void *context)
 {
+    const struct walk *walk = context;
+    if (walk->source)
+        range = range_overlap(range, walk->source->range);
     walk_memory(walk, range, range.start);
 }
 
@@ -60,24 +63,35 @@ static void walk_root(struct range range, enum root_access access, void *walk)
     (access == ROOT_DIRECT ? walk_direct : walk_copy)(range, walk);
 }
 
-static void walk_block(const struct block *block, void *context)
+void retrace_block(const struct block *block, reference_visitor *visit)
 {
-    struct walk walk = { ((struct walk *)context)->visit, block };
+    struct walk walk = { visit, block };
+    struct range pages = { block->range.start, align_up(block->range.end, PAGE_BYTES) };
     if (block->kind == BESOM_DATA)
         return;
     if (block->flags & FLAG_GUARDED)
         walk_copy(block->range, &walk);
     else if (range_size(block->range) < SPARSE_BYTES_LEAST)
         walk_direct(block->range, &walk);
-    else if (!pagemap_visit_private(block->range, walk_direct, &walk))
-        pages_visit_resident(block->range, true, walk_direct, &walk);
+    else if (!pagemap_visit_private(pages, walk_direct, &walk))
+        pages_visit_resident(pages, true, walk_direct, &walk);
+}
+
+static void walk_block(const struct block *block, void *walk)
+{
+    retrace_block(block, ((struct walk *)walk)->visit);
+}
+
+bool retrace_roots(reference_visitor *visit)
+{
+    return root_memory_visit(ROOTS_ALL, walk_root, &(struct walk){ visit, NULL });
 }
 
 void retrace_marked(reference_visitor *visit)
 {
     struct walk walk = { visit, NULL };
     blocks_visit(heap.marked, walk_block, &walk);
-    root_memory_visit(ROOTS_ALL, walk_root, &walk);
+    retrace_roots(visit);
 }
 
 void retrace_dead_stacks(reference_visitor *visit)

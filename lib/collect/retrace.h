@@ -16,6 +16,12 @@ typedef void reference_visitor(const struct reference *reference);
 /* In a pause: visits each reference in the roots' memory and in the marked blocks. */
 void retrace_marked(reference_visitor *visit);
 
+/* Those in the roots' memory alone. False if some could not be read. */
+bool retrace_roots(reference_visitor *visit);
+
+/* Those in one block, whose range may have been cut short. */
+void retrace_block(const struct block *block, reference_visitor *visit);
+
 /* The same for the dead parts of stacks, whose words a later frame may bring back. */
 void retrace_dead_stacks(reference_visitor *visit);
 

@@ -30,6 +30,9 @@ call_handler handle_setrlimit, handle_prlimit, handle_mlockall;
 /* confinement.c */
 call_handler handle_confinement, handle_prctl, handle_seccomp;
 
+/* exits.c */
+call_handler handle_exit;
+
 /* processes.c */
 call_handler handle_exec;
 void prepare_for_clone(uint64_t flags);

@@ -1,12 +1,8 @@
 #include "libc/readable.h"
 
 #include "arch/processor.h"
-#include "arch/syscall.h"
 #include "heap/heap.h"
-
-#include <errno.h>
-#include <linux/futex.h>
-#include <valgrind/valgrind.h>
+#include "os/pagemap.h"
 
 enum { REMEMBERED_PAGES = 256, PAGE_NUMBER_BITS = 47 - PAGE_SHIFT };
 
@@ -14,16 +10,6 @@ enum { REMEMBERED_PAGES = 256, PAGE_NUMBER_BITS = 47 - PAGE_SHIFT };
  * publish nothing: a program that races a call against munmap has no result to rely on. */
 static uint64_t remembered[REMEMBERED_PAGES];
 static _Atomic uint64_t era = 1;
-
-/* Requeuing no waiters does nothing but read the word. */
-static bool kernel_can_read(uintptr_t page)
-{
-    uintptr_t word = page << PAGE_SHIFT;
-    VALGRIND_DISABLE_ERROR_REPORTING;
-    long result = raw_syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0);
-    VALGRIND_ENABLE_ERROR_REPORTING;
-    return result != -EFAULT;
-}
 
 /* Only the heap's pages are remembered. Others can go without a call that Besom sees, as when a
  * mapped file is truncated. */
@@ -33,11 +19,11 @@ static bool page_is_readable(uintptr_t page)
     if (page == (uintptr_t)__builtin_frame_address(0) >> PAGE_SHIFT)
         return true;
     if (!range_contains(heap_small_area(), address) && !range_contains(heap_large_area(), address))
-        return kernel_can_read(page);
+        return page_can_be_read(address);
     uint64_t record = era << PAGE_NUMBER_BITS | page;
     if (LIKELY(LOAD_RELAXED(remembered[page % REMEMBERED_PAGES]) == record))
         return true;
-    if (!kernel_can_read(page))
+    if (!page_can_be_read(address))
         return false;
     STORE_RELAXED(remembered[page % REMEMBERED_PAGES], record);
     return true;

@@ -20,7 +20,7 @@ static long handle_sigaction(struct call *call)
     struct sigaction wrapped;
     if (wanted) {
         wrapped = *wanted;
-        wrapped.sa_sigaction = program_signal_wrap(wrapped.sa_sigaction);
+        wrapped.sa_sigaction = program_signal_wrap(call_int(call, 0), wrapped.sa_sigaction);
         wanted = &wrapped;
     }
     int result = (int)call_with_second_argument(call, wanted);
@@ -36,7 +36,7 @@ long handle_kernel_sigaction(struct call *call)
     struct kernel_action wrapped;
     if (kernel_held_is_recording() && memory_is_readable(wanted, sizeof *wanted)) {
         wrapped = *wanted;
-        wrapped.handler = program_signal_wrap(wrapped.handler);
+        wrapped.handler = program_signal_wrap(call_int(call, 0), wrapped.handler);
         wanted = &wrapped;
     }
     long result = call_with_second_argument(call, wanted);
@@ -47,7 +47,8 @@ long handle_kernel_sigaction(struct call *call)
 
 static long handle_signal(struct call *call)
 {
-    signal_handler *wrapped = program_signal_wrap((signal_handler *)call->arguments[1]);
+    signal_handler *wrapped =
+        program_signal_wrap(call_int(call, 0), (signal_handler *)call->arguments[1]);
     return (long)program_signal_unwrap((signal_handler *)call_with_second_argument(call, wrapped));
 }
 

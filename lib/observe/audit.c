@@ -5,7 +5,10 @@
 #include "base/options.h"
 #include "collect/marker.h"
 #include "collect/retrace.h"
+#include "observe/labels.h"
+#include "observe/modules.h"
 #include "observe/output.h"
+#include "observe/sites.h"
 #include "os/address_map.h"
 #include "os/clock.h"
 #include "os/pagemap.h"
@@ -20,7 +23,8 @@ enum {
 };
 
 static struct output log_file;
-static struct address_map condemned; /* from a block's start to a hash of its contents */
+static struct address_map condemned;     /* from a block's start to a hash of its contents */
+static struct address_map logged_stacks; /* from a site to the process that has logged it */
 
 /* The hash's low bit: a stale pointer to the block lay in a dead frame, and may turn up again. */
 #define HAS_STALE_POINTER ((uintptr_t)1)
@@ -46,14 +50,55 @@ void audit_open(void)
         log_event("started");
 }
 
+static void log_frame(uint32_t number, struct snapshot_frame frame)
+{
+    static const struct module none;
+    const struct module *module = frame.module ? module_at(frame.module) : &none;
+    const struct snapshot_module *place = &module->description;
+    output_print(&log_file,
+                 "{\"event\":\"frame\",\"pid\":%ld,\"stack\":%u,\"allocator\":\"%s\","
+                 "\"address\":\"0x%lx\",\"bias\":\"0x%lx\",\"start\":\"0x%lx\",\"end\":\"0x%lx\","
+                 "\"build_id\":\"",
+                 raw_syscall(SYS_getpid), number,
+                 snapshot_allocator_name(site_at(number)->allocator), frame.address, place->bias,
+                 place->start, place->end);
+    for (size_t i = 0; i < place->build_id_size; i++)
+        output_print(&log_file, "%02x", place->build_id[i]);
+    output_print(&log_file, "\",\"module\":");
+    output_print_string(&log_file, frame.module ? module->path : "");
+    output_print(&log_file, "}\n");
+}
+
+/* Each process logs a stack once. Other processes' lines may come between two flushes. */
+static uint32_t log_stack(uint32_t number)
+{
+    uintptr_t process = (uintptr_t)raw_syscall(SYS_getpid);
+    if (!number)
+        return 0;
+    const uintptr_t *logged_by = address_map_find(&logged_stacks, number);
+    if (logged_by && *logged_by == process)
+        return number;
+    if (!address_map_put(&logged_stacks, number, process))
+        return 0;
+    for (size_t i = 0; i < site_at(number)->depth; i++) {
+        output_flush(&log_file);
+        log_frame(number, site_frame(site_at(number), i));
+    }
+    return number;
+}
+
 /* The block is reported once, and is an ordinary one again. */
 static void acquit(const struct block *block, const char *event)
 {
-    output_print(&log_file, "{\"event\":\"%s\",\"pid\":%ld,\"address\":\"%p\",\"size\":%zu}\n",
-                 event, raw_syscall(SYS_getpid), (void *)block->range.start,
-                 block->flags & FLAG_GUARDED
-                     ? range_size(block->range)
-                     : *observed_size_word(block->range.start, range_size(block->range)));
+    struct label label = label_read(block);
+    if (label.site != SITE_OWN) {
+        uint32_t stack = log_stack(label.site);
+        output_print(
+            &log_file,
+            "{\"event\":\"%s\",\"pid\":%ld,\"address\":\"%p\",\"size\":%zu,\"stack\":%u}\n", event,
+            raw_syscall(SYS_getpid), (void *)block->range.start, labelled_size(block, label),
+            stack);
+    }
     address_map_remove(&condemned, block->range.start);
     *block->state = heap.marked;
 }

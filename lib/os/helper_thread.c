@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <sched.h>
 
+enum { LISTENER = HELPER_THREADS_MOST };
+
 /* What a helper's thread pointer points to, at the top of its stack. Code that the compiler adds,
  * such as the stack protector, reads the first few words. */
 struct control_block {
@@ -18,7 +20,7 @@ struct control_block {
 static struct helper {
     pid_t running; /* its id; the kernel sets this, and clears it when the stack is free again */
     pid_t last;    /* its id, until it has been joined */
-} helpers[HELPER_THREADS_MOST];
+} helpers[LISTENER + 1];
 
 void *private_stack_top(unsigned index)
 {
@@ -46,25 +48,34 @@ static void move_off_this_processor(pid_t thread)
     raw_syscall(SYS_sched_setaffinity, thread, sizeof set, &set);
 }
 
-bool helper_thread_start(unsigned index, void (*work)(unsigned index))
+static pid_t start(unsigned index, void (*work)(unsigned index))
 {
     const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
                       CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     struct helper *helper = &helpers[index];
     struct control_block *control = private_stack_top(1 + index);
     if (!control || helper_thread_is_running(index))
-        return false;
+        return 0;
     control--;
     *control = (struct control_block){ .self = control, .work = work, .index = index };
     int saved_errno = errno;
     int thread =
         clone(helper_main, control, flags, control, &helper->running, control, &helper->running);
     errno = saved_errno;
-    if (thread <= 0)
-        return false;
-    helper->last = thread;
-    move_off_this_processor(thread);
-    return true;
+    return thread > 0 ? helper->last = thread : 0;
+}
+
+bool helper_thread_start(unsigned index, void (*work)(unsigned index))
+{
+    pid_t thread = start(index, work);
+    if (thread)
+        move_off_this_processor(thread);
+    return thread;
+}
+
+pid_t listener_thread_start(void (*work)(unsigned index))
+{
+    return start(LISTENER, work);
 }
 
 bool helper_thread_is_running(unsigned index)
@@ -74,31 +85,40 @@ bool helper_thread_is_running(unsigned index)
 
 bool helper_thread_has_id(pid_t thread)
 {
-    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++)
+    for (unsigned index = 0; index < COUNT_OF(helpers); index++)
         if (LOAD_RELAXED(helpers[index].running) == thread)
             return true;
     return false;
 }
 
-void helper_threads_join(void)
+static void join(unsigned index, long process)
 {
     /* An ended thread lingers for a moment. The bound is for an id that has since been reused. */
     enum { LINGERING_YIELDS = 10000 };
+    while (helper_thread_is_running(index))
+        raw_syscall(SYS_sched_yield);
+    for (int i = 0; i < LINGERING_YIELDS && helpers[index].last &&
+                    raw_syscall(SYS_tgkill, process, helpers[index].last, 0) == 0;
+         i++)
+        raw_syscall(SYS_sched_yield);
+    helpers[index].last = 0;
+}
+
+void helper_threads_join(void)
+{
     long process = raw_syscall(SYS_getpid);
-    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++) {
-        while (helper_thread_is_running(index))
-            raw_syscall(SYS_sched_yield);
-        for (int i = 0; i < LINGERING_YIELDS && helpers[index].last &&
-                        raw_syscall(SYS_tgkill, process, helpers[index].last, 0) == 0;
-             i++)
-            raw_syscall(SYS_sched_yield);
-        helpers[index].last = 0;
-    }
+    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++)
+        join(index, process);
+}
+
+void listener_thread_join(void)
+{
+    join(LISTENER, raw_syscall(SYS_getpid));
 }
 
 void helper_threads_reset_after_fork(void)
 {
-    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++)
+    for (unsigned index = 0; index < COUNT_OF(helpers); index++)
         if (helpers[index].last)
             helpers[index] = (struct helper){ 0, 0 };
 }

@@ -25,6 +25,10 @@ bool helper_thread_has_id(pid_t thread);
 /* Waits until the kernel has forgotten every helper. */
 void helper_threads_join(void);
 
+/* One more, which lasts, and which the call above leaves alone. Its id, or 0 if it cannot start. */
+pid_t listener_thread_start(void (*work)(unsigned index));
+void listener_thread_join(void);
+
 void helper_threads_reset_after_fork(void);
 
 /* How many processors this thread may run on. */

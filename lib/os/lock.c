@@ -31,3 +31,15 @@ void lock_wait(struct lock *lock)
     while (atomic_exchange_explicit(&lock->state, LOCK_CONTENDED, memory_order_acquire))
         futex_wait(&lock->state, LOCK_CONTENDED, FUTEX_FOREVER);
 }
+
+bool lock_acquire_within(struct lock *lock, uint64_t timeout)
+{
+    uint64_t start = clock_now();
+    while (atomic_exchange_explicit(&lock->state, LOCK_CONTENDED, memory_order_acquire)) {
+        uint64_t waited = clock_now() - start;
+        if (waited >= timeout)
+            return false;
+        futex_wait(&lock->state, LOCK_CONTENDED, timeout - waited);
+    }
+    return true;
+}

@@ -19,6 +19,9 @@ struct lock {
 
 void lock_wait(struct lock *lock);
 
+/* For a lock that the caller itself may hold. False if it stays held for that many nanoseconds. */
+bool lock_acquire_within(struct lock *lock, uint64_t timeout);
+
 static inline bool lock_try(struct lock *lock)
 {
     uint32_t expected = LOCK_FREE;

@@ -48,6 +48,12 @@ static enum mapping_type type_of(const char *name, bool shared)
     return *name == '\0' || *name == '[' ? MAPPING_ANONYMOUS : MAPPING_PRIVATE_FILE;
 }
 
+/* The fields before the name have neither of these. */
+const char *mapping_name(const char *line)
+{
+    return line + strcspn(line, "/[");
+}
+
 struct mapping mapping_parse(const char *line)
 {
     struct mapping mapping = { 0 };
@@ -55,8 +61,7 @@ struct mapping mapping_parse(const char *line)
     mapping.range.end = parse_hexadecimal(&line);
     mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
                          (line[2] == 'x' ? PROT_EXEC : 0);
-    /* The offset, device and inode before the name have neither of these. */
-    mapping.type = type_of(line + strcspn(line, "/["), line[3] == 's');
+    mapping.type = type_of(mapping_name(line), line[3] == 's');
     return mapping;
 }
 

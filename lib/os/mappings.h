@@ -30,5 +30,6 @@ struct mapping *mappings_find(const mapping_list *list, uintptr_t address);
 
 /* One line of /proc/PID/maps. */
 struct mapping mapping_parse(const char *line);
+const char *mapping_name(const char *line);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "arch/processor.h"
 #include "os/region.h"
+#include "os/signal_mask.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@
 #define FINE_LISTS (FINE_BYTES / CACHE_LINE_BYTES + 1)
 
 struct lock metadata_lock;
+uint64_t metadata_deferred_signals;
 static size_t used;                       /* bytes of the region; guarded by metadata_lock */
 static void *free_lists[FINE_LISTS + 64]; /* linked by their first word; the same */
 
@@ -53,16 +55,30 @@ static void *pop(void **list)
     return memory;
 }
 
+static uint64_t enter(void)
+{
+    uint64_t mask = metadata_deferred_signals ? signal_mask_block(metadata_deferred_signals) : 0;
+    lock_acquire(&metadata_lock);
+    return mask;
+}
+
+static void leave(uint64_t mask)
+{
+    lock_release(&metadata_lock);
+    if (metadata_deferred_signals)
+        signal_mask_restore(mask);
+}
+
 void *metadata_allocate(size_t size)
 {
     size = rounded_size(size);
-    lock_acquire(&metadata_lock);
+    uint64_t mask = enter();
     void *memory = pop(free_list(size));
     if (!memory)
         memory = carve(size);
     if (!memory)
         memory = pop(list_for_last_resort(size));
-    lock_release(&metadata_lock);
+    leave(mask);
     return memory;
 }
 
@@ -71,9 +87,9 @@ void metadata_free(void *memory, size_t size)
     size = rounded_size(size);
     if (size <= FINE_BYTES || !memory_discard(memory, size))
         memset(memory, 0, size);
-    lock_acquire(&metadata_lock);
+    uint64_t mask = enter();
     void **list = free_list(size);
     *(void **)memory = *list;
     *list = memory;
-    lock_release(&metadata_lock);
+    leave(mask);
 }

@@ -8,6 +8,10 @@
 /* Guards the allocator. Taken after every other lock but the window's. */
 extern struct lock metadata_lock;
 
+/* If not 0, the signals to block while that lock is held, because their handlers may need it. Set
+ * once, at start-up. */
+extern uint64_t metadata_deferred_signals;
+
 /* Zeroed and aligned to a cache line, or NULL. */
 void *metadata_allocate(size_t size);
 void metadata_free(void *memory, size_t size);

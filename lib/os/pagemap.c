@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/ioctl.h>
 #include <sys/sysinfo.h>
 #include <sys/uio.h>
@@ -206,4 +207,13 @@ bool memory_copy_is_allowed(void)
 {
     char byte = 0;
     return memory_copy(&byte, (struct range){ (uintptr_t)&byte, (uintptr_t)&byte + 1 }) == 1;
+}
+
+/* Requeuing no waiters does nothing but read the word. */
+bool page_can_be_read(uintptr_t page)
+{
+    VALGRIND_DISABLE_ERROR_REPORTING;
+    long result = raw_syscall(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, page, 0);
+    VALGRIND_ENABLE_ERROR_REPORTING;
+    return result != -EFAULT;
 }

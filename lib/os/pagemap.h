@@ -48,4 +48,7 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
 long memory_copy(void *to, struct range from);
 bool memory_copy_is_allowed(void);
 
+/* Asks the kernel about the page that starts at that address. */
+bool page_can_be_read(uintptr_t page);
+
 #endif

@@ -30,6 +30,9 @@ static const size_t capacities[REGION_COUNT] = {
     [REGION_THREAD_STATES] = 256 * MIB,
     [REGION_THREAD_LIST] = 256 * MIB,
     [REGION_KERNEL_HELD] = 4 * GIB,
+    [REGION_SPAN_LABELS] = 64 * MIB,
+    [REGION_LARGE_LABELS] = 2 * GIB,
+    [REGION_SITES] = 2 * GIB,
 };
 
 /* Huge pages make faults several times cheaper, but would double the size of a small process. And

@@ -16,13 +16,22 @@ static inline uint64_t signal_mask_block_all(void)
     return previous;
 }
 
-/* The same for a thread that may wait for a lock, and so must still be stoppable. */
+static inline uint64_t signal_bit(int number)
+{
+    return (uint64_t)1 << (number - 1);
+}
+
+static inline uint64_t signal_mask_block(uint64_t signals)
+{
+    uint64_t previous = 0;
+    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &signals, &previous, sizeof signals);
+    return previous;
+}
+
+/* For a thread that may wait for a lock, and so must still be stoppable. */
 static inline uint64_t signal_mask_block_all_but(int number)
 {
-    uint64_t others = ~((uint64_t)1 << (number - 1));
-    uint64_t previous = 0;
-    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &others, &previous, sizeof others);
-    return previous;
+    return signal_mask_block(~signal_bit(number));
 }
 
 static inline void signal_mask_restore(uint64_t mask)

@@ -20,3 +20,9 @@ bool vector_grow(void **items, size_t *capacity, size_t item_size)
     *capacity = larger;
     return true;
 }
+
+void vector_free(void *items, size_t size)
+{
+    if (items)
+        metadata_free(items, size);
+}

@@ -16,6 +16,11 @@
       vector_grow((void **)&(vector).items, &(vector).capacity, sizeof *(vector).items)) && \
      ((vector).items[(vector).count++] = (__VA_ARGS__), true))
 
+#define VECTOR_CLEAR(vector)                                                  \
+    (vector_free((vector).items, (vector).capacity * sizeof *(vector).items), \
+     (vector) = (typeof(vector)){ 0 })
+
 bool vector_grow(void **items, size_t *capacity, size_t item_size);
+void vector_free(void *items, size_t size);
 
 #endif

@@ -51,7 +51,7 @@ static uintptr_t find_descriptor(uintptr_t outermost, struct range mapping)
 
 /* The stack may share its mapping with other data. The descriptor holds its start and size, at an
  * offset that depends on the version of glibc. Returns 0 unless exactly one pair of words fits. */
-static uintptr_t find_stack_start(uintptr_t descriptor, uintptr_t live_from, struct range mapping)
+uintptr_t stack_start_of(uintptr_t descriptor, uintptr_t live_from, struct range mapping)
 {
     struct range top = { descriptor + 1, descriptor + DESCRIPTOR_BYTES_MOST };
     const uintptr_t *end = (const uintptr_t *)size_min(top.end, mapping.end);
@@ -78,7 +78,7 @@ struct range dead_stack_of(struct frame frame, struct range mapping)
     } else if (unwind_object_of(frame.instruction) ==
                unwind_object_of((uintptr_t)gnu_get_libc_version())) {
         uintptr_t descriptor = find_descriptor(frame.stack_pointer, mapping);
-        uintptr_t start = descriptor ? find_stack_start(descriptor, dead.end, mapping) : 0;
+        uintptr_t start = descriptor ? stack_start_of(descriptor, dead.end, mapping) : 0;
         dead.start = start ? size_max(start, mapping.start) : dead.end;
     }
     return dead;

@@ -87,6 +87,11 @@ void root_memory_close(void)
     exposed_count = 0;
 }
 
+const mapping_list *root_memory_mappings(void)
+{
+    return &mappings;
+}
+
 /* A mapping that holds several stacks keeps only the largest dead part. */
 void root_memory_leave_out(struct range dead)
 {

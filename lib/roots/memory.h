@@ -4,7 +4,7 @@
 #define BESOM_ROOTS_MEMORY_H
 
 #include "arch/frame.h"
-#include "base/compiler.h"
+#include "os/mappings.h"
 
 enum root_access {
     ROOT_DIRECT, /* readable, until the visitor returns */
@@ -24,6 +24,9 @@ typedef void root_visitor(struct range range, enum root_access access, void *con
  * root_memory_close. False if they cannot be listed. */
 bool root_memory_open(void);
 void root_memory_close(void);
+
+/* Between the two. */
+const mapping_list *root_memory_mappings(void);
 
 /* Between the two: a part of a stack that holds nothing live, or as much as is known to. */
 void root_memory_leave_out(struct range dead);

@@ -13,6 +13,8 @@ enum { CANCEL_SIGNAL = 32 }; /* glibc's; its handler unwinds, and runs nothing o
 static signal_handler *_Atomic handlers[SIGNAL_STUB_COUNT]; /* by stub; each is set once */
 static atomic_bool bypassed;                                /* only ever set */
 
+static signal_handler *_Atomic fatal_handler; /* set once */
+
 static THREAD_LOCAL volatile unsigned interruptions;
 
 static bool is_function(signal_handler *handler)
@@ -25,8 +27,20 @@ static bool is_stub(signal_handler *handler)
     return (uintptr_t)handler - (uintptr_t)signal_stubs < sizeof signal_stubs;
 }
 
-signal_handler *program_signal_wrap(signal_handler *handler)
+static bool is_caught_when_fatal(int number)
 {
+    return fatal_handler && (number == SIGTERM || number == SIGINT);
+}
+
+static bool is_default(signal_handler *handler)
+{
+    return (uintptr_t)handler == (uintptr_t)SIG_DFL;
+}
+
+signal_handler *program_signal_wrap(int number, signal_handler *handler)
+{
+    if (is_default(handler) && is_caught_when_fatal(number))
+        handler = fatal_handler;
     if (!is_function(handler) || is_stub(handler))
         return handler;
     for (size_t index = 0; index < SIGNAL_STUB_COUNT; index++) {
@@ -43,7 +57,9 @@ signal_handler *program_signal_unwrap(signal_handler *installed)
 {
     if (!is_stub(installed))
         return installed;
-    return handlers[((uintptr_t)installed - (uintptr_t)signal_stubs) / SIGNAL_STUB_BYTES];
+    signal_handler *handler =
+        handlers[((uintptr_t)installed - (uintptr_t)signal_stubs) / SIGNAL_STUB_BYTES];
+    return handler == fatal_handler ? (signal_handler *)(uintptr_t)SIG_DFL : handler;
 }
 
 static struct kernel_action action_of(int number)
@@ -51,6 +67,27 @@ static struct kernel_action action_of(int number)
     struct kernel_action action = { 0 };
     raw_syscall(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
     return action;
+}
+
+static void catch_if_default(int number)
+{
+    struct kernel_action action = action_of(number);
+    if (!is_default(action.handler))
+        return;
+    action.handler = program_signal_wrap(number, action.handler);
+    action.flags = (action.flags & ~(unsigned long)SA_RESETHAND) | KERNEL_ACTION_HAS_RESTORER;
+    action.restorer = sigaction_restorer;
+    raw_syscall(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+}
+
+/* The first process of a namespace does not die of them. */
+void program_signals_catch_fatal(signal_handler *handler)
+{
+    if (raw_syscall(SYS_getpid) == 1)
+        return;
+    fatal_handler = handler;
+    catch_if_default(SIGTERM);
+    catch_if_default(SIGINT);
 }
 
 bool program_signals_bypass_stubs(void)
@@ -125,6 +162,9 @@ static void restore_interruption(int number, ucontext_t *context)
 static void note_delivery(int number, const siginfo_t *info, ucontext_t *context)
 {
     restore_interruption(number, context);
+    /* The kernel has put the default back if the handler was for one time only. */
+    if (is_caught_when_fatal(number))
+        catch_if_default(number);
     if (kernel_held_any(HOLDER_SIGNAL_OR_EVENT) && action_of(number).flags & SA_SIGINFO)
         program_signal_received(info);
 }

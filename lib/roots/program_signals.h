@@ -9,10 +9,13 @@
 #include "arch/signal_context.h"
 
 /* What to install for this handler. SIG_IGN and its like stand for themselves. */
-signal_handler *program_signal_wrap(signal_handler *handler);
+signal_handler *program_signal_wrap(int number, signal_handler *handler);
 
 /* What to tell the program is installed. */
 signal_handler *program_signal_unwrap(signal_handler *installed);
+
+/* From now on this handler stands in for the default action of SIGTERM and SIGINT. */
+void program_signals_catch_fatal(signal_handler *handler);
 
 /* True if a handler without a stub is installed, or was at an earlier call. Then a thread that
  * claims to be in a safe region may be running that handler, or may have jumped out of it. */

@@ -3,6 +3,7 @@
 #include "roots/unwind.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <string.h>
 
 /* The only encodings understood, which are those that linkers use. */
@@ -32,6 +33,7 @@ enum { OPERAND_BITS = 0x3f, REMEMBERED_MOST = 4 };
 struct rules {
     uint64_t base_register;
     intptr_t base_offset, frame_pointer_offset, return_address_offset;
+    uint64_t saved_words;
 };
 
 struct machine {
@@ -68,6 +70,9 @@ static uint64_t read_leb128(const uint8_t **next, bool is_signed)
 
 static void set_saved(struct rules *rules, uint64_t number, intptr_t offset)
 {
+    size_t word = (size_t)-offset / sizeof(uintptr_t);
+    if (word < 64)
+        rules->saved_words |= (uint64_t)1 << word;
     if (number == DWARF_FRAME_POINTER)
         rules->frame_pointer_offset = offset;
     else if (number == DWARF_RETURN_ADDRESS)
@@ -182,32 +187,35 @@ static bool run_function_entry(struct machine *machine, const uint8_t *entry)
     return covers && run(machine);
 }
 
-struct object {
-    uintptr_t start;
-    const uint8_t *index; /* .eh_frame_hdr */
-};
-
-static struct object object_of(uintptr_t address)
+struct code_object unwind_find_object(uintptr_t address)
 {
 #if __GLIBC_PREREQ(2, 35)
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) == 0)
-        return (struct object){ (uintptr_t)found.dlfo_map_start, found.dlfo_eh_frame };
+        return (struct code_object){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
+                                     found.dlfo_link_map, found.dlfo_eh_frame };
 #endif
     (void)address;
-    return (struct object){ 0, NULL };
+    return (struct code_object){ 0 };
 }
 
 uintptr_t unwind_object_of(uintptr_t address)
 {
-    return object_of(address).start;
+    return unwind_find_object(address).start;
+}
+
+struct range unwind_own_library(void)
+{
+    struct code_object own = unwind_find_object((uintptr_t)unwind_own_library);
+    return own.map && own.map->l_name[0] ? (struct range){ own.start, own.end }
+                                         : (struct range){ 0, 0 };
 }
 
 /* The last entry that starts at or before the instruction. */
 static const uint8_t *find_function_entry(uintptr_t instruction)
 {
     static const uint8_t usual_header[] = { 1, RELATIVE_4, UNSIGNED_4, DATA_RELATIVE_4 };
-    const uint8_t *index = object_of(instruction).index;
+    const uint8_t *index = unwind_find_object(instruction).index;
     if (!index || memcmp(index, usual_header, sizeof usual_header) != 0)
         return NULL;
     const uint8_t *next = index + 8;
@@ -233,7 +241,8 @@ static bool read_saved(uintptr_t base, intptr_t offset, struct range readable, u
     return true;
 }
 
-enum unwind_result unwind_step(struct frame *frame, struct range readable)
+enum unwind_result unwind_step_noting(struct frame *frame, struct range readable,
+                                      uint64_t *saved_words)
 {
     struct machine machine = { .target = frame->instruction };
     const uint8_t *entry = find_function_entry(frame->instruction);
@@ -257,7 +266,14 @@ enum unwind_result unwind_step(struct frame *frame, struct range readable)
         (rules->frame_pointer_offset &&
          !read_saved(base, rules->frame_pointer_offset, readable, &frame->frame_pointer)))
         return UNWIND_UNKNOWN;
+    *saved_words = rules->saved_words;
     frame->instruction--;
     frame->stack_pointer = base;
     return UNWIND_STEPPED;
+}
+
+enum unwind_result unwind_step(struct frame *frame, struct range readable)
+{
+    uint64_t saved_words;
+    return unwind_step_noting(frame, readable, &saved_words);
 }

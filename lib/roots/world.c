@@ -378,6 +378,21 @@ void world_visit_frames(void (*visit)(struct frame frame))
     }
 }
 
+void world_visit_threads(void (*visit)(const struct stopped_thread *thread, void *context),
+                         void *context)
+{
+    if (!world.pause)
+        return;
+    for (const struct member *member = roster->members; member < members_end(); member++) {
+        if (member->standing == IN_HANDLER)
+            visit(&(struct stopped_thread){ member->thread, stop_request_context(&member->request),
+                                            0 },
+                  context);
+        else if (member->standing == IN_REGION)
+            visit(&(struct stopped_thread){ member->thread, NULL, member->frame }, context);
+    }
+}
+
 bool world_has_thread(pid_t thread)
 {
     const struct member *member = world.pause && thread > 0 ? roster_find(thread) : NULL;

@@ -19,6 +19,16 @@ void world_visit_registers(range_visitor *visit, void *context);
 /* While stopped: visits the innermost frame of each other thread. */
 void world_visit_frames(void (*visit)(struct frame frame));
 
+struct stopped_thread {
+    pid_t id;
+    const ucontext_t *context; /* its registers if a signal has stopped it, or NULL */
+    uintptr_t spill;           /* otherwise, where it has pushed them */
+};
+
+/* While stopped: visits each other thread of the program's. */
+void world_visit_threads(void (*visit)(const struct stopped_thread *thread, void *context),
+                         void *context);
+
 /* While stopped: false only if that thread has ended. */
 bool world_has_thread(pid_t thread);
 

@@ -8,6 +8,7 @@
 #include "runtime/collector.h"
 #include "runtime/observed.h"
 #include "runtime/process.h"
+#include "runtime/recording.h"
 
 #include <errno.h>
 #include <string.h>
@@ -37,7 +38,8 @@ static void refill(struct thread_heap *local, enum besom_kind kind, unsigned siz
 
 static void *allocate_small(enum besom_kind kind, unsigned size_class, bool zeroed)
 {
-    void *block = take_small(thread_fast_heap(), kind, size_class, zeroed);
+    void *block =
+        thread_own_heap() ? take_small(thread_own_heap(), kind, size_class, zeroed) : NULL;
     if (block)
         return block;
     collector_poll(CLAIM_BYTES);
@@ -67,8 +69,8 @@ static void *try_to_allocate(size_t size, enum besom_kind kind, size_t alignment
 {
     if (kind == BESOM_TRACKED && !cards_install())
         return NULL;
-    if (UNLIKELY(process.observed))
-        return observed_allocate(size, kind, alignment, zeroed);
+    if (UNLIKELY(process.observed && !process.records))
+        return observed_allocate(size, kind, alignment);
     unsigned size_class = size_class_aligned(size, alignment);
     return size_class ? allocate_small(kind, size_class, zeroed)
                       : allocate_large(size, kind, alignment, zeroed);
@@ -85,7 +87,6 @@ static void make_room(void)
 
 static void *allocate(size_t size, enum besom_kind kind, size_t alignment, bool zeroed)
 {
-    process_start();
     void *block = NULL;
     if (LIKELY(size < BLOCK_BYTES_LIMIT && alignment < BLOCK_BYTES_LIMIT)) {
         block = try_to_allocate(size, kind, alignment, zeroed);
@@ -99,11 +100,43 @@ static void *allocate(size_t size, enum besom_kind kind, size_t alignment, bool 
     return block;
 }
 
+void *allocate_labelled(size_t size, enum besom_kind kind, size_t alignment, bool zeroed,
+                        uint32_t site, uintptr_t spill)
+{
+    process_start();
+    entry_spill = spill;
+    void *block =
+        allocate(size_min(size, BLOCK_BYTES_LIMIT) + observed_padding(), kind, alignment, true);
+    entry_spill = 0;
+    if (!block || observed_label(block, size, site, zeroed))
+        return block;
+    /* The rest of a span that has no labels must not stay at hand. */
+    if (thread_own_heap())
+        thread_heap_flush(thread_own_heap());
+    errno = ENOMEM;
+    return NULL;
+}
+
+static NOINLINE void *allocate_unrecorded(size_t size, uintptr_t kind_and_allocator,
+                                          size_t alignment, bool zeroed, uintptr_t spill)
+{
+    enum besom_kind kind = (enum besom_kind)(uint8_t)kind_and_allocator;
+    process_start();
+    if (UNLIKELY(process.observed)) {
+        uint32_t site = observed_site(
+            (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT), size, spill);
+        return allocate_labelled(size, kind, alignment, zeroed, site, spill);
+    }
+    entry_spill = spill;
+    void *block = allocate(size, kind, alignment, zeroed);
+    entry_spill = 0;
+    return block;
+}
+
 void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t alignment,
                            uintptr_t zeroed, uintptr_t spill)
 {
-    entry_spill = spill;
-    void *block = allocate(size, (enum besom_kind)(uint8_t)kind_and_allocator, alignment, zeroed);
-    entry_spill = 0;
-    return block;
+    if (UNLIKELY(process.records))
+        return recording_allocate(size, kind_and_allocator, alignment, spill);
+    return allocate_unrecorded(size, kind_and_allocator, alignment, zeroed, spill);
 }

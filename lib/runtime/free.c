@@ -3,10 +3,12 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/annotations.h"
+#include "observe/labels.h"
 #include "os/region.h"
 #include "runtime/collector.h"
 #include "runtime/observed.h"
 #include "runtime/process.h"
+#include "runtime/recording.h"
 
 #include <string.h>
 #include <valgrind/valgrind.h>
@@ -59,11 +61,11 @@ size_t block_usable_size(const struct block *block)
                                       : usable_size_of(range_size(block->range));
 }
 
-static void free_small(const struct block *block)
+static void free_small(const struct block *block, bool quarantines)
 {
     void *pointer = (void *)block->range.start;
     /* If the guard pages cannot be restored, the sweep tries again. */
-    if (process.quarantines || (block->flags & FLAG_GUARDED && !memory_renew(block->range))) {
+    if (quarantines || (block->flags & FLAG_GUARDED && !memory_renew(block->range))) {
         central_quarantine(block->range.start);
         return;
     }
@@ -81,11 +83,15 @@ static void free_small(const struct block *block)
 static void ignore_free(uintptr_t address)
 {
     struct block block;
-    if (annotations_exist() && block_find(address, &block) && block.flags & FLAG_ANNOTATED)
+    if (!(annotations_exist() || process.records) || !block_find(address, &block))
+        return;
+    if (block.flags & FLAG_ANNOTATED)
         annotations_forget(address);
+    if (process.records && block.range.start == address)
+        label_remove(&block);
 }
 
-void free_slowly(void *pointer)
+static NOINLINE void free_with_care(void *pointer)
 {
     process_start();
     if (options.ignore_free) {
@@ -97,12 +103,21 @@ void free_slowly(void *pointer)
         annotations_forget(block.range.start);
     if (UNLIKELY(process.observed))
         observed_free(&block);
+    bool quarantines =
+        process.quarantines || (process.records && recording_withholds(range_size(block.range)));
     if (!block.large)
-        free_small(&block);
-    else if (process.quarantines)
+        free_small(&block, quarantines);
+    else if (quarantines)
         large_quarantine(block.large);
     else
         large_free(block.large);
     KEEP_IN_REGISTER(pointer);
     collector_trim(range_size(block.range));
+}
+
+void free_slowly(void *pointer)
+{
+    if (LIKELY(!process.observed) ||
+        !recording_free_quickly(pointer, (uintptr_t)__builtin_return_address(0)))
+        free_with_care(pointer);
 }

@@ -7,6 +7,8 @@
 #include "os/region.h"
 #include "runtime/collection.h"
 #include "runtime/collector.h"
+#include "runtime/final_snapshot.h"
+#include "runtime/listener.h"
 #include "runtime/process.h"
 
 /* Starts Besom if need be. False in a vfork child. */
@@ -51,6 +53,7 @@ static void prepare_for_confinement(void)
 {
     collector_add_disables(1);
     helpers_stop();
+    final_snapshot_withdraw();
     if (!collector_is_forbidden())
         pagemap_keep_open();
     else if (collection_phase() == PHASE_MARKING)
@@ -61,8 +64,10 @@ static void prepare_for_confinement(void)
 
 void runtime_before_confinement(void)
 {
-    if (is_ours())
-        collector_call(prepare_for_confinement);
+    if (!is_ours())
+        return;
+    listener_suspend();
+    collector_call(prepare_for_confinement);
 }
 
 void runtime_after_confinement(void)
@@ -71,7 +76,9 @@ void runtime_after_confinement(void)
         return;
     uint64_t mask = collector_enter();
     collector_add_disables(-1);
+    final_snapshot_promise();
     collector_leave(mask);
+    listener_resume();
 }
 
 void runtime_before_untracked_writes(void)

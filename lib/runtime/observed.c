@@ -1,8 +1,14 @@
 #include "runtime/observed.h"
 
+#include "arch/frame.h"
+#include "arch/scrub.h"
 #include "base/options.h"
+#include "heap/cards.h"
 #include "heap/central.h"
 #include "observe/audit.h"
+#include "observe/backtrace.h"
+#include "observe/labels.h"
+#include "observe/sampling.h"
 #include "runtime/allocate.h"
 #include "runtime/collector.h"
 #include "runtime/free.h"
@@ -10,6 +16,24 @@
 
 #include <string.h>
 #include <valgrind/memcheck.h>
+
+enum { PADDING_BYTES = 16, RESIZE_STACK_BYTES = 512 };
+
+/* More than a label could count. */
+#define SLACK_BYTES_LIMIT (2 * GIB)
+
+size_t observed_padding(void)
+{
+    return process.records ? 1 : PADDING_BYTES;
+}
+
+uint32_t observed_site(enum snapshot_allocator allocator, size_t size, uintptr_t spill)
+{
+    if (!(process.records || options.audit[0]) || size >= BLOCK_BYTES_LIMIT ||
+        !sampling_takes(size))
+        return 0;
+    return backtrace_site(allocator, frame_of_spill(spill).instruction + 1);
+}
 
 static void audit_if_due(void)
 {
@@ -19,43 +43,112 @@ static void audit_if_due(void)
 
 static void *take_small(enum besom_kind kind, unsigned size_class)
 {
-    void *block = central_take_one(kind, size_class);
+    char *block = central_take_one(kind, size_class);
+    if (!block)
+        return NULL;
     /* Stopping short of the end keeps the next block's address out of the registers. */
-    return block ? memset(block, 0, size_class_bytes[size_class] - sizeof(size_t)) : NULL;
+    size_t short_of_end = size_class_bytes[size_class] - sizeof(uintptr_t);
+    *(uintptr_t *)(block + short_of_end) = 0;
+    return memset(block, 0, short_of_end);
 }
 
-void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment, bool zeroed)
+void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment)
 {
-    size_t padded = size + OBSERVED_PADDING_BYTES;
-    unsigned size_class = size_class_aligned(padded, alignment);
-    size_t slot_size = size_class ? size_class_bytes[size_class] : large_run_size(padded);
+    unsigned size_class = size_class_aligned(size, alignment);
+    size_t slot_size = size_class ? size_class_bytes[size_class] : large_run_size(size);
     audit_if_due();
     collector_poll(slot_size);
     collector_count(slot_size);
     VALGRIND_DISABLE_ERROR_REPORTING;
     void *block =
-        size_class ? take_small(kind, size_class) : large_allocate(kind, padded, alignment, true);
-    if (block)
-        *observed_size_word((uintptr_t)block, slot_size) = size;
+        size_class ? take_small(kind, size_class) : large_allocate(kind, size, alignment, true);
     VALGRIND_ENABLE_ERROR_REPORTING;
-    if (block) {
-        VALGRIND_MAKE_MEM_NOACCESS(block, slot_size);
-        VALGRIND_MALLOCLIKE_BLOCK(block, size, 0, zeroed);
-    }
     return block;
+}
+
+bool observed_label(void *pointer, size_t size, uint32_t site, bool zeroed)
+{
+    struct block block;
+    struct label *label = block_find((uintptr_t)pointer, &block) ? label_create(&block) : NULL;
+    if (!label)
+        return false;
+    label_set(label, site, range_size(block.range) - size);
+    VALGRIND_MAKE_MEM_NOACCESS(pointer, range_size(block.range));
+    VALGRIND_MALLOCLIKE_BLOCK(pointer, size, 0, zeroed);
+    return true;
+}
+
+static bool fits_well(size_t size, size_t slot_size)
+{
+    return size + observed_padding() <= slot_size && slot_size - size < SLACK_BYTES_LIMIT &&
+           (size >= slot_size / 2 || slot_size <= 4 * (size_t)GRANULE_BYTES);
+}
+
+static bool grow_large(struct block *block, size_t size)
+{
+    size_t old_size = range_size(block->range);
+    if (!process.records || !block->large || size < old_size || size >= BLOCK_BYTES_LIMIT)
+        return false;
+    collector_poll(size - old_size);
+    if (!large_resize(block->large, size))
+        return false;
+    collector_count(size - old_size);
+    block->range = large_range(block->large);
+    return true;
+}
+
+/* What a block has given up is erased, since it may grow over it again. An audit must hear that a
+ * condemned block was freed. */
+static bool resize_in_place(struct block *block, size_t size, uint32_t site)
+{
+    size_t old_size = observed_usable_size(block);
+    if (RUNNING_ON_VALGRIND || *block->state == STATE_CONDEMNED || block->flags & FLAG_GUARDED ||
+        !label_read(block).slack || size >= BLOCK_BYTES_LIMIT ||
+        !(fits_well(size, range_size(block->range)) || grow_large(block, size)))
+        return false;
+    memset((char *)block->range.start + size, 0, size_excess(old_size, size));
+    label_set(label_of(block), site, range_size(block->range) - size);
+    return true;
+}
+
+static void *move(const struct block *block, size_t size, uint32_t site)
+{
+    size_t kept = size_min(size, observed_usable_size(block));
+    char *moved =
+        allocate_labelled(size, block->kind, GRANULE_BYTES, block->kind == BESOM_TRACKED, site, 0);
+    if (!moved)
+        return NULL;
+    memcpy(moved, (const void *)block->range.start, kept);
+    if (block->kind == BESOM_TRACKED)
+        cards_dirty((struct range){ (uintptr_t)moved, (uintptr_t)moved + kept });
+    free_slowly((void *)block->range.start);
+    return moved;
+}
+
+/* Only these frames may hold the old block, so no collection leaves them out. */
+static NOINLINE void *resize(void *pointer, size_t size, uint32_t site)
+{
+    struct block block = block_or_abort(pointer, "realloc");
+    entry_spill = 0;
+    return resize_in_place(&block, size, site) ? pointer : move(&block, size, site);
+}
+
+static void *reallocate_after_spill(uintptr_t pointer, size_t size, uintptr_t allocator,
+                                    uintptr_t unused, uintptr_t spill)
+{
+    (void)unused;
+    process_start();
+    uint32_t site = observed_site((enum snapshot_allocator)allocator, size, spill);
+    void *resized = resize((void *)pointer, size, site);
+    if (!process.records)
+        return resized;
+    memset((void *)spill, 0, SPILLED_WORDS * sizeof(uintptr_t));
+    return scrub_and_return(resized, site ? BACKTRACE_STACK_BYTES : RESIZE_STACK_BYTES);
 }
 
 void *observed_reallocate(void *pointer, size_t size, enum snapshot_allocator allocator)
 {
-    (void)allocator;
-    process_start();
-    struct block block = block_or_abort(pointer, "realloc");
-    void *moved = allocate_slowly(size, block.kind, GRANULE_BYTES, block.kind == BESOM_TRACKED);
-    if (moved) {
-        besom_copy(moved, pointer, size_min(size, observed_usable_size(&block)));
-        free_slowly(pointer);
-    }
-    return moved;
+    return call_with_spill((uintptr_t)pointer, size, allocator, 0, reallocate_after_spill);
 }
 
 void observed_free(const struct block *block)
@@ -68,14 +161,12 @@ void observed_free(const struct block *block)
     }
     entry_spill = 0;
     audit_if_due();
+    label_remove(block);
     VALGRIND_FREELIKE_BLOCK(block->range.start, 0);
 }
 
+/* A block from before the options could be read has no label. */
 size_t observed_usable_size(const struct block *block)
 {
-    VALGRIND_DISABLE_ERROR_REPORTING;
-    size_t size = *observed_size_word(block->range.start, range_size(block->range));
-    VALGRIND_ENABLE_ERROR_REPORTING;
-    /* The program may have overrun the block. */
-    return size_min(size, range_size(block->range) - OBSERVED_PADDING_BYTES);
+    return labelled_size(block, label_read(block));
 }

@@ -6,6 +6,11 @@
 #include "collect/verify.h"
 #include "heap/thread_heap.h"
 #include "observe/audit.h"
+#include "observe/backtrace.h"
+#include "observe/reclaimed.h"
+#include "observe/sampling.h"
+#include "observe/sites.h"
+#include "observe/snapshot.h"
 #include "observe/stats.h"
 #include "observe/trace.h"
 #include "os/descriptor.h"
@@ -15,10 +20,15 @@
 #include "os/region.h"
 #include "os/signal_mask.h"
 #include "roots/kernel_held.h"
+#include "roots/stop_signal.h"
+#include "roots/thread_descriptors.h"
 #include "roots/world.h"
 #include "runtime/collection.h"
 #include "runtime/collector.h"
+#include "runtime/final_snapshot.h"
 #include "runtime/free.h"
+#include "runtime/listener.h"
+#include "runtime/recording.h"
 #include "runtime/thread.h"
 
 #include <errno.h>
@@ -62,16 +72,39 @@ static void open_outputs(void)
         audit_open();
 }
 
+static bool wants_stacks(void)
+{
+    return process.records || options.audit[0];
+}
+
+static void prepare_to_observe(void)
+{
+    if (process.observed)
+        thread_close_fast_paths();
+    if (process.records)
+        recording_init();
+    if (wants_stacks())
+        backtrace_init();
+    if (process.records || options.listen) {
+        thread_descriptors_init();
+        snapshot_note_start();
+    }
+    if (options.snapshot[0])
+        metadata_deferred_signals = ~signal_bit(STOP_SIGNAL);
+}
+
 static void apply_options(void)
 {
     options_are_provisional = !environ;
     options_load();
-    process.observed = RUNNING_ON_VALGRIND || options.audit[0];
+    bool is_checked = RUNNING_ON_VALGRIND || options.audit[0];
+    process.records = !is_checked && (options.snapshot[0] || options.sample);
+    process.observed = is_checked || process.records;
     process.quarantines = options.verify || RUNNING_ON_VALGRIND;
-    process.caches =
-        !process.observed && !process.quarantines && !options.stress && !options.ignore_free;
+    process.caches = !is_checked && !process.quarantines && !options.stress && !options.ignore_free;
     free_init();
     pacer_init();
+    prepare_to_observe();
     if (options.trace[0] || options.audit[0])
         collector_call(open_outputs);
 }
@@ -106,6 +139,14 @@ static void become_child(struct thread_heap *survivor)
     collection_reset_after_fork();
     stats_reset_after_fork();
     trace_reset_after_fork();
+    if (!process.observed && !options.listen)
+        return;
+    sites_reset_after_fork();
+    sampling_reset_after_fork();
+    reclaimed_reset_after_fork();
+    snapshot_note_start();
+    listener_reset_after_fork();
+    final_snapshot_promise();
 }
 
 static void declare_ready(void)
@@ -115,20 +156,26 @@ static void declare_ready(void)
     __atomic_store_n(&process.ready, fork_witness, __ATOMIC_RELEASE);
 }
 
-static void lock_out_markers(void)
+static void lock_out_helpers(void)
 {
-    mask_before_fork = signal_mask_block_all();
+    /* The listener may have to stop this thread before it lets go. */
+    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
+    listener_before_fork();
+    mask_before_fork = mask;
     lock_acquire(&verify_lock);
 }
 
 /* A thread in stdio holds a stream's lock and may want the heap's, so stdio's come first. */
 static void lock_before_fork(void)
 {
+    if (wants_stacks())
+        backtrace_before_fork();
     _IO_list_lock();
     lock_acquire(&collector_lock);
     lock_acquire(&shared_heap_lock);
     lock_acquire(&annotations_lock);
     heap_lock_all();
+    lock_acquire(&sites_lock);
     lock_acquire(&metadata_lock);
     uint64_t mask = signal_mask_block_all();
     kernel_held_lock();
@@ -141,11 +188,13 @@ static uint64_t unlock_after_fork(void)
     uint64_t mask = mask_before_fork;
     if (!fork_takes_locks) {
         lock_release(&verify_lock);
+        listener_after_fork();
         return mask;
     }
     window_unlock();
     kernel_held_unlock();
     lock_release(&metadata_lock);
+    lock_release(&sites_lock);
     heap_unlock_all();
     lock_release(&annotations_lock);
     lock_release(&shared_heap_lock);
@@ -162,7 +211,7 @@ static void before_fork(void)
     if (fork_takes_locks)
         lock_before_fork();
     else
-        lock_out_markers();
+        lock_out_helpers();
 }
 
 static void after_fork_in_parent(void)
@@ -170,6 +219,8 @@ static void after_fork_in_parent(void)
     signal_mask_restore(unlock_after_fork());
     if (fork_takes_locks)
         _IO_list_unlock();
+    if (fork_takes_locks && wants_stacks())
+        backtrace_after_fork(false);
 }
 
 static void after_fork_in_child(void)
@@ -177,8 +228,11 @@ static void after_fork_in_child(void)
     uint64_t mask = unlock_after_fork();
     if (fork_takes_locks)
         _IO_list_resetlock();
+    if (wants_stacks())
+        backtrace_after_fork(true);
     become_child(thread_own_heap());
     declare_ready();
+    listener_resume();
     signal_mask_restore(mask);
 }
 
@@ -212,6 +266,10 @@ __attribute__((constructor)) static void at_load(void)
         apply_options();
     else if (getenv(OPTIONS_VARIABLE) || getenv(OPTIONS_AUDIT_VARIABLE))
         process_start();
+    if (wants_stacks())
+        backtrace_load();
+    final_snapshot_prepare();
+    listener_resume();
 }
 
 static void write_outputs(void)

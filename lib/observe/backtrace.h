@@ -1,0 +1,31 @@
+/* Finding the site of an allocation, with libunwind. */
+#ifndef BESOM_OBSERVE_BACKTRACE_H
+#define BESOM_OBSERVE_BACKTRACE_H
+
+#include "base/snapshot_format.h"
+
+/* How much of the stack below its caller backtrace_site leaves the program's registers in. */
+enum { BACKTRACE_STACK_BYTES = 4096 };
+
+/* This thread is inside libunwind, or loading it: what it allocates is not the program's. */
+extern THREAD_LOCAL bool backtrace_is_busy __attribute__((visibility("hidden")));
+
+/* Before the rest. It allocates nothing. */
+void backtrace_init(void);
+
+/* Loads libunwind, unless that has been tried. It allocates. */
+void backtrace_load(void);
+
+/* The number of the site whose innermost frame is the return address `caller`; or 0, or SITE_OWN.
+ * It may allocate, and keeps errno. */
+uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t caller);
+
+/* The dynamic loader's code. */
+extern struct range backtrace_loader;
+
+/* Between these two no thread is in libunwind, which takes a lock of the loader's that the child of
+ * a fork would find held for ever. */
+void backtrace_before_fork(void);
+void backtrace_after_fork(bool is_child);
+
+#endif

@@ -1,0 +1,135 @@
+#include "runtime/recording.h"
+
+#include "arch/frame.h"
+#include "arch/scrub.h"
+#include "base/options.h"
+#include "observe/backtrace.h"
+#include "observe/labels.h"
+#include "observe/reclaimed.h"
+#include "observe/sampling.h"
+#include "observe/sites.h"
+#include "runtime/allocate.h"
+#include "runtime/free.h"
+#include "runtime/observed.h"
+#include "runtime/process.h"
+
+#include <string.h>
+
+/* A dangling pointer to a slot that has been used again keeps the new block, and so hides its leak.
+ * Until this much has been freed nothing is used again, which covers most short runs whole. */
+#define WITHHELD_BYTES (32 * MIB)
+
+enum { QUICK_STACK_BYTES = 64 };
+
+static _Atomic ptrdiff_t left_to_withhold; /* bytes; only a budget, which orders nothing */
+
+void recording_init(void)
+{
+    process.inspect = reclaimed_count;
+    heap.clear_recycled = true;
+    /* Counting leaks takes a pass over the whole heap. */
+    options.young = false;
+    left_to_withhold = options.sample ? 0 : WITHHELD_BYTES;
+}
+
+bool recording_withholds(size_t size)
+{
+    if (LIKELY(left_to_withhold <= 0))
+        return false;
+    left_to_withhold -= (ptrdiff_t)size;
+    return true;
+}
+
+/* Most blocks are a few granules, too few for a call to pay. */
+static ALWAYS_INLINE void clear_slot(char *block, size_t size)
+{
+    if (size > 8 * (size_t)GRANULE_BYTES) {
+        memset(block, 0, size);
+        return;
+    }
+    for (size_t done = 0; done < size; done += GRANULE_BYTES) {
+        memset(block + done, 0, GRANULE_BYTES);
+        compiler_fence();
+    }
+}
+
+static ALWAYS_INLINE void *take_listed(struct thread_heap *local, size_t size_class)
+{
+    struct besom_run_v1 *run = &local->inlined.runs[BESOM_PLAIN][size_class];
+    if (!local->caches[size_class].count)
+        return run_has_room(run) ? run_take(run, size_class_bytes[size_class]) : NULL;
+    char *block = cache_pop(&local->caches[size_class]);
+    clear_slot(block, size_class_bytes[size_class]);
+    return block;
+}
+
+/* NULL unless it is a small plain block that the thread has at hand. */
+static ALWAYS_INLINE void *take_quickly(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                                        uint32_t site)
+{
+    struct thread_heap *local = thread_own_heap();
+    if (size >= SMALL_LIMIT - 1 || (uint8_t)kind_and_allocator != BESOM_PLAIN ||
+        alignment > GRANULE_BYTES || !local)
+        return NULL;
+    size_t size_class = size_class_of(size + 1);
+    void *block = take_listed(local, size_class);
+    struct label *label = block ? label_of_small((uintptr_t)block) : NULL;
+    /* A slot can only be at hand once the slow path has given its span labels. */
+    if (label)
+        label_set(label, site, size_class_bytes[size_class] - size);
+    return label ? block : NULL;
+}
+
+/* The pushed words are only copies, which call_with_spill does not restore. */
+static ALWAYS_INLINE void *leave(void *block, uintptr_t spill, size_t used_bytes)
+{
+    memset((void *)spill, 0, SPILLED_WORDS * sizeof(uintptr_t));
+    return scrub_and_return(block, used_bytes);
+}
+
+static NOINLINE void *allocate_at_site(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                                       uintptr_t spill, uint32_t site)
+{
+    void *block = take_quickly(size, kind_and_allocator, alignment, site);
+    if (!block)
+        block = allocate_labelled(size, (enum besom_kind)(uint8_t)kind_and_allocator, alignment,
+                                  true, site, spill);
+    return leave(block, spill, BACKTRACE_STACK_BYTES);
+}
+
+static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_allocator,
+                                          size_t alignment, uintptr_t spill)
+{
+    uint32_t site = observed_site((enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT),
+                                  size, spill);
+    return allocate_at_site(size, kind_and_allocator, alignment, spill, site);
+}
+
+void *recording_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                         uintptr_t spill)
+{
+    if (size >= BLOCK_BYTES_LIMIT || !sampling_passes_over(size))
+        return allocate_if_sampled(size, kind_and_allocator, alignment, spill);
+    void *block = take_quickly(size, kind_and_allocator, alignment, 0);
+    if (UNLIKELY(!block))
+        return allocate_at_site(size, kind_and_allocator, alignment, spill, 0);
+    return leave(block, spill, QUICK_STACK_BYTES);
+}
+
+bool recording_free_quickly(void *pointer, uintptr_t caller)
+{
+    /* Just after it has unmapped a library, and before it lets another be loaded. */
+    if (UNLIKELY(range_contains(backtrace_loader, caller)))
+        sites_note_unloading();
+    struct thread_heap *local = thread_own_heap();
+    size_t size_class = ordinary_class_of(pointer);
+    if (!size_class || !local || left_to_withhold > 0)
+        return false;
+    struct free_cache *cache = &local->caches[size_class];
+    struct label *label = label_of_small((uintptr_t)pointer);
+    if (cache->count >= cache->capacity || !label || !label->slack)
+        return false;
+    label->slack = 0;
+    cache_push(cache, pointer);
+    return true;
+}
