@@ -3,6 +3,7 @@
 #include "fuzzer.h"
 
 #include "support.h"
+#include "symbols_file.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+struct elf_file __wrap_elf_file_open(const struct module_identity *identity);
 
 bool may_refuse = true;
 static jmp_buf refused;
@@ -41,6 +43,14 @@ void errx(int status, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     refuse(status, format, arguments);
+}
+
+/* The files that a snapshot names stay shut: reading their symbols would take all the time. */
+struct elf_file __wrap_elf_file_open(const struct module_identity *identity)
+{
+    static const Dwfl_Callbacks none;
+    (void)identity;
+    return (struct elf_file){ .session = dwfl_begin(&none) };
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

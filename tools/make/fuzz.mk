@@ -18,5 +18,5 @@ fuzz:
 
 $(BUILD)/%_fuzzer: tests/fuzz/%_fuzzer.c tests/fuzz/fuzzer.c tests/fuzz/fuzzer.h \
 		$(filter-out %/main.c.o,$(COMMAND_OBJECTS)) $(SHARED_WITH_COMMAND)
-	$(CC) $(FUZZER_FLAGS) $(WARNINGS) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter-out %.h,$^) \
-		$(COMMAND_LIBRARIES)
+	$(CC) $(FUZZER_FLAGS) $(WARNINGS) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=elf_file_open \
+		-o $@ $(filter-out %.h,$^) $(COMMAND_LIBRARIES)
