@@ -36,8 +36,8 @@ static bool has_build_id(int descriptor, const unsigned char *wanted, size_t siz
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     const void *found = NULL;
     ssize_t found_size = elf_kind(elf) == ELF_K_ELF ? dwelf_elf_gnu_build_id(elf, &found) : -1;
-    bool same =
-        size ? found_size >= (ssize_t)size && memcmp(found, wanted, size) == 0 : !found_size;
+    bool same = size ? found && found_size >= (ssize_t)size && memcmp(found, wanted, size) == 0
+                     : found_size == 0;
     elf_end(elf);
     return same;
 }

@@ -4,7 +4,7 @@ LINT_PACKAGES := $(BUILD_PACKAGES) clang-format clang-tidy shellcheck black flak
 	node-typescript libcmocka-dev libgc-dev
 
 find_files = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
-C_FILES = $(call find_files,include lib tools demos tests,*.[ch])
+C_FILES = $(call find_files,include lib tools demos tests,*.[ch]) $(call find_files,tests,*.cc)
 SCRIPT_FILES = $(call find_files,tools tests,*.js)
 PYTHON_FILES = $(call find_files,tools demos tests,*.py)
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard .ci tools demos tests))
