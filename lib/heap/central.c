@@ -85,16 +85,15 @@ static struct span *densest_span(const struct central *central)
 
 static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
 {
-    *claim = (struct claim){ .span = (uint32_t)span_number(span), .zero_from = span->zero_from };
-    size_t taken = 0;
-    while (taken < most && span->free_count && claim->count < CLAIM_RUNS_MOST) {
-        struct slot_run run = span_take_run(span, size_min(most - taken, span->free_count));
-        if (run.first == run.end)
-            break;
-        claim->runs[claim->count++] = run;
-        taken += (size_t)(run.end - run.first);
-        span->zero_from = (uint16_t)size_max(span->zero_from, run.end);
-    }
+    size_t free_before = span->free_count;
+    claim->span = (uint32_t)span_number(span);
+    claim->zero_from = span->zero_from;
+    claim->next = 0;
+    claim->count =
+        (uint8_t)span_take_runs(span, size_min(most, free_before), claim->runs, CLAIM_RUNS_MOST);
+    if (claim->count)
+        span->zero_from = (uint16_t)size_max(span->zero_from, claim->runs[claim->count - 1].end);
+    size_t taken = free_before - span->free_count;
     add_to_summary(span, SUMMARY_YOUNG | SUMMARY_CLAIMED);
     heap.in_use += taken * span->slot_size;
     return taken;

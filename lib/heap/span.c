@@ -11,10 +11,13 @@
 
 enum { STATES_SWEPT_AWAY = STATES_COLLECTABLE | STATE_QUARANTINED };
 
-/* Room for the free state past the last slot, and for a vector load that starts there. */
+/* Free runs are found in masks of this many slots: a search by bytes mispredicts at each run. */
+enum { WINDOW_SLOTS = 64 };
+
+/* Room for the free state past the last slot, and for a window that starts there. */
 static size_t states_size(size_t capacity)
 {
-    return capacity + sizeof(bytes16);
+    return capacity + WINDOW_SLOTS;
 }
 
 struct span *span_create(enum besom_kind kind, unsigned size_class)
@@ -67,18 +70,74 @@ void span_destroy(struct span *span)
     span_pool_give(number);
 }
 
-struct slot_run span_take_run(struct span *span, size_t most)
+/* Bit n is set if slot `from` + n exists and is free. */
+static uint64_t free_in_window(const struct span *span, size_t from)
 {
-    size_t first =
-        bytes_find(span->states, span->search_from, span->capacity, 0xff, STATE_FREE, true);
-    size_t end = bytes_find(span->states, first, size_min(first + most, span->capacity), 0xff,
-                            STATE_FREE, false);
-    memset(span->states + first, STATE_YOUNG, end - first);
-    span->search_from = (uint16_t)end;
+    uint64_t mask = 0;
+#pragma GCC unroll 4
+    for (unsigned at = 0; at < WINDOW_SLOTS; at += sizeof(bytes16))
+        mask |= (uint64_t)bytes_mask(
+                    bytes_equal(bytes_load(span->states + from + at), bytes_repeat(STATE_FREE)))
+                << at;
+    size_t slots = span->capacity - from;
+    return slots < WINDOW_SLOTS ? mask & (((uint64_t)1 << slots) - 1) : mask;
+}
+
+static size_t find_runs(const struct span *span, size_t most, struct slot_run *runs,
+                        size_t most_runs)
+{
+    size_t count = 0;
+    size_t first = 0;
+    bool in_run = false;
+    for (size_t from = span->search_from; from <= span->capacity; from += WINDOW_SLOTS) {
+        uint64_t free = free_in_window(span, from);
+        for (uint64_t edges = free ^ (free << 1 | in_run); edges; edges &= edges - 1) {
+            size_t slot = from + (size_t)__builtin_ctzll(edges);
+            in_run = !in_run;
+            if (in_run) {
+                first = slot;
+                continue;
+            }
+            size_t length = size_min(slot - first, most);
+            runs[count++] = (struct slot_run){ (uint16_t)first, (uint16_t)(first + length) };
+            most -= length;
+            if (most == 0 || count == most_runs)
+                return count;
+        }
+        if (in_run && from + WINDOW_SLOTS - first >= most) {
+            runs[count++] = (struct slot_run){ (uint16_t)first, (uint16_t)(first + most) };
+            break;
+        }
+    }
+    return count;
+}
+
+/* Rewrites the states between the runs too, so no marker may be at work. */
+static void make_free_slots_young(uint8_t *states, size_t from, size_t end)
+{
+    const bytes16 lanes = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+    for (; from < end; from += sizeof(bytes16)) {
+        bytes16 before = bytes_load(states + from);
+        bytes16 inside = (bytes16)(lanes < (uint8_t)size_min(end - from, sizeof(bytes16)));
+        bytes16 free = bytes_equal(before, bytes_repeat(STATE_FREE));
+        bytes_store(states + from, before | (inside & free & STATE_YOUNG));
+    }
+}
+
+size_t span_take_runs(struct span *span, size_t most, struct slot_run *runs, size_t most_runs)
+{
+    size_t count = most ? find_runs(span, most, runs, most_runs) : 0;
+    span->search_from = count ? runs[count - 1].end : span->capacity;
+    if (count > 1 && !heap.marking)
+        make_free_slots_young(span->states, runs[0].first, span->search_from);
+    else
+        for (size_t i = 0; i < count; i++)
+            memset(span->states + runs[i].first, STATE_YOUNG, runs[i].end - runs[i].first);
+    for (size_t i = 0; i < count; i++)
+        span->free_count = (uint16_t)(span->free_count - (runs[i].end - runs[i].first));
     if (UNLIKELY(span->released_pages))
         set_released_pages(span, 0);
-    span->free_count = (uint16_t)(span->free_count - (end - first));
-    return (struct slot_run){ (uint16_t)first, (uint16_t)end };
+    return count;
 }
 
 void span_add_flags(struct span *span, uint8_t flags)

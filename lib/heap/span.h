@@ -94,8 +94,9 @@ static inline void span_set_summary(size_t number, unsigned summary)
 struct span *span_create(enum besom_kind kind, unsigned size_class);
 void span_destroy(struct span *span);
 
-/* Makes the lowest run of free slots young, up to `most` of them. Empty if there is none. */
-struct slot_run span_take_run(struct span *span, size_t most);
+/* Makes the lowest free slots young, up to `most` of them in up to `most_runs` runs, and counts the
+ * runs. */
+size_t span_take_runs(struct span *span, size_t most, struct slot_run *runs, size_t most_runs);
 
 void span_add_flags(struct span *span, uint8_t flags);
 

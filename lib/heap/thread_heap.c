@@ -64,11 +64,12 @@ static size_t cache_array_size(unsigned size_class)
     return (cache_capacity(size_class, SHARE_BYTES_MOST) + 1) * sizeof(void *);
 }
 
-static struct range claimed_range(const struct claim *claim, size_t run)
+static ALWAYS_INLINE struct range claimed_range(const struct claim *claim, size_t run)
 {
-    const struct span *span = &heap.spans[claim->span];
-    return (struct range){ span_slot_range(span, claim->runs[run].first).start,
-                           span_slot_range(span, claim->runs[run].end).start };
+    uintptr_t start = heap.small_start + claim->span * SPAN_BYTES;
+    size_t slot_size = heap.spans[claim->span].slot_size;
+    return (struct range){ start + claim->runs[run].first * slot_size,
+                           start + claim->runs[run].end * slot_size };
 }
 
 static void visit_runs(const struct thread_heap *local, unsigned kind, unsigned size_class,

@@ -80,7 +80,9 @@ static void bytes_left_over_in_a_full_span_belong_to_no_block(void **state)
     FOR_EACH_CLASS(size_class)
     {
         struct span *span = span_create(BESOM_DATA, size_class);
-        assert_int_equal(span_take_run(span, SLOTS_MOST).end, SPAN_BYTES / span->slot_size);
+        struct slot_run run;
+        assert_int_equal(span_take_runs(span, SLOTS_MOST, &run, 1), 1);
+        assert_int_equal(run.end, SPAN_BYTES / span->slot_size);
         size_t last = span_slot_at(span, span_start(span) + SPAN_BYTES - 1);
         assert_int_equal(span->states[last],
                          SPAN_BYTES % span->slot_size ? STATE_FREE : STATE_YOUNG);
@@ -168,19 +170,27 @@ static void check_runs(struct span *span, struct generator *random)
 {
     uint8_t before[SLOTS_MOST] = { 0 };
     memcpy(before, span->states, span->capacity);
-    for (size_t slot = 0;;) {
-        size_t most = 1 + random_below(random, 40);
-        struct slot_run run = span_take_run(span, most);
-        while (slot < span->capacity && before[slot] != STATE_FREE)
-            slot++;
-        assert_int_equal(run.first, slot);
-        for (; most > 0 && slot < span->capacity && before[slot] == STATE_FREE; most--)
-            before[slot++] = STATE_YOUNG;
-        assert_int_equal(run.end, slot);
-        if (run.first == run.end)
-            break;
+    for (size_t slot = 0, count = 1; count > 0;) {
+        struct slot_run runs[8];
+        size_t most = 1 + random_below(random, 200);
+        size_t most_runs = 1 + random_below(random, COUNT_OF(runs));
+        heap.marking = random_below(random, 2);
+        count = span_take_runs(span, most, runs, most_runs);
+        heap.marking = false;
+        size_t expected = 0;
+        for (; expected < most_runs && most > 0; expected++) {
+            while (slot < span->capacity && before[slot] != STATE_FREE)
+                slot++;
+            if (slot == span->capacity)
+                break;
+            assert_int_equal(runs[expected].first, slot);
+            for (; most > 0 && slot < span->capacity && before[slot] == STATE_FREE; most--)
+                before[slot++] = STATE_YOUNG;
+            assert_int_equal(runs[expected].end, slot);
+        }
+        assert_int_equal(count, expected);
+        assert_int_equal(memcmp(span->states, before, span->capacity), 0);
     }
-    assert_memory_equal(span->states, before, span->capacity);
     assert_int_equal(span->free_count, 0);
 }
 
