@@ -117,7 +117,7 @@ def main() -> int:
 
     print("\n\n".join(summary_tables(everything)))
     if arguments.json:
-        samples = {**everything, PATHS.name: counts} if counts else everything
+        samples = everything | ({PATHS.name: counts} if counts else {})
         json.dump(samples, arguments.json, default=dataclasses.asdict, indent=1)
     return 1 if bench.failures else 0
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from libgc_programs import LIBGC_PROGRAMS, write_libgc_inputs
 from programs import PROGRAMS, write_inputs
 
 
@@ -13,6 +14,7 @@ class Heap:
     preload: str = ""
     options: str = ""
     variant: str = "free"  # the build of a workload that it needs; see workloads/heap.h
+    libraries: str = ""  # the folder of the build that the loader searches first
 
 
 BESOM = "besom"
@@ -24,17 +26,19 @@ HEAPS = [
     Heap("jemalloc", "libjemalloc.so.2"),
     Heap("tcmalloc", "libtcmalloc_minimal.so.4"),
     Heap("libgc", variant="libgc"),
-    Heap("libgc-preload", "libgc_malloc.so"),
+    Heap("libgc-preload", "libgc_malloc.so", libraries="bench"),
     Heap(BESOM, "libbesom.so"),
     Heap("besom-ignore", "libbesom.so", options="free=ignore"),
     Heap("besom-leak", "libbesom.so", variant="leak"),
     Heap("besom-tracked", variant="tracked"),
+    Heap("besom-libgc", variant="libgc", libraries="compat"),
 ]
 
 FREEING_PEERS = ("glibc", "mimalloc", "jemalloc", "tcmalloc")
 UNDER_MALLOC = (*FREEING_PEERS, "libgc-preload", BESOM, "besom-ignore")
 # For a workload that allocates through heap.h.
-VARIANTS = (*FREEING_PEERS, "libgc", BESOM, "besom-leak", "besom-tracked")
+VARIANTS = (*FREEING_PEERS, "libgc", BESOM, "besom-leak", "besom-tracked", "besom-libgc")
+LINKED_WITH_LIBGC = ("libgc", "besom-libgc")
 
 
 @dataclass(frozen=True)
@@ -69,10 +73,15 @@ WORKLOADS = [
         Workload(name, command, is_ours=False, write_inputs=write_inputs)
         for name, command in PROGRAMS.items()
     ),
+    *(
+        Workload(name, command, LINKED_WITH_LIBGC, is_ours=False, write_inputs=write_libgc_inputs)
+        for name, command in LIBGC_PROGRAMS.items()
+    ),
 ]
 
 GROUPS = {
     "programs": list(PROGRAMS),
+    "libgc-programs": list(LIBGC_PROGRAMS),
     "churn": ["churn-1", "churn-2"],
     "relay": ["relay-1", "relay-4"],
     "forest": ["forest-1x", "forest-10x"],

@@ -32,7 +32,7 @@ def command_for(workload: Workload, heap: Heap, build: Path, libraries: Path) ->
         program = str(build / "bench" / f"{program}-{heap.variant}")
     options = ":".join(filter(None, [os.environ.get("BESOM_OPTIONS"), heap.options]))
     settings = [
-        f"LD_LIBRARY_PATH={libraries}:{build / 'bench'}",
+        f"LD_LIBRARY_PATH={libraries / heap.libraries}",
         f"LD_PRELOAD={heap.preload}",
         f"BESOM_OPTIONS={options}",
     ]

@@ -1,7 +1,7 @@
 # `make bench`. tools/bench/workloads/heap.h describes the builds of a workload.
 
 BENCH_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) \
-	libgc-dev libmimalloc2.0 libjemalloc2 libtcmalloc-minimal4
+	libgc-dev libmimalloc2.0 libjemalloc2 libtcmalloc-minimal4 w3m neko
 
 WORKLOADS := tools/bench/workloads
 WORKLOAD_HEADERS := $(wildcard $(WORKLOADS)/*.h include/*.h)
@@ -12,20 +12,20 @@ BENCH_PROGRAMS := $(call workload_builds,free,$(wildcard $(WORKLOADS)/*.c)) \
 
 BUILD_WORKLOAD = mkdir -p $(@D) && $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread -o $@ $<
 
-.PHONY: bench bench-programs counted-library
+.PHONY: bench bench-programs counted-libraries
 
 bench:
 	@$(INSTALL_PACKAGES) $(BENCH_PACKAGES)
 	@echo "Building the benchmarks"
-	@+$(SUBMAKE) bench-programs counted-library
+	@+$(SUBMAKE) bench-programs counted-libraries
 	@$(PYTHON) tools/bench/bench.py --build $(BUILD) $(ARGS) $(ONLY)
 
 # The usual library leaves its fast paths when it finds itself under Valgrind.
-counted-library:
+counted-libraries:
 	@+$(SUBMAKE) BUILD=$(BUILD)/counted CFLAGS='$(CFLAGS) -DNVALGRIND -w' \
-		$(BUILD)/counted/libbesom.so
+		$(BUILD)/counted/compat/libgc.so.1
 
-bench-programs: $(BUILD)/libbesom.so $(BUILD)/bench/libgc_malloc.so $(BENCH_PROGRAMS)
+bench-programs: all $(BUILD)/bench/libgc_malloc.so $(BENCH_PROGRAMS)
 
 $(BUILD)/bench/libgc_malloc.so: tools/bench/libgc_malloc.c
 	$(BUILD_WORKLOAD) -shared -fPIC -fno-builtin -Wl,-Bsymbolic-functions -lgc
