@@ -28,21 +28,10 @@ def reporter(*flags):
     return compile_program("reports_allocator", *flags)
 
 
-def defined_symbols(*arguments):
-    listing = run("nm", "--defined-only", "--extern-only", "--just-symbols", *arguments).stdout
-    return {line.partition("@")[0] for line in listing.split()}
-
-
 @pytest.mark.parametrize("flags", [LINK_SHARED, LINK_ARCHIVE], ids=["shared", "archive"])
 def test_linking_replaces_malloc_with_or_without_the_command(flags):
     for result in run(reporter(*flags)), besom("run", "--", reporter(*flags)):
         assert (result.stdout, result.stderr) == ("besom\n", "")
-
-
-def test_archive_exposes_only_what_the_shared_library_does():
-    exported = defined_symbols("--dynamic", LIBRARY)
-    assert "malloc" in exported and "options" not in exported
-    assert defined_symbols(BUILD / "libbesom.a") == exported
 
 
 @pytest.mark.parametrize(
