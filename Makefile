@@ -30,11 +30,11 @@ SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quan
 COMMAND_LIBRARIES := -ljansson -ldw -lelf -l:libstdc++.so.6 -lm
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 
-.PHONY: all clean command-headers
+.PHONY: all clean needed-headers
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
-all: command-headers $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(BUILD)/besom $(DEMOS)
+all: $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(BUILD)/besom $(DEMOS)
 
 clean:
 	rm -rf $(BUILD)
@@ -54,26 +54,26 @@ $(BUILD)/libbesom.a: $(LIBRARY_OBJECTS)
 	$(OBJCOPY) --localize-hidden $(BUILD)/besom.o
 	$(AR) rcs $@ $(BUILD)/besom.o
 
-$(BUILD)/lib/%.o: lib/%
+$(BUILD)/lib/%.o: lib/% | needed-headers
 	@mkdir -p $(@D)
 	$(CC) $(LIBRARY_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/besom: $(COMMAND_OBJECTS) $(SHARED_WITH_COMMAND)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBRARIES)
 
-$(BUILD)/tools/besom/%.o: tools/besom/% | command-headers
+$(BUILD)/tools/besom/%.o: tools/besom/% | needed-headers
 	@mkdir -p $(@D)
 	$(CC) $(COMMAND_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The assembler embeds these, so the compiler's dependency lists lack them.
 $(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 
-command-headers:
+needed-headers:
 	@CC='$(CC)' tools/make/packages check stdio.h=libc6-dev jansson.h=libjansson-dev \
 		gelf.h=libelf-dev elfutils/libdwfl.h=libdw-dev libunwind.h=libunwind-dev \
 		valgrind/valgrind.h=valgrind
 
-$(BUILD)/demos/%: demos/%.c
+$(BUILD)/demos/%: demos/%.c | needed-headers
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
 

@@ -8,7 +8,8 @@ INSTALL_PACKAGES := tools/make/packages install
 BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev libdw-dev libunwind-dev valgrind
 PROGRAM_PACKAGES := python3 perl lua5.4 sqlite3 jq gawk git xz-utils libxml2-utils time
 TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev gdb strace \
-	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2
+	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2 \
+	libgc-dev pkgconf groff-base
 # Debian starts a service for the two servers, so only `make soak` asks for them.
 SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs \
 	redis-server redis-tools python3-redis memcached python3-pymemcache
