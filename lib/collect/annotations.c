@@ -59,7 +59,9 @@ static struct annotation *create(uintptr_t block)
     list_init(&annotation->weak_link);
     list_init(&annotation->links_to);
     list_init(&annotation->links_in);
-    blocks_add_flags((struct range){ block, block + 1 }, FLAG_ANNOTATED);
+    struct block found;
+    if (!block_find(block, &found) || !(found.flags & FLAG_ANNOTATED))
+        blocks_add_flags((struct range){ block, block + 1 }, FLAG_ANNOTATED);
     return annotation;
 }
 

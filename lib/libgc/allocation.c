@@ -116,7 +116,10 @@ void *GC_malloc_atomic_ignore_off_page(size_t size)
 static void *allocate_uncollectable(enum besom_kind kind, size_t size)
 {
     void *block = allocate(kind, size);
-    if (block && besom_pin(block) == ENOMEM)
+    uintptr_t start = bridge.start_of(block); /* the out-of-memory hook may return anything */
+    if (!start)
+        return block;
+    if (!bridge.pin(start))
         return out_of_memory(size);
     __atomic_fetch_add(&GC_non_gc_bytes, bridge.describe(block).size, __ATOMIC_RELAXED);
     return block;

@@ -55,6 +55,7 @@ enum status {
 HOOKS(DECLARE_SETTING)
 HINTS(DECLARE_SETTING)
 void GC_enable_incremental(void);
+int GC_is_incremental_mode(void);
 void GC_exclude_static_roots(void *start, void *end);
 int GC_expand_hp(size_t size);
 void GC_register_displacement(size_t offset);
@@ -160,6 +161,10 @@ int GC_pthread_cancel(pthread_t thread);
 void GC_pthread_exit(void *result);
 int GC_pthread_sigmask(int how, const sigset_t *set, sigset_t *old);
 void *GC_dlopen(const char *path, int flags);
+int GC_get_suspend_signal(void);
+int GC_get_thr_restart_signal(void);
+void GC_set_suspend_signal(int number);
+void GC_set_thr_restart_signal(int number);
 void GC_allow_register_threads(void);
 int GC_register_my_thread(const struct stack_base *base);
 int GC_unregister_my_thread(void);

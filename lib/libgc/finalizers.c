@@ -11,7 +11,7 @@ static _Atomic uint64_t notified_at; /* the count of collections; exchanged to n
 static void register_finalizer(void *block, struct finalizer finalizer,
                                finalizer_function **old_run, void **old_data)
 {
-    uintptr_t start = (uintptr_t)besom_base(block);
+    uintptr_t start = bridge.start_of(block);
     if (!finalizer.run || !start)
         finalizer = (struct finalizer){ 0 };
     if (start && !bridge.exchange_finalizer(start, &finalizer)) {

@@ -1,8 +1,11 @@
-/* The command preloads the layer only into a program that it has found to need nothing more. This
- * variable holds what LD_PRELOAD is to be for that program's children. */
+/* What the command and the libgc layer agree on. */
 #ifndef BESOM_LIBGC_HANDOVER_H
 #define BESOM_LIBGC_HANDOVER_H
 
+#define LIBGC_SONAME "libgc.so.1"
+
+/* The command preloads the layer only into a program that it has found to need nothing more. This
+ * variable holds what LD_PRELOAD is to be for that program's children. */
 #define CHILD_PRELOAD_VARIABLE "BESOM_CHILD_PRELOAD"
 
 #endif

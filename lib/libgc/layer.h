@@ -31,6 +31,9 @@ void statistics_note_free(size_t size);
 void warn_program(const char *format, uintptr_t argument);
 
 /* Ends the process, with their names, if it needs functions of libgc that are not here. */
-void refuse_missing_functions(void);
+void clients_refuse_missing(void);
+
+/* Whether anything in the process was linked with libgc. */
+bool clients_exist(void);
 
 #endif

@@ -15,19 +15,19 @@ static struct link_place place_of(void **link)
 {
     if (!link || (uintptr_t)link % sizeof *link)
         message_abort("%p cannot be a disappearing link: it is null or not aligned", (void *)link);
-    return (struct link_place){ link, (uintptr_t)besom_base(link) };
+    return (struct link_place){ link, bridge.start_of(link) };
 }
 
 static int add(void **link, const void *block, bool is_long)
 {
-    int error = bridge.add_link(place_of(link), (uintptr_t)besom_base(block), is_long);
+    int error = bridge.add_link(place_of(link), bridge.start_of(block), is_long);
     KEEP_IN_REGISTER(block);
     return status_of(error);
 }
 
 int GC_register_disappearing_link(void **link)
 {
-    if (!besom_base(link))
+    if (!bridge.start_of(link))
         message_abort("GC_register_disappearing_link: %p is not in an object", (void *)link);
     return add(link, link, false);
 }

@@ -23,9 +23,17 @@ static void *return_null(size_t size)
 HOOKS(DEFINE_SETTING)
 HINTS(DEFINE_SETTING)
 
+static bool incremental_was_asked_for;
+
 void GC_enable_incremental(void)
 {
     GC_init();
+    STORE_RELAXED(incremental_was_asked_for, true);
+}
+
+int GC_is_incremental_mode(void)
+{
+    return LOAD_RELAXED(incremental_was_asked_for);
 }
 
 void GC_exclude_static_roots(void *start, void *end)

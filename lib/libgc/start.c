@@ -9,11 +9,12 @@ static bool has_started; /* only ever set */
 
 __attribute__((constructor)) static void at_load(void)
 {
-    refuse_missing_functions();
+    clients_refuse_missing();
     bridge.attach(&GC_dont_gc);
     allocation_lock_handle_forks();
     const char *preload = secure_getenv(CHILD_PRELOAD_VARIABLE);
-    if (preload) {
+    /* A script may reach its interpreter through env, which must pass the layer on. */
+    if (preload && clients_exist()) {
         setenv("LD_PRELOAD", preload, 1);
         unsetenv(CHILD_PRELOAD_VARIABLE);
     }

@@ -1,6 +1,7 @@
 /* Besom finds every thread, stack and library by itself, and handles every fork. So the wrappers
  * pass their calls on, and registration is kept only to give the answers that programs act on. */
 #include "libgc/layer.h"
+#include "roots/stop_signal.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -56,6 +57,28 @@ void GC_pthread_exit(void *result)
 int GC_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
     return pthread_sigmask(how, set, old);
+}
+
+int GC_get_suspend_signal(void)
+{
+    return STOP_SIGNAL;
+}
+
+/* Threads resume without one. */
+int GC_get_thr_restart_signal(void)
+{
+    return -1;
+}
+
+/* These two steer libgc away from signals that the program uses, and Besom takes none. */
+void GC_set_suspend_signal(int number)
+{
+    (void)number;
+}
+
+void GC_set_thr_restart_signal(int number)
+{
+    (void)number;
 }
 
 void *GC_dlopen(const char *path, int flags)

@@ -20,13 +20,22 @@ static void attach(const int *disables)
     dead_stacks_trust();
 }
 
+static uintptr_t start_of(const void *address)
+{
+    struct block block;
+    return block_find((uintptr_t)address, &block) &&
+                   LOAD_RELAXED(*block.state) & (STATES_ALLOCATED | STATE_HELD)
+               ? block.range.start
+               : 0;
+}
+
 static struct block_facts describe(const void *pointer)
 {
     struct block block;
     if (!block_find((uintptr_t)pointer, &block))
         return (struct block_facts){ 0 };
     return (struct block_facts){ block_usable_size(&block), block.kind,
-                                 block.flags & FLAG_ANNOTATED &&
+                                 block.flags & FLAG_ANNOTATED && annotations_exist() &&
                                      annotations_is_pinned(block.range.start) };
 }
 
@@ -81,6 +90,8 @@ static unsigned count_markers(void)
 
 const struct libgc_bridge besom_private_libgc_v1 = {
     .attach = attach,
+    .start_of = start_of,
+    .pin = annotations_pin,
     .describe = describe,
     .free = describe_and_free,
     .reallocate = resize,

@@ -26,6 +26,10 @@ EXPORT extern const struct libgc_bridge {
     /* No collection starts or ends while `disables` is not zero. */
     void (*attach)(const int *disables);
 
+    /* A quicker besom_base, for an address that is either in a live block or outside the heap. */
+    uintptr_t (*start_of)(const void *address);
+    bool (*pin)(uintptr_t block);
+
     /* Besom's own, whichever library serves malloc. `free` describes what it has freed. */
     struct block_facts (*describe)(const void *block);
     struct block_facts (*free)(void *block);

@@ -38,3 +38,12 @@ def test_through_the_library_path(program, name):
 def test_under_the_command(program, name, options):
     result = run(COMMAND, "run", *options, "--", compile_program(program, "-lgc"), name)
     assert_passes_quietly(result)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [{}, LAYER, {**LAYER, "BESOM_OPTIONS": "stress=32K:verify=on"}],
+    ids=["libgc", "besom", "stress"],
+)
+def test_random_graphs_die_as_the_model_allows(env):
+    assert_passes_quietly(run(compile_program("libgc_model", "-lgc"), env=env))

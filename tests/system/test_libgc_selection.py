@@ -55,9 +55,10 @@ def test_layer_is_selected_despite_the_programs_own_search_path():
     assert servers(besom("run", "--", pinned))[0] == LAYER
 
 
-def test_layer_is_selected_for_a_scripts_interpreter(tmp_path):
+@pytest.mark.parametrize("line", ["{} true", "/usr/bin/env -S {} true"])
+def test_layer_is_selected_for_a_scripts_interpreter(line, tmp_path):
     script = tmp_path / "script"
-    script.write_text(f"#!{client()} true\n")
+    script.write_text(f"#!{line.format(client())}\n")
     script.chmod(0o755)
     assert servers(besom("run", "--", script))[0] == LAYER
 

@@ -1,6 +1,7 @@
 #include "libgc_needs.h"
 
 #include "executable.h"
+#include "libgc/handover.h"
 #include "support.h"
 
 #include <argz.h>

@@ -4,8 +4,6 @@
 
 #include <stdbool.h>
 
-#define LIBGC_SONAME "libgc.so.1"
-
 struct libgc_needs {
     bool uses_libgc;
     char *missing; /* names that the layer lacks, as text for the caller to free; or NULL */

@@ -1,6 +1,7 @@
-/* The loader itself refuses a program that lacks a variable, or that binds at once. Any other would
- * die at its first call of a missing function, with its work half done. */
+/* What the loaded objects ask of libgc. A constructor may walk their list: it runs under the
+ * loader's lock, or before there is a second thread. */
 #include "base/message.h"
+#include "libgc/handover.h"
 #include "libgc/layer.h"
 
 #include <dlfcn.h>
@@ -67,12 +68,24 @@ static bool report_missing(const struct link_map *object)
     return length;
 }
 
-/* A constructor runs under the loader's lock, or before there is a second thread. */
-void refuse_missing_functions(void)
+/* The loader itself refuses a program that lacks a variable, or that binds at once. Any other would
+ * die at its first call of a missing function, with its work half done. */
+void clients_refuse_missing(void)
 {
     bool any = false;
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
         any |= report_missing(object);
     if (any)
         _exit(EXIT_LIKE_THE_LOADER);
+}
+
+bool clients_exist(void)
+{
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        const char *names = imports_of(object).names;
+        for (const Elf64_Dyn *entry = object->l_ld; names && entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == DT_NEEDED && strcmp(names + entry->d_un.d_val, LIBGC_SONAME) == 0)
+                return true;
+    }
+    return false;
 }
