@@ -63,17 +63,18 @@ void backtrace_init(void)
 
 /* libunwind's own way to test an address is to write it to a pipe, whose descriptors the program
  * may have closed and used again. */
-static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int is_write,
-                     void *cursor)
+static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int is_write,
+                       void *cursor)
 {
     (void)space, (void)cursor;
     uintptr_t page = align_down(address, PAGE_BYTES);
     uintptr_t last_page = align_down(address + sizeof *value - 1, PAGE_BYTES);
-    if (is_write || !page || (page != readable_page && !page_can_be_read(page)) ||
+    if (!page || (page != readable_page && !page_can_be_read(page)) ||
         (last_page != page && !page_can_be_read(last_page)))
         return -UNW_EINVAL;
     readable_page = page;
-    memcpy(value, (const void *)address, sizeof *value);
+    /* It writes only to its own copy of the registers. */
+    memcpy(is_write ? (void *)address : value, is_write ? value : (void *)address, sizeof *value);
     return 0;
 }
 
@@ -100,7 +101,7 @@ static unw_accessors_t *start_without_pipe(void *handle, unw_addr_space_t space)
 static void set_up(void *handle)
 {
     unw_addr_space_t space = *FIND(handle, unw_local_addr_space);
-    start_without_pipe(handle, space)->access_mem = read_word;
+    start_without_pipe(handle, space)->access_mem = access_word;
     /* The shared cache's lock is held while the loader's is taken, and the loader allocates.
      * unw_backtrace has a cache for each thread besides. */
     FIND(handle, unw_set_caching_policy)(space, UNW_CACHE_NONE);
