@@ -18,13 +18,14 @@
 
 /* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and
  * stop when it runs out. Each full collection grants a share of its own cost, so that they are
- * tried again, and yet can never add more than that share. */
+ * tried again, and yet can never add more than that share. It halves while the trials fail. */
 #define NURSERY_LEAST (512 * KIB)
 #define NURSERY_MOST (16 * MIB)
 /* The aim, unless a pause's fixed part is much longer; times the factor while much survives. */
 #define YOUNG_MARK_TIME (300 * MICROSECOND)
 #define SURVIVAL_PATIENCE 3
 #define CREDIT_SHARE 0.125
+#define CREDIT_HALVINGS_MOST 5
 #define CREDIT_MOST (50.0 * MILLISECOND)
 #define FAULT_TIME 1000.0 /* on the first write to a tracked page */
 /* Nanoseconds a byte. Reusing a warm nursery saves about this much, besides the full
@@ -50,6 +51,7 @@ static struct {
     bool young_is_on;
     size_t nursery;
     double credit;
+    unsigned credit_halvings;
 
     size_t start, expected, finish_by; /* of the concurrent mark in progress */
 
@@ -175,9 +177,16 @@ enum pacer_advice pacer_advise(size_t in_use)
     return pacer_expects_long_mark(in_use) ? ADVISE_CONCURRENT : ADVISE_FULL;
 }
 
+static void end_young_trial(void)
+{
+    if (pacer.young_is_on && pacer.credit_halvings < CREDIT_HALVINGS_MOST)
+        pacer.credit_halvings++;
+    pacer.young_is_on = false;
+}
+
 void pacer_note_young_failure(uint64_t time)
 {
-    pacer.young_is_on = false;
+    end_young_trial();
     pacer.credit = -(double)time;
     set_threshold();
 }
@@ -208,14 +217,17 @@ static void note_young(const struct collection_report *report)
                     (double)report->time - (double)faults * FAULT_TIME;
     if (pacer.credit > CREDIT_MOST)
         pacer.credit = CREDIT_MOST;
-    pacer.young_is_on &= pacer.credit > 0;
+    if (pacer.credit <= 0)
+        end_young_trial();
     set_threshold();
 }
 
 static void consider_young(const struct collection_report *report)
 {
+    if (pacer.young_is_on)
+        pacer.credit_halvings = 0;
     if (pacer.fruitful)
-        pacer.credit += CREDIT_SHARE * (double)report->time;
+        pacer.credit += CREDIT_SHARE * (double)(report->time >> pacer.credit_halvings);
     pacer.young_is_on = options.young && pacer.fruitful && pacer.credit > 0;
 }
 
