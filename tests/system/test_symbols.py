@@ -1,0 +1,171 @@
+"""The names that `besom leaks` gives to frames, however the program was built."""
+
+import json
+import os
+import re
+import select
+import shutil
+import socket
+
+import pytest
+
+from support import TESTS, assert_success, besom, compile_program, run, run_preloaded
+
+SOURCE = TESTS / "programs/leaks_from_library.c"
+LIBRARY = ("-DLIBRARY", "-shared", "-fPIC")
+
+
+def at(function, comment, source=SOURCE):
+    lines = source.read_text().splitlines()
+    line = next(number for number, text in enumerate(lines, 1) if f"/* {comment} */" in text)
+    return function, str(source), line
+
+
+INSIDE = [
+    at("innermost", "allocates"),
+    at("middle", "calls innermost"),
+    at("hidden", "calls middle"),
+]
+WHOLE = [*INSIDE, at("entry", "calls hidden"), at("main", "calls entry")]
+NAMELESS = ("", "", 0)
+
+
+def build(output, *flags, compiler="gcc"):
+    """From the source's own folder, so that the debug information has a relative name."""
+    command = [compiler, "-O2", "-g", SOURCE.name, *flags, "-o", output]
+    assert_success(run(*command, cwd=SOURCE.parent))
+    return output
+
+
+@pytest.fixture
+def hunt(tmp_path):
+    def hunt(*arguments, **keywords):
+        """The result's `stacks` has each site's functions, files and lines."""
+        result = besom("leaks", "--json", tmp_path / "report.json", *arguments, **keywords)
+        assert result.returncode == 23, result.stderr
+        result.sites = json.loads((tmp_path / "report.json").read_text())["sites"]
+        result.stacks = [
+            [(frame["function"], frame["file"], frame["line"]) for frame in site["stack"]]
+            for site in result.sites
+        ]
+        return result
+
+    return hunt
+
+
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", "-O0"),
+        ("gcc", "-O2"),
+        ("gcc", "-gdwarf-4 -gz -no-pie"),
+        ("gcc", "-flto"),
+        ("gcc", "-gsplit-dwarf"),
+        ("gcc", "-Wl,-Ttext-segment=0x7654000 -no-pie"),
+        ("clang", "-O2"),
+        ("clang", "-gdwarf-4 -ffunction-sections -Wl,--gc-sections"),
+    ],
+)
+def test_each_frame_has_its_function_file_and_line(hunt, tmp_path, compiler, flags):
+    program = build(tmp_path / "program", *flags.split(), compiler=compiler)
+    assert hunt("--", program).stacks[0][:5] == WHOLE
+
+
+def test_code_that_the_linker_discarded_lends_no_lines(hunt, tmp_path):
+    unused = tmp_path / "unused.h"
+    unused.write_text("volatile int word;\nvoid unused(void) {\n" + "word = 1;\n" * 1000 + "}\n")
+    flags = ["-include", unused, "-ffunction-sections", "-Wl,--gc-sections"]
+    stack = hunt("--", build(tmp_path / "program", *flags)).stacks[0]
+    for frame, right in zip(stack, WHOLE):
+        assert frame in (right, (right[0], "", 0))
+
+
+def test_without_debug_information_the_symbols_give_the_functions(hunt, tmp_path):
+    stack = hunt("--", build(tmp_path / "program", "-g0")).stacks[0]
+    assert stack[:3] == [(name, "", 0) for name in ("hidden", "entry", "main")]
+
+
+def test_a_stripped_function_gets_an_offset_and_not_its_neighbours_name(hunt, tmp_path):
+    program = build(tmp_path / "program", "-rdynamic")
+    assert_success(run("strip", program, "-o", tmp_path / "stripped"))
+    result = hunt("--", tmp_path / "stripped")
+    assert result.stacks[0][:3] == [NAMELESS, ("entry", "", 0), ("main", "", 0)]
+    offset = int(re.search(r"stripped\+(0x\w+)", result.stderr)[1], 16)
+    assert (
+        f"{SOURCE.name}:{INSIDE[0][2]}" in run("addr2line", "-e", program, hex(offset - 1)).stdout
+    )
+
+
+def split_off_debug_file(program, debug_file):
+    debug_file.parent.mkdir(exist_ok=True)
+    assert_success(run("objcopy", "--only-keep-debug", program, debug_file))
+    assert_success(run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", program))
+
+
+@pytest.mark.parametrize("build_id, folder", [("sha1", "."), ("none", ".debug")])
+def test_a_linked_debug_file_is_used_only_if_it_is_of_that_build(hunt, tmp_path, build_id, folder):
+    program = build(tmp_path / "program", f"-Wl,--build-id={build_id}")
+    debug_file = tmp_path / folder / "program.debug"
+    split_off_debug_file(program, debug_file)
+    assert hunt("--", program).stacks[0][:5] == WHOLE
+
+    other = build(tmp_path / "other", f"-Wl,--build-id={build_id}", "-DENTRY=other")
+    split_off_debug_file(other, debug_file)
+    assert hunt("--", program).stacks[0][:3] == [NAMELESS] * 3
+
+
+def test_an_installed_debug_file_is_found_by_build_id(hunt):
+    stacks = hunt("--", compile_program("leaks_by_many_routes.cc")).stacks
+    function, file, _ = next(stack[0] for stack in stacks if stack[1][0] == "through_strdup")
+    assert (function, os.path.basename(file)) == ("strdup", "strdup.c")
+
+
+def test_no_debuginfod_server_is_asked(hunt, tmp_path):
+    program = build(tmp_path / "program", "-s")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = "http://%s:%d" % server.getsockname()
+        settings = {"URLS": url, "TIMEOUT": 1, "CACHE_PATH": tmp_path / "cache"}
+        hunt("--", program, env={f"DEBUGINFOD_{name}": value for name, value in settings.items()})
+        assert select.select([server], [], [], 0)[0] == []
+
+
+def test_cxx_names_are_demangled_and_lose_the_compilers_suffixes(hunt):
+    source = TESTS / "programs/leaks_by_many_routes.cc"
+    result = hunt("--", compile_program(source.name))
+    stacks = {site["bytes"]: stack for site, stack in zip(result.sites, result.stacks)}
+    assert stacks[101][0][0] == "shop::Basket<int>::fill(int)"
+    assert stacks[102][:2] == [
+        at("shop::Basket<int>::peek()", "in peek", source),
+        at("through_inlined", "calls peek", source),
+    ]
+
+
+def test_unloaded_libraries_that_shared_an_address_keep_their_own_names(hunt, tmp_path):
+    arguments = []
+    for name in ("first", "other"):
+        arguments += [build(tmp_path / f"{name}.so", *LIBRARY, f"-DENTRY={name}"), name]
+    stacks = hunt("--", build(tmp_path / "program"), *arguments).stacks
+    expected = [[*INSIDE, at(name, "calls hidden")] for name in ("first", "other")]
+    assert sorted(stack[:4] for stack in stacks) == expected
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        (lambda path: build(path, "-DENTRY=other"), "it has changed since the program ran"),
+        (lambda path: build(path, "-Wl,--build-id=none"), "it has changed since the program ran"),
+        (lambda path: shutil.copy(SOURCE, path), "it has changed since the program ran"),
+        (os.mkfifo, "it has changed since the program ran"),
+        (lambda path: None, "No such file or directory"),
+    ],
+    ids=["rebuilt", "no build id", "text", "pipe", "removed"],
+)
+def test_a_file_that_is_not_what_ran_gives_one_warning_and_no_names(hunt, tmp_path, change, cause):
+    program, snapshot = build(tmp_path / "program"), tmp_path / "snapshot"
+    assert_success(run_preloaded(program, options=f"snapshot='{snapshot}'"))
+    assert hunt(snapshot).stacks[0][:5] == WHOLE
+    program.unlink()
+    change(program)
+    result = hunt(snapshot)
+    assert result.stacks[0][:3] == [NAMELESS] * 3
+    assert result.stderr.count(f"no names for {program}: {cause}") == 1
