@@ -1,6 +1,7 @@
 #include "collect/dirty.h"
 
 #include "base/options.h"
+#include "collect/protection.h"
 #include "heap/block.h"
 #include "heap/cards.h"
 #include "os/page_tracking.h"
@@ -12,8 +13,6 @@ enum {
     UNTRACKED_BYTES_MOST = 4 << 20,
     /* With more plain large blocks than this, their whole area is harvested at once. */
     SEPARATE_LARGE_MOST = 64,
-    /* Lifting more write protection at once would itself be a stall. */
-    UNPROTECT_BYTES = 32 << 20,
 };
 
 /* Set in a pause, while no marker is busy. */
@@ -21,12 +20,6 @@ static struct {
     bool young;    /* only old blocks are marked */
     bool tracking; /* pages are being tracked */
 } dirty;
-
-/* Hints about the heap's write protection, which any thread updates. */
-static struct {
-    enum protection_state { UNPROTECTED, PROTECTED, LIFTING } state;
-    size_t lifted; /* bytes from each area's start */
-} protection;
 
 atomic_bool dirty_roots_were_missed;
 
@@ -94,55 +87,12 @@ bool dirty_prepare(bool young)
         return true;
     dirty.tracking = options.page_tracking && page_tracking_open() &&
                      watch_area(REGION_SMALL_BLOCKS) && watch_area(REGION_LARGE_BLOCKS);
-    if (dirty.tracking)
-        STORE_RELAXED(protection.state, PROTECTED);
     return dirty.tracking;
 }
 
 bool dirty_is_tracking(void)
 {
     return dirty.tracking;
-}
-
-static void unprotect_piece(enum region_name name, size_t offset)
-{
-    struct range area = region_committed(name);
-    struct range piece = { area.start + offset, area.start + offset + UNPROTECT_BYTES };
-    if (range_size(range_overlap(area, piece)))
-        page_tracking_unprotect(range_overlap(area, piece));
-}
-
-/* Threads may repeat or skip a piece, or lift a protection just renewed. None of that hides a
- * store. */
-static void unprotect_more(void)
-{
-    size_t offset = LOAD_RELAXED(protection.lifted);
-    STORE_RELAXED(protection.lifted, offset + UNPROTECT_BYTES);
-    unprotect_piece(REGION_SMALL_BLOCKS, offset);
-    unprotect_piece(REGION_LARGE_BLOCKS, offset);
-    if (offset + UNPROTECT_BYTES >=
-        size_max(range_size(heap_small_area()), range_size(heap_large_area())))
-        STORE_RELAXED(protection.state, UNPROTECTED);
-}
-
-void dirty_stop_tracking(void)
-{
-    if (LOAD_RELAXED(protection.state) != PROTECTED)
-        return;
-    page_tracking_check();
-    STORE_RELAXED(protection.lifted, 0);
-    STORE_RELAXED(protection.state, LIFTING);
-    unprotect_more();
-}
-
-void dirty_expect_writes(size_t span_number)
-{
-    enum protection_state state = LOAD_RELAXED(protection.state);
-    if (state == LIFTING)
-        unprotect_more();
-    uintptr_t start = span_start(&heap.spans[span_number]);
-    if (state != UNPROTECTED)
-        page_tracking_unprotect((struct range){ start, start + SPAN_BYTES });
 }
 
 /* Queues each stretch of spans whose summary, masked by `bits`, is `value`. */
@@ -170,6 +120,8 @@ static void queue_large(struct large *block, void *context)
 
 static void queue_plain(struct marker *marker, enum work_type type)
 {
+    if (dirty.tracking)
+        protection_note_harvest();
     if (dirty.young) {
         /* A span that has just been allocated from will be again. Scanning its old blocks costs
          * less than a fault on each of its pages. */

@@ -27,14 +27,6 @@ void dirty_queue_cleaning(struct marker *marker);
 void dirty_queue_everything(struct marker *marker);
 void dirty_queue_guarded(struct marker *marker);
 
-/* Lifts the heap's write protection, which would otherwise cost a fault on each page. In a large
- * heap, the calls of dirty_expect_writes that follow do most of that. */
-void dirty_stop_tracking(void);
-
-/* A thread is about to allocate all over a span of plain blocks. One call to lift the span's write
- * protection costs much less than a fault on each page. Any thread may call this. */
-void dirty_expect_writes(size_t span_number);
-
 /* The items of work. */
 void dirty_harvest(struct marker *marker, enum work_type type, struct range range);
 void dirty_rescan(struct marker *marker, unsigned kind, struct range range);

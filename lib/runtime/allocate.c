@@ -1,7 +1,7 @@
 #include "runtime/allocate.h"
 
 #include "base/options.h"
-#include "collect/dirty.h"
+#include "collect/protection.h"
 #include "heap/cards.h"
 #include "heap/large.h"
 #include "os/region.h"
@@ -33,7 +33,7 @@ static void refill(struct thread_heap *local, enum besom_kind kind, unsigned siz
         thread_heap_refill(local, kind, size_class, options.stress ? options.stress : CLAIM_BYTES);
     collector_count(bytes);
     if (kind == BESOM_PLAIN && bytes >= PAGE_BYTES && claim->span != previous_span)
-        dirty_expect_writes(claim->span);
+        protection_expect_writes(claim->span);
 }
 
 static void *allocate_small(enum besom_kind kind, unsigned size_class, bool zeroed)

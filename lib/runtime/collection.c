@@ -2,8 +2,8 @@
 
 #include "base/message.h"
 #include "base/options.h"
-#include "collect/dirty.h"
 #include "collect/helpers.h"
+#include "collect/protection.h"
 #include "heap/heap.h"
 #include "heap/sweep.h"
 #include "observe/stats.h"
@@ -271,7 +271,7 @@ void collection_sweep(size_t most)
     if (!report.young)
         idle_note_full_collection();
     if (!pacer_uses_young() && !was_asked_for && !options.stress)
-        dirty_stop_tracking();
+        protection_lift();
     trace_swept(size_excess(heap.reclaimed, reclaimed_before));
     phase = PHASE_IDLE;
 }
