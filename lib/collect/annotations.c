@@ -1,6 +1,5 @@
 #include "collect/annotations.h"
 
-#include "collect/added_roots.h"
 #include "collect/annotation_record.h"
 #include "heap/block.h"
 #include "heap/cards.h"
@@ -12,36 +11,20 @@ struct annotation_signals annotation_signals;
 struct lock annotations_lock;
 static struct address_map by_block;
 
-/* Those changed since the last collection. The rest speak only of old blocks, so a young collection
- * passes over them. */
-static struct link recent = { &recent, &recent };
-static struct link settled = { &settled, &settled };
-static struct link due[2] = { { &due[0], &due[0] }, { &due[1], &due[1] } }; /* native; libgc's */
-static bool due_have_changed; /* one has a new finalizer, whose data may be young */
+struct annotation_lists annotations = {
+    .recent = { &annotations.recent, &annotations.recent },
+    .settled = { &annotations.settled, &annotations.settled },
+    .due = { { &annotations.due[0], &annotations.due[0] },
+             { &annotations.due[1], &annotations.due[1] } },
+};
 
 static VECTOR(struct range) open_writes;
 static size_t unrecorded_writes;
-
-#define FOR_EACH_ANNOTATION(annotation, list)                                              \
-    for (struct annotation *annotation = annotation_at((list)->next), *next;               \
-         &(annotation)->link != (list) && (next = annotation_at((annotation)->link.next)); \
-         (annotation) = next)
-
-static struct annotation *annotation_at(struct link *link)
-{
-    return LIST_ENTRY(link, struct annotation, link);
-}
 
 static struct annotation *find(uintptr_t block)
 {
     uintptr_t *value = address_map_find(&by_block, block);
     return value ? (struct annotation *)*value : NULL;
-}
-
-static void move_to(struct annotation *annotation, struct link *list)
-{
-    list_remove(&annotation->link);
-    list_push(list, &annotation->link);
 }
 
 static struct annotation *create(uintptr_t block)
@@ -71,7 +54,7 @@ struct annotation *annotation_open(uintptr_t block)
     if (!annotation)
         annotation = create(block);
     if (annotation && !annotation->due.run)
-        move_to(annotation, &recent);
+        annotation_move_to(annotation, &annotations.recent);
     return annotation;
 }
 
@@ -82,15 +65,15 @@ static void clear_weak(struct annotation *weak)
     list_init(&weak->weak_link);
 }
 
-static void clear_weaks(struct annotation *annotation)
+void annotation_clear_weaks(struct annotation *annotation)
 {
     while (!list_is_empty(&annotation->weaks))
         clear_weak(LIST_ENTRY(annotation->weaks.next, struct annotation, weak_link));
 }
 
-static void destroy(struct annotation *annotation)
+void annotation_destroy(struct annotation *annotation)
 {
-    clear_weaks(annotation);
+    annotation_clear_weaks(annotation);
     annotation_drop_links(annotation);
     annotation_clear_links(annotation, true);
     if (!list_is_empty(&annotation->weak_link))
@@ -105,7 +88,7 @@ void annotation_close(struct annotation *annotation)
     if (!annotation->pins && !annotation->finalizer.run && !annotation->due.run &&
         list_is_empty(&annotation->weaks) && list_is_empty(&annotation->weak_link) &&
         list_is_empty(&annotation->links_to) && list_is_empty(&annotation->links_in))
-        destroy(annotation);
+        annotation_destroy(annotation);
 }
 
 bool annotations_pin(uintptr_t block)
@@ -152,7 +135,7 @@ bool annotations_add_weak(struct besom_weak *weak, uintptr_t block)
 static void leave_queue(struct annotation *annotation)
 {
     annotation->due = (struct finalizer){ 0 };
-    move_to(annotation, &recent);
+    annotation_move_to(annotation, &annotations.recent);
     annotation_close(annotation);
 }
 
@@ -176,29 +159,24 @@ bool annotations_exchange_finalizer(uintptr_t block, struct finalizer *finalizer
     *finalizer = annotation ? annotation->finalizer : (struct finalizer){ 0 };
     if (annotation) {
         annotation->finalizer = wanted;
-        due_have_changed |= annotation->due.run != NULL;
+        annotations.due_have_changed |= annotation->due.run != NULL;
         annotation_close(annotation);
     }
     lock_release(&annotations_lock);
     return annotation || !wanted.run;
 }
 
-static void publish_queue(void)
-{
-    annotation_signals.libgc_finalizers_are_due = !list_is_empty(&due[true]);
-}
-
 void *annotations_take_due(bool of_libgc, struct finalizer *finalizer)
 {
     void *block = NULL;
     lock_acquire(&annotations_lock);
-    if (!list_is_empty(&due[of_libgc])) {
-        struct annotation *annotation = annotation_at(due[of_libgc].previous);
+    if (!list_is_empty(&annotations.due[of_libgc])) {
+        struct annotation *annotation = annotation_at(annotations.due[of_libgc].previous);
         block = (void *)annotation->block;
         *finalizer = annotation->due;
         leave_queue(annotation);
     }
-    publish_queue();
+    annotations_publish_queue();
     lock_release(&annotations_lock);
     return block;
 }
@@ -213,7 +191,7 @@ void annotations_forget(uintptr_t block)
     lock_acquire(&annotations_lock);
     struct annotation *annotation = find(block);
     if (annotation)
-        destroy(annotation);
+        annotation_destroy(annotation);
     lock_release(&annotations_lock);
 }
 
@@ -241,6 +219,13 @@ bool annotations_end_write(struct range range)
     return !unrecorded;
 }
 
+/* An open range counts as written now, and will again when it ends. */
+void annotations_dirty_open_writes(void)
+{
+    for (size_t i = 0; i < open_writes.count; i++)
+        cards_dirty(open_writes.items[i]);
+}
+
 void annotations_visit_kept(void (*visit)(uintptr_t address))
 {
     for (size_t i = 0; i < by_block.capacity; i++) {
@@ -261,151 +246,4 @@ bool annotations_is_libgc_object(uintptr_t address)
         block_find(address, &block) ? find(block.range.start) : NULL;
     return annotation &&
            (annotation->finalizer.rule != FINALIZE_NATIVE || !list_is_empty(&annotation->links_to));
-}
-
-static void mark_held(struct marker *marker, struct link *list)
-{
-    FOR_EACH_ANNOTATION(annotation, list)
-    {
-        if (annotation->pins)
-            marker_mark(marker, annotation->block);
-        if (annotation->finalizer.rule != FINALIZE_NATIVE && annotation->finalizer.data)
-            marker_mark(marker, (uintptr_t)annotation->finalizer.data);
-    }
-}
-
-static void mark_for_finalizers(struct marker *marker, struct link *list)
-{
-    FOR_EACH_ANNOTATION(annotation, list)
-    {
-        marker_mark(marker, annotation->block);
-        marker_mark(marker, (uintptr_t)annotation->due.data);
-        marker_mark(marker, (uintptr_t)annotation->finalizer.data);
-    }
-}
-
-void annotations_mark_roots(struct marker *marker, bool young)
-{
-    /* An open range counts as written now, and will again when it ends. */
-    for (size_t i = 0; i < open_writes.count; i++)
-        cards_dirty(open_writes.items[i]);
-    added_roots_mark(marker);
-    mark_held(marker, &recent);
-    if (!young)
-        mark_held(marker, &settled);
-    for (size_t i = 0; i < COUNT_OF(due) && (!young || due_have_changed); i++)
-        mark_for_finalizers(marker, &due[i]);
-    due_have_changed = false;
-}
-
-static bool is_unmarked(uintptr_t address)
-{
-    struct block block;
-    return block_find(address & ADDRESS_MASK, &block) && *block.state & marking.unmarked_states;
-}
-
-/* Settles the annotations of marked blocks. A finalizer's data lives as long as its block, but does
- * not keep that block. True if it marked anything. */
-static bool settle_marked(struct marker *marker)
-{
-    bool marked_more = false;
-    FOR_EACH_ANNOTATION(annotation, &recent)
-    {
-        if (is_unmarked(annotation->block))
-            continue;
-        if (is_unmarked((uintptr_t)annotation->finalizer.data)) {
-            marker_mark(marker, (uintptr_t)annotation->finalizer.data);
-            marked_more = true;
-        }
-        move_to(annotation, &settled);
-    }
-    return marked_more;
-}
-
-static void settle_all_marked(struct marker *marker, void (*drain)(void))
-{
-    while (settle_marked(marker))
-        drain();
-}
-
-/* Marks what the block points to, but not the block. True if it marked anything. */
-static bool mark_successors(struct marker *marker, const struct annotation *annotation)
-{
-    struct block block;
-    if (!block_find(annotation->block, &block) || block.kind == BESOM_DATA)
-        return false;
-    bool marked = false;
-    for (uintptr_t at = block.range.start; at < block.range.end; at += sizeof(uintptr_t)) {
-        uintptr_t word = word_at(at) & ADDRESS_MASK;
-        if (is_unmarked(word) && (annotation->finalizer.rule == FINALIZE_ORDERED ||
-                                  !range_contains(block.range, word))) {
-            marker_mark(marker, word);
-            marked = true;
-        }
-    }
-    return marked;
-}
-
-/* Afterwards, a block is unmarked only if no block with an ordered finalizer reaches it. */
-static void order_finalizers(struct marker *marker, void (*drain)(void))
-{
-    FOR_EACH_ANNOTATION(annotation, &recent)
-    {
-        if (annotation->finalizer.rule < FINALIZE_ORDERED || !is_unmarked(annotation->block) ||
-            !mark_successors(marker, annotation))
-            continue;
-        drain();
-        if (!is_unmarked(annotation->block))
-            annotation_signals.cycle = ~annotation->block;
-    }
-    settle_all_marked(marker, drain);
-}
-
-static void queue_finalizers(struct marker *marker)
-{
-    FOR_EACH_ANNOTATION(annotation, &recent)
-    {
-        if (!annotation->finalizer.run)
-            continue;
-        annotation->due = annotation->finalizer;
-        annotation->finalizer = (struct finalizer){ 0 };
-        marker_mark(marker, annotation->block);
-        marker_mark(marker, (uintptr_t)annotation->due.data);
-        move_to(annotation, &due[annotation->due.rule != FINALIZE_NATIVE]);
-    }
-    publish_queue();
-}
-
-static void spare_all(struct marker *marker, void (*drain)(void))
-{
-    mark_for_finalizers(marker, &recent);
-    drain();
-    settle_marked(marker);
-}
-
-void annotations_resolve(struct marker *marker, bool young, void (*drain)(void))
-{
-    if (!young)
-        list_splice(&recent, &settled);
-    settle_all_marked(marker, drain);
-    if (annotation_signals.revealing)
-        spare_all(marker, drain);
-    if (marking.failed)
-        return;
-
-    FOR_EACH_ANNOTATION(annotation, &recent)
-    {
-        clear_weaks(annotation);
-        annotation_clear_links(annotation, false);
-    }
-    order_finalizers(marker, drain);
-    if (marking.failed)
-        return;
-    queue_finalizers(marker);
-    drain();
-
-    settle_marked(marker);
-    FOR_EACH_ANNOTATION(annotation, &recent)
-    if (!marking.failed)
-        destroy(annotation);
 }

@@ -2,11 +2,12 @@
 behaviour and not just for Besom's."""
 
 import re
+import sys
 
 import pytest
 
 from scenarios import assert_passes_quietly
-from support import BUILD, COMMAND, TESTS, compile_program, run
+from support import BUILD, COMMAND, LINK_SHARED, TESTS, compile_program, run
 
 LAYER = {"LD_LIBRARY_PATH": BUILD / "compat"}
 
@@ -47,3 +48,29 @@ def test_under_the_command(program, name, options):
 )
 def test_random_graphs_die_as_the_model_allows(env):
     assert_passes_quietly(run(compile_program("libgc_model", "-lgc"), env=env))
+
+
+def test_besoms_finalizers_and_libgcs_run_only_where_each_should():
+    program = compile_program("libgc_beside_besom", "-lgc", *LINK_SHARED)
+    assert_passes_quietly(run(program, env=LAYER))
+
+
+LOADS_LATE = """
+import ctypes, threading
+stop = threading.Event()
+threading.Thread(target=stop.wait).start()
+gc = ctypes.CDLL("libgc.so.1")
+gc.GC_strdup.restype = ctypes.c_void_p
+kept = (ctypes.c_void_p * 1000)(*(gc.GC_strdup(b"text %d" % i) for i in range(1000)))
+for i in range(20000):
+    gc.GC_strdup(b"x" * (i % 2000))
+stop.set()
+assert gc.GC_get_gc_no() > 0
+assert [ctypes.string_at(address) for address in kept] == [b"text %d" % i for i in range(1000)]
+print("ok")
+"""
+
+
+def test_layer_can_be_loaded_late_into_a_threaded_program():
+    options = {"BESOM_OPTIONS": "stress=1M"}
+    assert_passes_quietly(run(sys.executable, "-c", LOADS_LATE, env={**LAYER, **options}))
