@@ -200,6 +200,17 @@ def test_generated_entries_hide_those_leaks_and_no_new_one(hunt, tmp_path):
     assert hunt(generated.read_text(), arguments=["more"]).reported == {121}
 
 
+def test_entries_generated_for_a_stripped_program_still_match_once_it_has_moved(tmp_path):
+    generated = tmp_path / "generated.supp"
+    for folder in ("here", "there"):
+        (tmp_path / folder).mkdir()
+        assert_success(run("strip", compile_program(SOURCE), "-o", tmp_path / folder / "program"))
+    result = besom("leaks", "--gen-suppressions", generated, "--", tmp_path / "here/program")
+    assert result.returncode == 23
+    assert not re.search("start|clone|call_init", generated.read_text())
+    assert_success(besom("leaks", "--suppressions", generated, "--", tmp_path / "there/program"))
+
+
 @pytest.mark.parametrize(
     "text, message",
     [

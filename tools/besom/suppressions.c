@@ -1,12 +1,9 @@
-/* Matches suppressions against a stack, and writes them. The files were written for stacks as
- * Valgrind and LeakSanitizer see them, with their own allocators on top, so those frames are
- * made up here. */
+/* Matches suppressions against a stack. They were written for stacks as Valgrind and LeakSanitizer
+ * see them, with their own allocators on top, so those frames are made up here. */
 #include "suppressions_rule.h"
 
 #include "support.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define VALGRIND_OBJECT "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so"
@@ -89,9 +86,7 @@ static bool is_operator_new(const char *name)
     return !*rest || starts_with(rest, "St11align_val_t") || starts_with(rest, "RKSt9nothrow_t");
 }
 
-/* Both tools replace operator new, so they show one frame where the library's goes through
- * several and then malloc. */
-static size_t count_new_frames(struct frames stack)
+size_t count_new_frames(struct frames stack)
 {
     size_t count = 0;
     while (count < stack.count && is_operator_new(stack.items[count].mangled))
@@ -252,74 +247,4 @@ struct suppression *suppressions_apply(struct suppressions *suppressions, const 
         }
     }
     return NULL;
-}
-
-/* The format has no escapes, so `?` stands in for each byte that would not be read back as it is,
- * or that is not safe to show. */
-static void write_line(FILE *file, const char *key, const char *text)
-{
-    size_t length = strlen(text);
-    size_t shown = size_min(length, LONGEST_SUPPRESSION_LINE / 2);
-    fprintf(file, "   %s", key);
-    for (size_t index = 0; index < shown; index++) {
-        bool is_inner_space = text[index] == ' ' && index > 0 && index < length - 1;
-        bool is_plain = isgraph((unsigned char)text[index]) && !strchr("*#@", text[index]);
-        fputc(is_plain || is_inner_space ? text[index] : '?', file);
-    }
-    fputs(shown < length ? "*\n" : "\n", file);
-}
-
-/* The name that Valgrind knows it by: for an inlined function, that is the bare one. */
-static const char *valgrind_name(const struct frame *frame)
-{
-    return frame->inlined && frame->aliases && *frame->aliases ? *frame->aliases : frame->mangled;
-}
-
-static void write_frame(FILE *file, const struct frame *frame)
-{
-    if (frame->mangled)
-        write_line(file, "fun:", valgrind_name(frame));
-    else if (frame->module)
-        write_line(file, "obj:", frame->module);
-    else
-        fputs("   obj:*\n", file);
-}
-
-static const char *entry_title(struct frames callers)
-{
-    for (size_t index = 0; index < callers.count; index++) {
-        if (callers.items[index].function)
-            return callers.items[index].function;
-    }
-    return callers.count && callers.items[0].module ? basename(callers.items[0].module)
-                                                    : "an unknown function";
-}
-
-void suppression_write(FILE *file, const struct leak *leak)
-{
-    size_t skipped = count_new_frames(leak->stack);
-    struct frames callers = leak->stack;
-    if (skipped)
-        callers = (struct frames){ callers.items + skipped, callers.count - skipped };
-
-    fputs("{\n", file);
-    write_line(file, "leak in ", entry_title(callers));
-    fprintf(file, "   Memcheck:Leak\n   match-leak-kinds: %s\n",
-            leak->kinds == LEAK_DEFINITE   ? "definite"
-            : leak->kinds == LEAK_INDIRECT ? "indirect"
-                                           : "definite,indirect");
-    if (skipped)
-        fputs("   fun:_Zn?m*\n", file); /* any form of operator new */
-    else if (leak->allocator)
-        write_line(file, "fun:", leak->allocator);
-    else
-        fputs("   fun:*\n", file);
-    /* The frames below main differ from one C library to the next, and tell no leaks apart. */
-    for (size_t index = 0; index < size_min(callers.count, MOST_LOCATIONS - 1); index++) {
-        const struct frame *frame = &callers.items[index];
-        write_frame(file, frame);
-        if (frame->mangled && strcmp(frame->mangled, "main") == 0)
-            break;
-    }
-    fputs("}\n", file);
 }

@@ -1,4 +1,4 @@
-/* What a suppression matches: the form in which the reader hands it to the matcher. */
+/* What the reader, the matcher and the writer of suppressions share. */
 #ifndef BESOM_COMMAND_SUPPRESSIONS_RULE_H
 #define BESOM_COMMAND_SUPPRESSIONS_RULE_H
 
@@ -30,5 +30,9 @@ struct suppression_rule {
         size_t count;
     } locations;
 };
+
+/* Both tools replace operator new, so they show one frame where the library's goes through
+ * several and then malloc. */
+size_t count_new_frames(struct frames stack);
 
 #endif
