@@ -40,32 +40,33 @@ static void deallocate(struct object *object)
         free(object);
 }
 
-/* Releases one pointer of a dead object. If that kills its target too, the target joins the list
- * of the dead, which is linked through first pointers; so that pointer is released in its turn. */
-static struct object *bury(struct object *target, struct object *dead)
+/* Puts a dead object on the list of those whose pointers are yet to be released, and returns the
+ * list. The link takes the place of its first pointer, so that one is released now. */
+static struct object *push_dead(struct object *object, struct object *dead)
 {
-    while (target && --target->count == 0) {
-        if (target->pointer_count == 0) {
-            deallocate(target);
-            break;
-        }
-        struct object *first = pointers_of(target)[0];
-        pointers_of(target)[0] = dead;
-        dead = target;
-        target = first;
+    while (object->pointer_count > 0) {
+        struct object *target = pointers_of(object)[0];
+        pointers_of(object)[0] = dead;
+        dead = object;
+        if (!target || --target->count > 0)
+            return dead;
+        object = target;
     }
+    deallocate(object);
     return dead;
 }
 
 /* Recursion would be shorter, and would overflow the stack on a long list. */
 void object_destroy(struct object *object)
 {
-    object->count = 1;
-    for (struct object *dead = bury(object, NULL); dead;) {
+    for (struct object *dead = push_dead(object, NULL); dead;) {
         object = dead;
         dead = pointers_of(object)[0];
-        for (size_t index = 1; index < object->pointer_count; index++)
-            dead = bury(pointers_of(object)[index], dead);
+        for (size_t index = 1; index < object->pointer_count; index++) {
+            struct object *target = pointers_of(object)[index];
+            if (target && --target->count == 0)
+                dead = push_dead(target, dead);
+        }
         deallocate(object);
     }
 }
