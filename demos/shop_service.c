@@ -152,11 +152,8 @@ static void request_finish(void *request)
     release(((struct request *)request)->connection);
 }
 
-static struct connection *connection_accept(int listener)
+static struct connection *connection_new(int client)
 {
-    int client = accept(listener, NULL, NULL);
-    if (client < 0)
-        err(EXIT_FAILURE, "cannot accept a connection");
     struct connection *connection = object_new(sizeof *connection, connection_finish);
     connection->socket = client;
     memset(connection->buffer, 0, sizeof connection->buffer);
@@ -194,12 +191,12 @@ static void request_answer(struct request *request)
     release(page);
 }
 
-static void serve_one(int listener)
+/* Not inlined, so that main's registers keep no pointer to the last connection while it waits. */
+static __attribute__((noinline)) void serve(int client)
 {
-    struct connection *connection = connection_accept(listener);
+    struct connection *connection = connection_new(client);
     connection->request = request_read(connection);
     request_answer(connection->request);
-    close(connection->socket);
     release(connection);
 }
 
@@ -225,6 +222,9 @@ int main(int count, char **arguments)
     if (count != 2 || arguments[1][0] == '-')
         errx(EXIT_FAILURE, "give the path of the socket to serve on, such as shop.sock");
     int listener = listen_at(arguments[1]);
-    for (;;)
-        serve_one(listener);
+    for (int client; (client = accept(listener, NULL, NULL)) >= 0;) {
+        serve(client);
+        close(client);
+    }
+    err(EXIT_FAILURE, "cannot accept a connection");
 }
