@@ -191,6 +191,35 @@ static void malloc_memory_keeps_objects(void)
     CHECK(count_dead() == 0);
 }
 
+/* Large enough for its writes to be tracked, while glibc moves, trims and regrows it. */
+static void *keep_in_moving_table(void *unused)
+{
+    enum { STRIDE = 2048, ENTRIES = 384 };
+    void **table = calloc(ENTRIES * STRIDE, sizeof *table);
+    memset(table, 1, ENTRIES * STRIDE * sizeof *table);
+    for (unsigned i = 0; i < ENTRIES; i++)
+        table[i * STRIDE] = patterned(BLOCK_SIZE, i);
+    for (unsigned round = 0; round < 40; round++) {
+        void *obstacle = must_alloc(round % 5 * MB + 1);
+        CHECK(table = realloc(table, (ENTRIES + round % 7 * 300) * STRIDE * sizeof *table));
+        for (unsigned i = round % 3; i < ENTRIES; i += 3) {
+            verify(table[i * STRIDE], BLOCK_SIZE, i);
+            table[i * STRIDE] = patterned(BLOCK_SIZE, i);
+            drop_objects(4 * KB);
+        }
+        free(obstacle);
+    }
+    return NULL;
+}
+
+/* Besom only. */
+static void malloc_memory_keeps_objects_while_it_moves(void)
+{
+    pthread_t thread = spawn(keep_in_moving_table, NULL);
+    keep_in_moving_table(NULL);
+    join(thread);
+}
+
 NOINLINE static void hold_every_other(void)
 {
     EACH(i)
@@ -406,6 +435,7 @@ int main(int count, char **arguments)
         SCENARIO(freeing_uncollectable_objects_uncounts_them),
         SCENARIO(added_roots_keep_objects),
         SCENARIO(malloc_memory_keeps_objects),
+        SCENARIO(malloc_memory_keeps_objects_while_it_moves),
         SCENARIO(a_root_does_not_keep_the_object_before),
         SCENARIO(disabling_nests_and_stops_explicit_collections),
         SCENARIO(statistics_follow_allocation),

@@ -19,6 +19,7 @@ SCENARIOS = [
 BESOM_ONLY = {
     "freeing_uncollectable_objects_uncounts_them",
     "malloc_memory_keeps_objects",
+    "malloc_memory_keeps_objects_while_it_moves",
     "child_of_a_threaded_program_collects",
     "finalizers_go_on_after_one_jumps_out",
 }
@@ -29,9 +30,11 @@ def test_on_the_systems_libgc(program, name):
     assert_passes_quietly(run(compile_program(program, "-lgc"), name))
 
 
+@pytest.mark.parametrize("options", ["", "stress=1M"], ids=["plain", "stress"])
 @pytest.mark.parametrize("program, name", SCENARIOS)
-def test_through_the_library_path(program, name):
-    assert_passes_quietly(run(compile_program(program, "-lgc"), name, env=LAYER))
+def test_through_the_library_path(program, name, options):
+    env = {**LAYER, "BESOM_OPTIONS": options}
+    assert_passes_quietly(run(compile_program(program, "-lgc"), name, env=env))
 
 
 @pytest.mark.parametrize("options", [[], ["--stress=1M", "--verify=on"]], ids=["plain", "stress"])
