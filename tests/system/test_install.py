@@ -37,9 +37,9 @@ def files_in(folder):
 
 
 def pkg_config(prefix, *arguments):
-    result = run(
-        "pkg-config", *arguments, "besom", env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
-    )
+    """It escapes each byte of a character by itself, as a shell would have it."""
+    search = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
+    result = run("pkg-config", *arguments, "besom", env=search, errors="surrogateescape")
     assert_success(result)
     return shlex.split(result.stdout)
 
