@@ -99,6 +99,7 @@ def main() -> int:
     counts: dict[str, dict[str, int]] = {}
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.build.resolve(), Path(folder), arguments.runs)
+        (bench.folder / "build").symlink_to(bench.build)
         show_progress("Writing the inputs")
         for write in {workload.write_inputs for workload in workloads if workload.write_inputs}:
             write(bench.folder)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from libgc_programs import LIBGC_PROGRAMS, write_libgc_inputs
 from programs import PROGRAMS, write_inputs
+from snapshots import snapshot_name, write_snapshot
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,11 @@ class Heap:
     options: str = ""
     variant: str = "free"  # the build of a workload that it needs; see workloads/heap.h
     libraries: str = ""  # the folder of the build that the loader searches first
+    launcher: tuple[str, ...] = ()  # starts the workload, and reports on standard error
 
 
 BESOM = "besom"
+LEAKS = ("build/besom", "leaks", "--error-exitcode=0")
 
 # The first that runs a workload is the one that the others are compared with.
 HEAPS = [
@@ -32,6 +36,9 @@ HEAPS = [
     Heap("besom-leak", "libbesom.so", variant="leak"),
     Heap("besom-tracked", variant="tracked"),
     Heap("besom-libgc", variant="libgc", libraries="compat"),
+    Heap("leaks", launcher=(*LEAKS, "--")),
+    Heap("leaks-sampled", launcher=(*LEAKS, "--sample=512K", "--")),
+    Heap("analysis", launcher=LEAKS),
 ]
 
 FREEING_PEERS = ("glibc", "mimalloc", "jemalloc", "tcmalloc")
@@ -77,9 +84,21 @@ WORKLOADS = [
         Workload(name, command, LINKED_WITH_LIBGC, is_ours=False, write_inputs=write_libgc_inputs)
         for name, command in LIBGC_PROGRAMS.items()
     ),
+    Workload("leaks-lua", PROGRAMS["lua"], ("glibc", "leaks", "leaks-sampled"), is_ours=False),
+    *(
+        Workload(
+            f"analyse-{millions}m",
+            [snapshot_name(millions)],
+            ("analysis",),
+            is_ours=False,
+            write_inputs=partial(write_snapshot, millions),
+        )
+        for millions in (1, 10)
+    ),
 ]
 
 GROUPS = {
+    "leaks": ["leaks-lua", "analyse-1m", "analyse-10m"],
     "programs": list(PROGRAMS),
     "libgc-programs": list(LIBGC_PROGRAMS),
     "churn": ["churn-1", "churn-2"],

@@ -38,11 +38,13 @@ def command_for(workload: Workload, heap: Heap, build: Path, libraries: Path) ->
     ]
     if workload.is_driver:
         return [program, *settings, *arguments]
-    return ["env", *settings, program, *arguments]
+    return ["env", *settings, *heap.launcher, program, *arguments]
 
 
-def run_checked(command: list[str], folder: Path, wrapper: Sequence[str] = ()) -> bytes:
-    """Returns the output of a command that succeeds and has no complaint."""
+def run_checked(
+    command: list[str], folder: Path, wrapper: Sequence[str] = (), reports: bool = False
+) -> bytes:
+    """Returns the output of a command that succeeds and, unless it reports, has no complaint."""
     done = subprocess.run(
         [*wrapper, "timeout", "--foreground", "-s", "KILL", str(HANG_SECONDS), *command],
         cwd=folder,
@@ -51,7 +53,7 @@ def run_checked(command: list[str], folder: Path, wrapper: Sequence[str] = ()) -
         capture_output=True,
         check=False,
     )
-    if done.returncode or done.stderr:
+    if done.returncode or (done.stderr and not reports):
         said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise RunFailed(f"exit status {done.returncode}; {said or 'no message'}")
     return done.stdout
@@ -62,7 +64,9 @@ def measure(workload: Workload, heap: Heap, build: Path, folder: Path) -> Sample
     peak = folder / "peak"
     command = command_for(workload, heap, build, build)
     start = time.monotonic()
-    output = run_checked(command, folder, wrapper=["time", "-f", "%M", "-o", str(peak)])
+    output = run_checked(
+        command, folder, ["time", "-f", "%M", "-o", str(peak)], bool(heap.launcher)
+    )
     seconds = time.monotonic() - start
     peak_mib = int(peak.read_text()) / 1024
     if workload.is_ours and output.startswith(b"{"):
