@@ -1,6 +1,7 @@
 #include "observe/backtrace.h"
 
 #include "arch/processor.h"
+#include "arch/scrub.h"
 #include "arch/syscall.h"
 #include "base/message.h"
 #include "observe/modules.h"
@@ -31,9 +32,11 @@
 /* A thread that holds the loader's lock may be what the others are waiting for. */
 #define FORK_PATIENCE (200 * MILLISECOND)
 
-enum { OWN_FRAMES_MOST = 8, STRIPES = 32 };
+enum { OWN_FRAMES_MOST = 12, STRIPES = 32 };
 
-THREAD_LOCAL bool backtrace_is_busy;
+/* This thread is inside libunwind, or loading it: what it allocates is not the program's. */
+static THREAD_LOCAL bool is_busy;
+
 struct range backtrace_loader;
 static struct range own_code; /* empty if Besom is part of the main program */
 
@@ -52,7 +55,8 @@ static struct stripe {
 } stripes[STRIPES];
 static _Atomic unsigned forks;
 
-static THREAD_LOCAL uintptr_t readable_page; /* during one backtrace */
+/* Numbers of pages that this thread has unwound through. */
+static THREAD_LOCAL uintptr_t readable_pages[8];
 
 void backtrace_init(void)
 {
@@ -61,18 +65,23 @@ void backtrace_init(void)
     own_code = unwind_own_library();
 }
 
+static bool is_readable(uintptr_t address)
+{
+    uintptr_t page = address >> PAGE_SHIFT;
+    uintptr_t *known = &readable_pages[page % COUNT_OF(readable_pages)];
+    if (*known != page && page_can_be_read(page << PAGE_SHIFT))
+        *known = page;
+    return page && *known == page;
+}
+
 /* libunwind's own way to test an address is to write it to a pipe, whose descriptors the program
  * may have closed and used again. */
 static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int is_write,
                        void *cursor)
 {
     (void)space, (void)cursor;
-    uintptr_t page = align_down(address, PAGE_BYTES);
-    uintptr_t last_page = align_down(address + sizeof *value - 1, PAGE_BYTES);
-    if (!page || (page != readable_page && !page_can_be_read(page)) ||
-        (last_page != page && !page_can_be_read(last_page)))
+    if (!is_readable(address) || !is_readable(address + sizeof *value - 1))
         return -UNW_EINVAL;
-    readable_page = page;
     /* It writes only to its own copy of the registers. */
     memcpy(is_write ? (void *)address : value, is_write ? value : (void *)address, sizeof *value);
     return 0;
@@ -119,13 +128,13 @@ void backtrace_load(void)
     if (atomic_exchange(&libunwind.tried, true))
         return;
     int saved_errno = errno;
-    backtrace_is_busy = true;
+    is_busy = true;
     void *handle = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
     if (handle)
         set_up(handle);
     else
         message_print("stacks will have one frame each: %s", dlerror());
-    backtrace_is_busy = false;
+    is_busy = false;
     errno = saved_errno;
 }
 
@@ -145,7 +154,7 @@ static NOINLINE int step_without_cache(void **addresses, int most)
 static struct stripe *enter_beside_threads(void)
 {
     struct stripe *stripe =
-        &stripes[(uintptr_t)&readable_page * 0x9e3779b97f4a7c15U >> 32 & (STRIPES - 1)];
+        &stripes[(uintptr_t)readable_pages * 0x9e3779b97f4a7c15U >> 32 & (STRIPES - 1)];
     uint64_t deadline = 0;
     for (stripe->inside++; UNLIKELY(forks); stripe->inside++) {
         stripe->inside--;
@@ -163,11 +172,10 @@ static ALWAYS_INLINE size_t unwind(void **addresses, int most)
     if (!__libc_single_threaded && !(stripe = enter_beside_threads()))
         return 0;
     int saved_errno = errno;
-    backtrace_is_busy = true;
-    readable_page = 0;
+    is_busy = true;
     int depth = UNLIKELY(modules_replacements()) ? step_without_cache(addresses, most)
                                                  : libunwind.backtrace(addresses, most);
-    backtrace_is_busy = false;
+    is_busy = false;
     errno = saved_errno;
     if (stripe)
         stripe->inside--;
@@ -185,10 +193,8 @@ static bool may_unwind_from(uintptr_t caller)
     return libunwind.ready;
 }
 
-uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t caller)
+static uintptr_t find_site(uintptr_t allocator, uintptr_t caller)
 {
-    if (backtrace_is_busy)
-        return SITE_OWN;
     void *addresses[OWN_FRAMES_MOST + SNAPSHOT_FRAMES_MOST];
     size_t depth = may_unwind_from(caller) ? unwind(addresses, COUNT_OF(addresses)) : 0;
     size_t first = 0;
@@ -197,8 +203,15 @@ uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t caller)
     while (first < depth && range_contains(own_code, (uintptr_t)addresses[first]))
         first++;
     if (first == depth)
-        addresses[first = 0] = (void *)caller, depth = 1;
-    return sites_find(allocator, addresses + first, size_min(depth - first, SNAPSHOT_FRAMES_MOST));
+        return sites_find((enum snapshot_allocator)allocator, &(void *){ (void *)caller }, 1);
+    return sites_find((enum snapshot_allocator)allocator, addresses + first,
+                      size_min(depth - first, SNAPSHOT_FRAMES_MOST));
+}
+
+/* libunwind copies the registers far down the stack, where they would linger. */
+uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t caller)
+{
+    return is_busy ? SITE_OWN : (uint32_t)call_with_clean_registers(allocator, caller, find_site);
 }
 
 /* A signal handler may have interrupted this thread's own backtrace. */
@@ -206,7 +219,7 @@ void backtrace_before_fork(void)
 {
     uint64_t deadline = clock_now() + FORK_PATIENCE * 2;
     forks++;
-    for (size_t i = 0; i < STRIPES && !backtrace_is_busy; i++)
+    for (size_t i = 0; i < STRIPES && !is_busy; i++)
         while (stripes[i].inside && clock_now() < deadline)
             raw_syscall(SYS_sched_yield);
 }

@@ -4,12 +4,6 @@
 
 #include "base/snapshot_format.h"
 
-/* How much of the stack below its caller backtrace_site leaves the program's registers in. */
-enum { BACKTRACE_STACK_BYTES = 4096 };
-
-/* This thread is inside libunwind, or loading it: what it allocates is not the program's. */
-extern THREAD_LOCAL bool backtrace_is_busy __attribute__((visibility("hidden")));
-
 /* Before the rest. It allocates nothing. */
 void backtrace_init(void);
 

@@ -31,6 +31,11 @@ const struct site *site_at(uint32_t number)
     return table->sites[number];
 }
 
+struct site *site_if_open(uint32_t number)
+{
+    return number > closed_count && number <= count ? table->sites[number] : NULL;
+}
+
 bool site_is_inherited(uint32_t number)
 {
     return number <= inherited_count;

@@ -17,7 +17,9 @@ struct site {
     uint32_t next; /* the one before it in its bucket */
     uint16_t allocator;
     uint16_t depth;
-    uint64_t frames[]; /* see site_frame */
+    _Atomic unsigned sightings;              /* these two are for recent_sites.c */
+    const struct unwind_rule *_Atomic rules; /* one for each frame; set once */
+    uint64_t frames[];                       /* see site_frame */
 };
 
 enum { SITE_MODULE_SHIFT = 48 };
@@ -34,6 +36,9 @@ uint32_t sites_find(enum snapshot_allocator allocator, void *const *addresses, s
 
 uint32_t sites_count(void);
 const struct site *site_at(uint32_t number);
+
+/* For any number: NULL unless it is that of a site that can still get blocks. */
+struct site *site_if_open(uint32_t number);
 
 /* Whether it dates from before the fork that made this process. */
 bool site_is_inherited(uint32_t number);

@@ -1,7 +1,6 @@
 #include "runtime/observed.h"
 
 #include "arch/frame.h"
-#include "arch/scrub.h"
 #include "base/options.h"
 #include "heap/cards.h"
 #include "heap/central.h"
@@ -13,11 +12,12 @@
 #include "runtime/collector.h"
 #include "runtime/free.h"
 #include "runtime/process.h"
+#include "runtime/recording.h"
 
 #include <string.h>
 #include <valgrind/memcheck.h>
 
-enum { PADDING_BYTES = 16, RESIZE_STACK_BYTES = 512 };
+enum { PADDING_BYTES = 16 };
 
 /* More than a label could count. */
 #define SLACK_BYTES_LIMIT (2 * GIB)
@@ -126,8 +126,9 @@ static void *move(const struct block *block, size_t size, uint32_t site)
 }
 
 /* Only these frames may hold the old block, so no collection leaves them out. */
-static NOINLINE void *resize(void *pointer, size_t size, uint32_t site)
+void *observed_resize(void *pointer, size_t size, uint32_t site)
 {
+    process_start();
     struct block block = block_or_abort(pointer, "realloc");
     entry_spill = 0;
     return resize_in_place(&block, size, site) ? pointer : move(&block, size, site);
@@ -137,18 +138,14 @@ static void *reallocate_after_spill(uintptr_t pointer, size_t size, uintptr_t al
                                     uintptr_t unused, uintptr_t spill)
 {
     (void)unused;
-    process_start();
-    uint32_t site = observed_site((enum snapshot_allocator)allocator, size, spill);
-    void *resized = resize((void *)pointer, size, site);
-    if (!process.records)
-        return resized;
-    memset((void *)spill, 0, SPILLED_WORDS * sizeof(uintptr_t));
-    return scrub_and_return(resized, site ? BACKTRACE_STACK_BYTES : RESIZE_STACK_BYTES);
+    return observed_resize((void *)pointer, size,
+                           observed_site((enum snapshot_allocator)allocator, size, spill));
 }
 
 void *observed_reallocate(void *pointer, size_t size, enum snapshot_allocator allocator)
 {
-    return call_with_spill((uintptr_t)pointer, size, allocator, 0, reallocate_after_spill);
+    return call_with_spill((uintptr_t)pointer, size, allocator, 0,
+                           process.records ? recording_reallocate : reallocate_after_spill);
 }
 
 void observed_free(const struct block *block)

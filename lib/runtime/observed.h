@@ -25,6 +25,9 @@ bool observed_label(void *block, size_t size, uint32_t site, bool zeroed);
 /* realloc, of a block that is not NULL to a size that is not 0. */
 void *observed_reallocate(void *block, size_t size, enum snapshot_allocator allocator);
 
+/* The same once its site is known. */
+void *observed_resize(void *block, size_t size, uint32_t site);
+
 /* Just before the block is freed. */
 void observed_free(const struct block *block);
 

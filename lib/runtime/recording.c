@@ -19,7 +19,8 @@
  * Until this much has been freed nothing is used again, which covers most short runs whole. */
 #define WITHHELD_BYTES (32 * MIB)
 
-enum { QUICK_STACK_BYTES = 64 };
+/* How far down the stack each path leaves the addresses of blocks. */
+enum { QUICK_STACK_BYTES = 64, SITE_STACK_BYTES = 256, SLOW_STACK_BYTES = 1024 };
 
 static _Atomic ptrdiff_t left_to_withhold; /* bytes; only a budget, which orders nothing */
 
@@ -87,14 +88,12 @@ static ALWAYS_INLINE void *leave(void *block, uintptr_t spill, size_t used_bytes
     return scrub_and_return(block, used_bytes);
 }
 
-static NOINLINE void *allocate_at_site(size_t size, uintptr_t kind_and_allocator, size_t alignment,
-                                       uintptr_t spill, uint32_t site)
+static NOINLINE void *allocate_with_care(size_t size, uintptr_t kind_and_allocator,
+                                         size_t alignment, uintptr_t spill, uint32_t site)
 {
-    void *block = take_quickly(size, kind_and_allocator, alignment, site);
-    if (!block)
-        block = allocate_labelled(size, (enum besom_kind)(uint8_t)kind_and_allocator, alignment,
-                                  true, site, spill);
-    return leave(block, spill, BACKTRACE_STACK_BYTES);
+    enum besom_kind kind = (enum besom_kind)(uint8_t)kind_and_allocator;
+    return leave(allocate_labelled(size, kind, alignment, true, site, spill), spill,
+                 SLOW_STACK_BYTES);
 }
 
 static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_allocator,
@@ -102,7 +101,9 @@ static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_alloca
 {
     uint32_t site = observed_site((enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT),
                                   size, spill);
-    return allocate_at_site(size, kind_and_allocator, alignment, spill, site);
+    void *block = take_quickly(size, kind_and_allocator, alignment, site);
+    return block ? leave(block, spill, SITE_STACK_BYTES)
+                 : allocate_with_care(size, kind_and_allocator, alignment, spill, site);
 }
 
 void *recording_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
@@ -111,25 +112,66 @@ void *recording_allocate(size_t size, uintptr_t kind_and_allocator, size_t align
     if (size >= BLOCK_BYTES_LIMIT || !sampling_passes_over(size))
         return allocate_if_sampled(size, kind_and_allocator, alignment, spill);
     void *block = take_quickly(size, kind_and_allocator, alignment, 0);
-    if (UNLIKELY(!block))
-        return allocate_at_site(size, kind_and_allocator, alignment, spill, 0);
-    return leave(block, spill, QUICK_STACK_BYTES);
+    return LIKELY(block) ? leave(block, spill, QUICK_STACK_BYTES)
+                         : allocate_with_care(size, kind_and_allocator, alignment, spill, 0);
+}
+
+/* The label of a block that is small and plain, and needs no special care; or NULL. */
+static ALWAYS_INLINE struct label *ordinary_label_of(const void *pointer, size_t size_class)
+{
+    struct label *label = size_class ? label_of_small((uintptr_t)pointer) : NULL;
+    return label && label->slack ? label : NULL;
+}
+
+/* A cache has no capacity until the slow path has opened it. */
+static ALWAYS_INLINE bool give_quickly(void *pointer, size_t size_class, struct label *label)
+{
+    struct thread_heap *local = thread_own_heap();
+    struct free_cache *cache = local ? &local->caches[size_class] : NULL;
+    if (!cache || cache->count >= cache->capacity || left_to_withhold > 0)
+        return false;
+    label->slack = 0;
+    cache_push(cache, pointer);
+    return true;
 }
 
 bool recording_free_quickly(void *pointer, uintptr_t caller)
 {
     /* Just after it has unmapped a library, and before it lets another be loaded. */
-    if (UNLIKELY(range_contains(backtrace_loader, caller)))
+    if (UNLIKELY(range_contains(backtrace_loader, caller))) {
         sites_note_unloading();
-    struct thread_heap *local = thread_own_heap();
+        return false;
+    }
     size_t size_class = ordinary_class_of(pointer);
-    if (!size_class || !local || left_to_withhold > 0)
-        return false;
-    struct free_cache *cache = &local->caches[size_class];
-    struct label *label = label_of_small((uintptr_t)pointer);
-    if (cache->count >= cache->capacity || !label || !label->slack)
-        return false;
-    label->slack = 0;
-    cache_push(cache, pointer);
-    return true;
+    struct label *label = ordinary_label_of(pointer, size_class);
+    return label && give_quickly(pointer, size_class, label);
+}
+
+/* NULL unless an ordinary block outgrows its slot, and the thread has a larger one at hand. */
+static ALWAYS_INLINE void *grow_quickly(void *pointer, size_t size, uint32_t site)
+{
+    size_t size_class = ordinary_class_of(pointer);
+    struct label *label = ordinary_label_of(pointer, size_class);
+    size_t slot_size = size_class_bytes[size_class];
+    void *moved =
+        label && size >= slot_size ? take_quickly(size, BESOM_PLAIN, GRANULE_BYTES, site) : NULL;
+    if (!moved)
+        return NULL;
+    memcpy(moved, pointer, slot_size - label->slack);
+    if (!give_quickly(pointer, size_class, label))
+        free_slowly(pointer);
+    return moved;
+}
+
+void *recording_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, uintptr_t unused,
+                           uintptr_t spill)
+{
+    (void)unused;
+    uint32_t site = size < BLOCK_BYTES_LIMIT && sampling_passes_over(size)
+                        ? 0
+                        : observed_site((enum snapshot_allocator)allocator, size, spill);
+    void *moved = grow_quickly((void *)pointer, size, site);
+    if (moved)
+        return leave(moved, spill, SITE_STACK_BYTES);
+    return leave(observed_resize((void *)pointer, size, site), spill, SLOW_STACK_BYTES);
 }

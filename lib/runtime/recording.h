@@ -12,6 +12,10 @@ void recording_init(void);
 void *recording_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
                          uintptr_t spill);
 
+/* realloc, for call_with_spill. */
+void *recording_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, uintptr_t unused,
+                           uintptr_t spill);
+
 /* Frees an ordinary small block into the thread's cache. False, with nothing done, for any other.
  * `caller` is the address that free returns to. */
 bool recording_free_quickly(void *pointer, uintptr_t caller);
