@@ -1,5 +1,8 @@
 """Reading a page that is open in the browser."""
 
+import json
+import re
+
 
 def find(browser, selector):
     return browser.find_elements("css selector", selector)
@@ -25,3 +28,8 @@ def overflows(browser, width):
         return browser.execute_script(f"{script} return scrollWidth > clientWidth")
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def page_data(path):
+    """What the command embedded in a page."""
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text())[1])

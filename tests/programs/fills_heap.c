@@ -1,7 +1,5 @@
-/* Leaves a heap of known shape for the pages to show. The argument is the depth of its tree. */
+/* Built at -O0, it leaves a heap of known shape. The argument is the depth of its tree. */
 #include <stdlib.h>
-
-#define SITE __attribute__((noinline, optimize("no-optimize-sibling-calls"))) static
 
 struct node {
     struct node *next, *other;
@@ -9,19 +7,19 @@ struct node {
 
 struct node *cache, *tree;
 
-SITE struct node *push(struct node *list, size_t size)
+static struct node *push(struct node *list, size_t size)
 {
     struct node *node = calloc(1, size);
     node->next = list;
     return node;
 }
 
-SITE void *make_payload(void)
+static void *make_payload(void)
 {
     return malloc(5000);
 }
 
-SITE void fill_cache(void)
+static void fill_cache(void)
 {
     cache = push(NULL, 24);
     cache->other = make_payload();
@@ -29,7 +27,7 @@ SITE void fill_cache(void)
         cache = push(cache, 24);
 }
 
-SITE struct node *grow_tree(int depth)
+static struct node *grow_tree(int depth)
 {
     struct node *node = calloc(1, sizeof *node);
     if (depth > 1) {
@@ -39,14 +37,14 @@ SITE struct node *grow_tree(int depth)
     return node;
 }
 
-SITE void lose_list(void)
+static void lose_list(void)
 {
     struct node *list = NULL;
     for (int entry = 0; entry < 10; entry++)
         list = push(list, 100);
 }
 
-SITE void lose_ring(void)
+static void lose_ring(void)
 {
     struct node *first = push(NULL, 64);
     first->next = push(first, 64);

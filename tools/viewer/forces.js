@@ -53,12 +53,18 @@ function repel({masses, heat}) {
     });
 }
 
-/** @param {Layout} layout */
+/**
+ * Springs between nodes that have many are softer, or a dense graph would crush into a ball.
+ * @param {Layout} layout
+ */
 function pullSprings({springs, heat}) {
+    const counts = new Map();
+    for (const mass of springs.flat()) counts.set(mass, (counts.get(mass) ?? 0) + 1);
     for (const [first, second] of springs) {
+        const softness = Math.max(1, Math.min(counts.get(first), counts.get(second)) - 1);
         const [x, y] = [second.x - first.x, second.y - first.y];
         const distance = Math.hypot(x, y) || 1;
-        const push = heat * FORCES.stiffness * (FORCES.springLength - distance);
+        const push = heat * FORCES.stiffness / softness * (FORCES.springLength - distance);
         pushApart(first, second, push * x / distance, push * y / distance);
     }
 }

@@ -7,7 +7,7 @@
  * @property {Look | null} look null keeps a place for it, so that nothing moves when it appears
  * @property {string} description for its tooltip and for screen readers
  * @property {number} [radius]
- * @property {string} [caption] under it, where there is room; earlier nodes have first claim
+ * @property {string} [caption] beside it, where there is room; earlier nodes have first claim
  *
  * @typedef {object} GraphEdge
  * @property {number} from
@@ -241,20 +241,27 @@ class Graph {
             fill(element, {transform: `translate(${x},${y}) scale(${radius / SHAPE_RADIUS})`});
             discs.set(node.id, {x, y, radius});
         }
+        /** @type {Map<Disc, number>} how much more its arrows cover the place below it than above */
+        const leanings = new Map();
         for (const {edge, element, bent} of this.arrows) {
             const [from, to] = [discs.get(edge.from), discs.get(edge.to)];
-            if (from && to)
-                placeArrow(element, from, to, bent);
+            if (!from || !to)
+                continue;
+            placeArrow(element, from, to, bent);
+            const slope = Math.sin(Math.atan2(to.y - from.y, to.x - from.x)) ** 3;
+            leanings.set(from, (leanings.get(from) ?? 0) + slope);
+            leanings.set(to, (leanings.get(to) ?? 0) - slope);
         }
-        this.placeCaptions([...discs.values()], width);
+        this.placeCaptions([...discs.values()], leanings, width);
     }
 
     /**
-     * Each goes under its node or else above it, if it covers no other node or caption there.
+     * Each goes on the clearer side of its node, or else the other, if it covers no node or caption.
      * @param {Disc[]} discs in the order of the nodes
+     * @param {Map<Disc, number>} leanings
      * @param {number} width
      */
-    placeCaptions(discs, width) {
+    placeCaptions(discs, leanings, width) {
         const taken = discs.map(({x, y, radius}) => ({x, y, across: radius, down: radius}));
         this.nodes.forEach(({caption}, index) => {
             const across = (caption.textContent ?? "").length * GRAPH.letterWidth / 2;
@@ -262,9 +269,9 @@ class Graph {
                 return;
             const disc = discs[index];
             const x = Math.max(across, Math.min(width - across, disc.x));
+            const sides = (leanings.get(disc) ?? 0) > 0.2 ? [-1, 1] : [1, -1];
             const free =
-                [1, -1]
-                    .map(side => ({x, y: disc.y + side * (disc.radius + 10), across, down: 7}))
+                sides.map(side => ({x, y: disc.y + side * (disc.radius + 10), across, down: 7}))
                     .find(
                         spot => taken.every(
                             other => Math.abs(other.x - x) > other.across + across ||

@@ -47,7 +47,7 @@ function framesOfGroup(group) {
     return group.stack.map(place => snapshot.frames[place]);
 }
 
-/** @param {Group} group */
+/** @param {Group} group @returns {ReturnType<typeof siteLabel>} */
 function groupLabel(group) {
     if (group.folded)
         return {
@@ -65,15 +65,30 @@ function groupLabel(group) {
 }
 
 /**
- * The shortest name that still tells it apart.
- * @param {Group} group
+ * "the global `cache` in server" becomes "cache".
+ * @param {string} name
  */
-function groupCaption(group) {
-    const {name} = groupLabel(group);
+function rootCaption(name) {
+    const inFrame = name.match(/^(?:the|a) (stack|register) of .*?, in (\S+)/);
+    if (inFrame)
+        return `${inFrame[1]}: ${inFrame[2]}`;
+    return name.match(/`(.*)`/)?.[1] ??
+        name.replace(/^(the|an?) | \(.*|(?<=mapping.*) at 0x.*/g, "");
+}
+
+/**
+ * @param {Group} group
+ * @param {Group[]} drawn where one has the same name, the caller tells them apart if it fits
+ */
+function groupCaption(group, drawn) {
+    const {name, calledBy} = groupLabel(group);
     if (group.root)
-        return name.match(/`(.*)`/)?.[1] ??
-            name.replace(/^(the|an?) | \(.*| at 0x.*/g, "").replace(/^global at /, "");
-    return name.replace(/(.)\(.*/, "$1");
+        return rootCaption(name);
+    const [short, caller] = [name, calledBy ?? ""].map(each => each.replace(/(.)\(.*/, "$1"));
+    const hasTwin =
+        drawn.map(groupLabel).some(other => other.name === name && other.calledBy !== calledBy);
+    const long = `${short} ← ${caller}`;
+    return hasTwin && caller && long.length <= GRAPH.captionLetters ? long : short;
 }
 
 /** @param {Group} group */
@@ -105,6 +120,15 @@ function routeTo(id) {
 }
 
 /**
+ * Where all the program's blocks have a stack, the few without are the dynamic loader's.
+ * @param {Group} group
+ */
+function isStartUpNoise({kind, stack, bytes}) {
+    return snapshot.recorded && !snapshot.sample && kind === "reachable" && !stack.length &&
+        bytes < 2 ** 14;
+}
+
+/**
  * Takes the largest leaks and the largest reachable groups in turn, each with its path.
  * @param {number} room
  */
@@ -115,7 +139,7 @@ function groupsToDraw(room) {
     /** @type {Set<number>} */
     const drawn = new Set();
     for (const {id} of ranked.sort((a, b) => a.rank - b.rank)) {
-        if (drawn.size < room)
+        if (drawn.size < room && !isStartUpNoise(snapshot.groups[id]))
             routeTo(id).ids.forEach(each => drawn.add(each));
     }
     return drawn;

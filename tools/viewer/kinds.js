@@ -17,7 +17,7 @@ const KINDS = {
     },
     cycle: {
         name: "Leaked cycle",
-        meaning: "Reference counts could never free them.",
+        meaning: "Counts would never free them.",
         look: {shape: "hexagon", tags: ["cycle"]}
     },
     reachable: {
@@ -70,7 +70,7 @@ function totalTiles(totals) {
                 html(
                     "p", {},
                     html("b", {title: formatAmount(totals[kind])}, formatSize(totals[kind].bytes)),
-                    ` in ${formatCount(totals[kind].blocks, "block")}`),
+                    " ", html("span", {}, `in ${formatCount(totals[kind].blocks, "block")}`)),
                 html("p", {class: "note"}, KINDS[kind].meaning))));
 }
 

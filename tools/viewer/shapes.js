@@ -38,7 +38,7 @@ const EMBLEMS = {
 function drawShape({shape, tags = [], text, badge}) {
     const outline = OUTLINES[shape];
     return svg(
-        "g", {class: ["shape", shape, ...tags].join(" ")}, svg("circle", {class: "halo", r: 27}),
+        "g", {class: ["shape", shape, ...tags].join(" ")}, svg("circle", {class: "halo", r: 25}),
         svg("path", {class: "outline", d: outline}),
         ...tags.flatMap(tag => EMBLEMS[tag]?.(outline) ?? []),
         ...text ? [svg("text", {y: 4.5, class: text.length > 3 ? "long" : ""}, text)] : [],

@@ -25,7 +25,7 @@ function drawGroups(graph, room, chosen) {
                 ]
             },
             radius: group.root ? 11 : 9 + 17 * Math.sqrt(group.bytes / largest),
-            caption: groupCaption(group),
+            caption: groupCaption(group, [...drawn].map(each => snapshot.groups[each])),
             description:
                 `${KINDS[group.kind].name}: ${`${name} ${place}`.trim()}, ${describeAmount(group)}`,
         };
@@ -45,8 +45,8 @@ function drawGroups(graph, room, chosen) {
 /** @param {number} id @param {Chooser} choose @param {string} name */
 function groupButton(id, choose, name = groupLabel(snapshot.groups[id]).name) {
     const button = html(
-        "button", {class: "link"}, kindIcon(snapshot.groups[id].kind),
-        html("span", {class: "code"}, name));
+        "button", {class: "link", title: groupLabel(snapshot.groups[id]).place},
+        kindIcon(snapshot.groups[id].kind), html("span", {class: "code"}, name));
     button.onclick = () => choose(id);
     return button;
 }
@@ -106,8 +106,8 @@ function stackSection(group) {
     const others =
         group.stacks > 1 ? `One of the group's ${formatCount(group.stacks)} stacks.` : "";
     return [
-        html("h3", {}, `Allocated by ${group.allocator}`), stackList(framesOfGroup(group)),
-        html("p", {class: "note"}, others)
+        html("h3", {}, `Allocated by ${group.allocator}`),
+        stackList(framesOfGroup(group), baseName), html("p", {class: "note"}, others)
     ];
 }
 
@@ -181,12 +181,11 @@ function snapshotHeading() {
 }
 
 function snapshotLegend() {
-    return graphLegend(
-        ["root", "reachable", ...LEAK_KINDS]
-            .map(
-                kind => /** @type {[SVGElement, string]} */ (
-                    [kindIcon(kind), KINDS[kind].name.toLowerCase()]))
-            .concat([[arrowIcon([]), "references"], [arrowIcon(["chosen"]), "path"]]));
+    return graphLegend(["root", "reachable", ...LEAK_KINDS]
+                           .map(
+                               kind => /** @type {[SVGElement, string]} */ (
+                                   [kindIcon(kind), KINDS[kind].name.toLowerCase()]))
+                           .concat([[arrowIcon(["chosen"]), "path"]]));
 }
 
 function showSnapshot() {

@@ -45,16 +45,17 @@ function siteFrame(frames) {
     return own.find(frame => !ALLOCATOR_WRAPPER.test(frame.function)) ?? own[0] ?? frames[0];
 }
 
-/** @param {CallFrame[]} frames not empty */
+/**
+ * @param {CallFrame[]} frames not empty
+ * @returns {{ name: string, place: string, calledBy?: string }}
+ */
 function siteLabel(frames) {
     const frame = siteFrame(frames);
     const caller =
         frames.slice(frames.indexOf(frame)).find(other => frameName(other) !== frameName(frame));
-    const called = caller && frame.function !== "main" ? `, called by ${frameName(caller)}` : "";
-    return {
-        name: frameName(frame),
-        place: (framePlace(frame, baseName) + called).replace(/^, /, "")
-    };
+    const calledBy = caller && frame.function !== "main" ? frameName(caller) : "";
+    const place = [framePlace(frame, baseName), calledBy && `called by ${calledBy}`];
+    return {name: frameName(frame), place: place.filter(Boolean).join(", "), calledBy};
 }
 
 /**
@@ -70,8 +71,9 @@ function searchText(frames, more) {
 /**
  * As far as main, with a run of one frame on one line.
  * @param {CallFrame[]} frames
+ * @param {(path: string) => string} [shorten]
  */
-function stackList(frames) {
+function stackList(frames, shorten) {
     if (!frames.length)
         return html("p", {class: "note"}, "No stack was recorded.");
     const shown =
@@ -82,11 +84,12 @@ function stackList(frames) {
         const frame = shown[depth];
         for (repeats = 1; shown[depth + repeats] === frame;) repeats++;
         const notes = [
-            framePlace(frame), frame.inlined ? "(inlined)" : "",
+            framePlace(frame, shorten), frame.inlined ? "(inlined)" : "",
             repeats > 1 ? `(${repeats} times)` : ""
         ];
         list.append(html(
-            "li", {value: depth}, html(frame === site ? "b" : "span", {}, frameName(frame)), " ",
+            "li", {value: depth, title: frame.file || frame.module},
+            html(frame === site ? "b" : "span", {}, frameName(frame)), " ",
             html("span", {class: "note"}, notes.filter(Boolean).join(" "))));
     }
     return list;
