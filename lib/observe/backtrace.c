@@ -5,6 +5,7 @@
 #include "arch/syscall.h"
 #include "base/message.h"
 #include "observe/modules.h"
+#include "observe/recent_sites.h"
 #include "observe/sites.h"
 #include "os/clock.h"
 #include "os/pagemap.h"
@@ -193,7 +194,7 @@ static bool may_unwind_from(uintptr_t caller)
     return libunwind.ready;
 }
 
-static uintptr_t find_site(uintptr_t allocator, uintptr_t caller)
+static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t caller)
 {
     void *addresses[OWN_FRAMES_MOST + SNAPSHOT_FRAMES_MOST];
     size_t depth = may_unwind_from(caller) ? unwind(addresses, COUNT_OF(addresses)) : 0;
@@ -203,15 +204,24 @@ static uintptr_t find_site(uintptr_t allocator, uintptr_t caller)
     while (first < depth && range_contains(own_code, (uintptr_t)addresses[first]))
         first++;
     if (first == depth)
-        return sites_find((enum snapshot_allocator)allocator, &(void *){ (void *)caller }, 1);
-    return sites_find((enum snapshot_allocator)allocator, addresses + first,
-                      size_min(depth - first, SNAPSHOT_FRAMES_MOST));
+        return sites_find(allocator, &(void *){ (void *)caller }, 1);
+    return sites_find(allocator, addresses + first, size_min(depth - first, SNAPSHOT_FRAMES_MOST));
 }
 
-/* libunwind copies the registers far down the stack, where they would linger. */
-uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t caller)
+static uintptr_t find_and_remember_site(uintptr_t allocator, uintptr_t spill)
 {
-    return is_busy ? SITE_OWN : (uint32_t)call_with_clean_registers(allocator, caller, find_site);
+    uint32_t site =
+        find_site((enum snapshot_allocator)allocator, frame_of_spill(spill).instruction + 1);
+    recent_sites_add(site, spill);
+    return site;
+}
+
+uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t spill)
+{
+    uint32_t site = is_busy ? SITE_OWN : recent_sites_find(allocator, spill);
+    /* libunwind copies the registers far down the stack, where they would linger. */
+    return site ? site
+                : (uint32_t)call_with_clean_registers(allocator, spill, find_and_remember_site);
 }
 
 /* A signal handler may have interrupted this thread's own backtrace. */

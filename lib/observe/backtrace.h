@@ -10,9 +10,9 @@ void backtrace_init(void);
 /* Loads libunwind, unless that has been tried. It allocates. */
 void backtrace_load(void);
 
-/* The number of the site whose innermost frame is the return address `caller`; or 0, or SITE_OWN.
+/* The number of the site of the call that left that spill; or 0, or SITE_OWN.
  * It may allocate, and keeps errno. */
-uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t caller);
+uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t spill);
 
 /* The dynamic loader's code. */
 extern struct range backtrace_loader;

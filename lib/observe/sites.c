@@ -89,8 +89,10 @@ static void close_if_replaced(unsigned replacements_before)
 static void fill(struct site *site, const struct key *key)
 {
     unsigned replacements = modules_replacements();
-    *site =
-        (struct site){ key->hash, *bucket_of(key), (uint16_t)key->allocator, (uint16_t)key->depth };
+    site->hash = key->hash;
+    site->next = *bucket_of(key);
+    site->allocator = (uint16_t)key->allocator;
+    site->depth = (uint16_t)key->depth;
     for (size_t i = 0; i < key->depth; i++) {
         uint64_t address = (uintptr_t)key->addresses[i] & (((uint64_t)1 << SITE_MODULE_SHIFT) - 1);
         site->frames[i] = address | (uint64_t)modules_find(address - 1) << SITE_MODULE_SHIFT;

@@ -241,18 +241,39 @@ static bool read_saved(uintptr_t base, intptr_t offset, struct range readable, u
     return true;
 }
 
+static enum unwind_result find_rules(struct machine *machine)
+{
+    const uint8_t *entry = find_function_entry(machine->target);
+    if (!entry || !run_function_entry(machine, entry))
+        return UNWIND_UNKNOWN;
+    if (machine->rules.return_address_offset == 0)
+        return UNWIND_OUTERMOST;
+    uint64_t base = machine->rules.base_register;
+    return base == DWARF_STACK_POINTER || base == DWARF_FRAME_POINTER ? UNWIND_STEPPED
+                                                                      : UNWIND_UNKNOWN;
+}
+
+enum unwind_result unwind_find_rule(uintptr_t instruction, struct unwind_rule *rule)
+{
+    struct machine machine = { .target = instruction };
+    enum unwind_result result = find_rules(&machine);
+    const struct rules *rules = &machine.rules;
+    *rule = (struct unwind_rule){ (int32_t)rules->base_offset, (int16_t)rules->frame_pointer_offset,
+                                  rules->base_register == DWARF_FRAME_POINTER };
+    bool fits = rule->base_offset == rules->base_offset &&
+                rule->frame_pointer_offset == rules->frame_pointer_offset &&
+                rules->return_address_offset == -(intptr_t)sizeof(uintptr_t);
+    return result == UNWIND_STEPPED && !fits ? UNWIND_UNKNOWN : result;
+}
+
 enum unwind_result unwind_step_noting(struct frame *frame, struct range readable,
                                       uint64_t *saved_words)
 {
     struct machine machine = { .target = frame->instruction };
-    const uint8_t *entry = find_function_entry(frame->instruction);
-    if (!entry || !run_function_entry(&machine, entry))
-        return UNWIND_UNKNOWN;
+    enum unwind_result result = find_rules(&machine);
+    if (result != UNWIND_STEPPED)
+        return result;
     const struct rules *rules = &machine.rules;
-    if (rules->return_address_offset == 0)
-        return UNWIND_OUTERMOST;
-    if (rules->base_register != DWARF_STACK_POINTER && rules->base_register != DWARF_FRAME_POINTER)
-        return UNWIND_UNKNOWN;
     uintptr_t base =
         rules->base_register == DWARF_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
     base += (uintptr_t)rules->base_offset;

@@ -15,6 +15,27 @@ enum unwind_result unwind_step(struct frame *frame, struct range readable);
 enum unwind_result unwind_step_noting(struct frame *frame, struct range readable,
                                       uint64_t *saved_words);
 
+/* How to step out of the frame of one instruction. The offsets are in bytes. */
+struct unwind_rule {
+    int32_t base_offset; /* from the stack or frame pointer to the caller's stack pointer */
+    int16_t frame_pointer_offset; /* from there to the caller's frame pointer, or 0 */
+    bool uses_frame_pointer;
+};
+
+/* UNWIND_STEPPED if there is one. */
+enum unwind_result unwind_find_rule(uintptr_t instruction, struct unwind_rule *rule);
+
+/* For the calling thread's own stack, which it trusts. */
+static inline void unwind_by_rule(struct frame *frame, struct unwind_rule rule)
+{
+    uintptr_t base = rule.uses_frame_pointer ? frame->frame_pointer : frame->stack_pointer;
+    frame->stack_pointer = base += (uintptr_t)(intptr_t)rule.base_offset;
+    frame->instruction = ((const uintptr_t *)base)[-1] - 1;
+    if (rule.frame_pointer_offset)
+        frame->frame_pointer =
+            *(const uintptr_t *)(base + (uintptr_t)(intptr_t)rule.frame_pointer_offset);
+}
+
 struct code_object {
     uintptr_t start, end;
     const struct link_map *map;

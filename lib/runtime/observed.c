@@ -1,6 +1,5 @@
 #include "runtime/observed.h"
 
-#include "arch/frame.h"
 #include "base/options.h"
 #include "heap/cards.h"
 #include "heap/central.h"
@@ -32,7 +31,7 @@ uint32_t observed_site(enum snapshot_allocator allocator, size_t size, uintptr_t
     if (!(process.records || options.audit[0]) || size >= BLOCK_BYTES_LIMIT ||
         !sampling_takes(size))
         return 0;
-    return backtrace_site(allocator, frame_of_spill(spill).instruction + 1);
+    return backtrace_site(allocator, spill);
 }
 
 static void audit_if_due(void)
