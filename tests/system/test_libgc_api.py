@@ -16,6 +16,7 @@ SCENARIOS = [
     for program in ("libgc_allocates", "libgc_finalizes")
     for name in re.findall(r"SCENARIO\((\w+)\)", (TESTS / f"programs/{program}.c").read_text())
 ]
+ABOUT_GLIBC = {"malloc_memory_keeps_objects_while_it_moves"}
 BESOM_ONLY = {
     "freeing_uncollectable_objects_uncounts_them",
     "malloc_memory_keeps_objects",
@@ -38,7 +39,7 @@ def test_through_the_library_path(program, name, options):
 
 
 @pytest.mark.parametrize("options", [[], ["--stress=1M", "--verify=on"]], ids=["plain", "stress"])
-@pytest.mark.parametrize("program, name", SCENARIOS)
+@pytest.mark.parametrize("program, name", [s for s in SCENARIOS if s.id not in ABOUT_GLIBC])
 def test_under_the_command(program, name, options):
     result = run(COMMAND, "run", *options, "--", compile_program(program, "-lgc"), name)
     assert_passes_quietly(result)
