@@ -5,9 +5,16 @@
 
 int GC_dont_gc; /* Besom reads it before each pause */
 
+static uint64_t followed_up; /* the count of collections then; two threads may both follow one */
+
 void collection_follow_up(void)
 {
-    statistics_catch_up();
+    uint64_t collections = bridge.count_collections();
+    if (UNLIKELY(collections != LOAD_RELAXED(followed_up))) {
+        STORE_RELAXED(followed_up, collections);
+        statistics_catch_up();
+        bridge.check_limits();
+    }
     if (UNLIKELY(bridge.signals->cycle) && !allocation_lock_is_mine()) {
         uintptr_t cycle = atomic_exchange(&bridge.signals->cycle, 0);
         if (cycle)

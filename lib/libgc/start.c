@@ -26,6 +26,7 @@ void start_if_needed(void)
     if (LIKELY(LOAD_RELAXED(has_started)))
         return;
     GC_set_all_interior_pointers(GC_all_interior_pointers);
+    bridge.check_limits();
     STORE_RELAXED(has_started, true);
 }
 

@@ -3,12 +3,16 @@
 #include "collect/added_roots.h"
 #include "collect/helpers.h"
 #include "observe/stats.h"
+#include "os/region.h"
 #include "roots/dead_stack.h"
 #include "runtime/allocate.h"
 #include "runtime/collection.h"
 #include "runtime/collector.h"
 #include "runtime/free.h"
+#include "runtime/hooks.h"
 #include "runtime/process.h"
+
+#include <sys/resource.h>
 
 /* Loaded after libc, Besom sees neither pthread_atfork nor longjmp. So its handlers must go in
  * before any client's constructor runs. And no client can keep live frames below its stack pointer,
@@ -18,6 +22,19 @@ static void attach(const int *disables)
     collector_obey(disables);
     process_register_fork_handlers();
     dead_stacks_trust();
+}
+
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+static void check_limits(void)
+{
+    if (process_has_started() && !window_is_tight() && !collector_is_forbidden() &&
+        (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
+        runtime_before_address_limit();
 }
 
 static uintptr_t start_of(const void *address)
@@ -90,6 +107,7 @@ static unsigned count_markers(void)
 
 const struct libgc_bridge besom_private_libgc_v1 = {
     .attach = attach,
+    .check_limits = check_limits,
     .start_of = start_of,
     .pin = annotations_pin,
     .describe = describe,

@@ -26,6 +26,9 @@ EXPORT extern const struct libgc_bridge {
     /* No collection starts or ends while `disables` is not zero. */
     void (*attach)(const int *disables);
 
+    /* Makes up for a setrlimit that Besom, loaded after libc, has not seen. */
+    void (*check_limits)(void);
+
     /* A quicker besom_base, for an address that is either in a live block or outside the heap. */
     uintptr_t (*start_of)(const void *address);
     bool (*pin)(uintptr_t block);

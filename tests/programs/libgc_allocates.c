@@ -1,6 +1,8 @@
 /* libgc's allocation, roots, statistics, hooks and threads. */
 #include "libgc_client.h"
 
+#include <sys/resource.h>
+
 static void *volatile held[MANY];
 static const size_t sizes[] = {
     1, 15, 16, 32, 208, 255, 256, 1008, 1023, 1024, 4096, 16384, 70000
@@ -336,6 +338,20 @@ static void heap_limit_refuses_only_live_data(void)
     CHECK(bytes > 2 * MB);
 }
 
+static void address_limit_set_late_is_met_with_null(void)
+{
+    GC_set_warn_proc(GC_ignore_warn_proc);
+    drop_objects(MB);
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){ 256 * MB, 256 * MB }) == 0);
+    unsigned count = 0;
+    while ((held[count] = GC_MALLOC_ATOMIC(4 * MB)))
+        CHECK(++count < 64);
+    CHECK(count > 16);
+    EACH(i) held[i] = NULL;
+    collect();
+    CHECK(GC_MALLOC_ATOMIC(4 * MB) != NULL);
+}
+
 static void *keep_on_own_stack(void *argument)
 {
     void *mine[BLOCKS];
@@ -441,6 +457,7 @@ int main(int count, char **arguments)
         SCENARIO(statistics_follow_allocation),
         SCENARIO(hooks_hear_of_failed_allocations),
         SCENARIO(heap_limit_refuses_only_live_data),
+        SCENARIO(address_limit_set_late_is_met_with_null),
         SCENARIO(threads_keep_their_arguments_stacks_and_results),
         SCENARIO(child_of_a_threaded_program_collects),
     };

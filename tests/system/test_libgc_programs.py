@@ -24,7 +24,8 @@ printf ("%u64d %v\\n", total, pairs);
 """
 
 NEKO_THREADS = """
-var create = $loader.loadprim("std@thread_create", 2), make = $loader.loadprim("std@deque_create", 0);
+var create = $loader.loadprim("std@thread_create", 2);
+var make = $loader.loadprim("std@deque_create", 0);
 var add = $loader.loadprim("std@deque_add", 2), pop = $loader.loadprim("std@deque_pop", 2);
 var results = make(), started = 0, total = 0;
 while (started < 4) {

@@ -47,6 +47,11 @@ def test_pauses_reports_on_the_layer():
     assert Path(result.stdout.splitlines()[0]).resolve() == LAYER
 
 
+def test_leak_reports_keep_the_systems_libgc():
+    result = besom("leaks", "--", client())
+    assert Path(result.stdout.splitlines()[0]).resolve() == servers(run(client()))[0]
+
+
 def test_layer_is_selected_despite_the_programs_own_search_path():
     system = servers(run(client()))[0].parent
     pinned = compile_program(

@@ -27,7 +27,7 @@ while (round < rounds) {
     }
     round += 1;
 }
-$print(total, " ", count(count, kept), " ", $hcount(table), " ", $hget(table, "key 7", null), "\\n");
+$print($array(total, count(count, kept), $hcount(table), $hget(table, "key 7", null)), "\\n");
 """
 
 LIBGC_PROGRAMS = {
