@@ -1,12 +1,50 @@
 /* A snapshot goes through each subcommand that reads one. */
 #include "fuzzer.h"
 
+#include "base/snapshot_format.h"
 #include "subcommand.h"
 #include "support.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned seed);
+
+/* Where a random whole record of the type starts, or 0. */
+static size_t pick_record(const uint8_t *bytes, size_t size, uint32_t type, unsigned *seed)
+{
+    size_t picked = 0;
+    int seen = 0;
+    struct snapshot_record record;
+    for (size_t at = sizeof(struct snapshot_header); at + sizeof record <= size;
+         at += sizeof record + record.size) {
+        memcpy(&record, bytes + at, sizeof record);
+        if (record.type == type && at + sizeof record + record.size <= size &&
+            rand_r(seed) % ++seen == 0)
+            picked = at;
+    }
+    return picked;
+}
+
+/* Most blind changes break the file's outline and never reach the analyses, so most of these stay
+ * within one record and keep its size right. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned seed)
+{
+    size_t at = pick_record(bytes, size, (uint32_t)rand_r(&seed) % SNAPSHOT_FAILURE, &seed);
+    if (!at || size >= most)
+        return LLVMFuzzerMutate(bytes, size, most);
+    struct snapshot_record record;
+    memcpy(&record, bytes + at, sizeof record);
+    uint8_t *content = bytes + at + sizeof record;
+    size_t rest = size - at - sizeof record - record.size;
+    uint8_t *parked = memmove(bytes + most - rest, content + record.size, rest);
+    record.size = (uint32_t)LLVMFuzzerMutate(content, record.size, (size_t)(parked - content));
+    memmove(content + record.size, parked, rest);
+    memcpy(bytes + at, &record, sizeof record);
+    return at + sizeof record + record.size + rest;
+}
 
 /* Each flag that names a file to write is given `output`. */
 static void run(const struct subcommand *subcommand, const char *path, const char *operand,
