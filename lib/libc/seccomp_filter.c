@@ -4,6 +4,7 @@
 #include "libc/seccomp_filter.h"
 
 #include "arch/syscall.h"
+#include "base/options.h"
 
 #include <linux/seccomp.h>
 #include <string.h>
@@ -44,6 +45,24 @@ static const uint16_t collector_calls[] = {
     SYS_tgkill,
     SYS_dup3,
 };
+
+/* Those that snapshots add, under the options that ask for them. */
+static const uint16_t snapshot_calls[] = { SYS_write,      SYS_getppid,  SYS_getcwd,
+                                           SYS_readlinkat, SYS_unlinkat, SYS_renameat };
+static const uint16_t listener_calls[] = { SYS_close_range,
+                                           SYS_signalfd4,
+                                           SYS_socket,
+                                           SYS_bind,
+                                           SYS_listen,
+                                           SYS_accept4,
+                                           SYS_ppoll,
+                                           SYS_getsockopt,
+                                           SYS_setsockopt,
+                                           SYS_getresuid,
+                                           SYS_prctl,
+                                           SYS_pidfd_open,
+                                           SYS_pidfd_send_signal,
+                                           SYS_wait4 };
 
 /* What the accumulator may hold on reaching an instruction. None of them means unreachable. */
 enum { HOLDS_NUMBER = 1, HOLDS_ARCHITECTURE = 2, HOLDS_UNKNOWN = 4 };
@@ -130,15 +149,24 @@ static bool threatens(const struct sock_filter *code, struct walk *walk)
     return false;
 }
 
+static bool threatens_any(const struct sock_filter *code, struct walk *walk, const uint16_t *calls,
+                          size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        walk->number = calls[index];
+        if (threatens(code, walk))
+            return true;
+    }
+    return false;
+}
+
 bool seccomp_filter_threatens_collector(const struct sock_filter *code, size_t length)
 {
     if (length > BPF_MAXINSNS)
         return false; /* the kernel refuses it */
     struct walk walk = { .length = length };
-    for (size_t index = 0; index < COUNT_OF(collector_calls); index++) {
-        walk.number = collector_calls[index];
-        if (threatens(code, &walk))
-            return true;
-    }
-    return false;
+    return threatens_any(code, &walk, collector_calls, COUNT_OF(collector_calls)) ||
+           ((options.snapshot[0] || options.listen) &&
+            threatens_any(code, &walk, snapshot_calls, COUNT_OF(snapshot_calls))) ||
+           (options.listen && threatens_any(code, &walk, listener_calls, COUNT_OF(listener_calls)));
 }

@@ -168,8 +168,10 @@ static void serve(unsigned index)
 /* The caller may be stopped as it waits, but the new thread must start with that signal blocked. */
 static void start(void)
 {
-    address_length = snapshot_address(&address, namespace_at("/proc/thread-self/ns/pid"),
-                                      (pid_t)raw_syscall(SYS_getpid));
+    static uint64_t space; /* kept for a process that has left /proc behind */
+    uint64_t found = namespace_at("/proc/thread-self/ns/pid");
+    space = found ? found : space;
+    address_length = snapshot_address(&address, space, (pid_t)raw_syscall(SYS_getpid));
     outcome = STARTING;
     uint64_t mask = signal_mask_block_all();
     thread = listener_thread_start(serve);

@@ -52,6 +52,8 @@ static _Atomic int *fork_witness;
 static long own_id;
 static bool options_are_provisional; /* they were read before there was an environment */
 
+static bool has_loaded; /* the constructor has run */
+
 static THREAD_LOCAL bool fork_takes_locks;
 static uint64_t mask_before_fork; /* guarded by the locks that the forking thread holds */
 
@@ -97,6 +99,8 @@ static void apply_options(void)
 {
     options_are_provisional = !environ;
     options_load();
+    /* Valgrind cannot give a thread descriptors of its own. */
+    options.listen &= !RUNNING_ON_VALGRIND;
     bool is_checked = RUNNING_ON_VALGRIND || options.audit[0];
     process.records = !is_checked && (options.snapshot[0] || options.sample);
     process.observed = is_checked || process.records;
@@ -232,7 +236,8 @@ static void after_fork_in_child(void)
         backtrace_after_fork(true);
     become_child(thread_own_heap());
     declare_ready();
-    listener_resume();
+    if (has_loaded)
+        listener_resume();
     signal_mask_restore(mask);
 }
 
@@ -269,6 +274,7 @@ __attribute__((constructor)) static void at_load(void)
     if (wants_stacks())
         backtrace_load();
     final_snapshot_prepare();
+    has_loaded = true;
     listener_resume();
 }
 

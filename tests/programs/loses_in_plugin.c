@@ -1,0 +1,9 @@
+/* A library that loses a block of SIZE bytes, from a frame whose size depends on that. */
+#include <stdlib.h>
+
+void lose(void)
+{
+    void *volatile frame[SIZE];
+    frame[0] = malloc(SIZE);
+    frame[0] = NULL;
+}
