@@ -24,7 +24,7 @@ static void attach(const int *disables)
     dead_stacks_trust();
 }
 
-static bool is_limited(int resource)
+static bool is_limited(enum __rlimit_resource resource)
 {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;

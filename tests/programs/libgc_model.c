@@ -51,7 +51,7 @@ NOINLINE static void build(void)
         for (int edge = 0; edge < EDGES; edge++) {
             int target = random_below(&generator, 5) < 3
                              ? NONE
-                             : (id + NODES - 2 + random_below(&generator, 9)) % NODES;
+                             : (id + NODES - 2 + (int)random_below(&generator, 9)) % NODES;
             model[id].edges[edge] = target;
             nodes[id]->edges[edge] = target == NONE ? NULL : nodes[target];
         }
@@ -62,7 +62,7 @@ NOINLINE static void build(void)
             registrars[model[id].rule](nodes[id], finalize, NULL, NULL, NULL);
     }
     for (int i = 0; i < ROOTS; i++)
-        roots[i] = nodes[model_roots[i] = random_below(&generator, NODES)];
+        roots[i] = nodes[model_roots[i] = (int)random_below(&generator, NODES)];
     memset(nodes, 0, NODES * sizeof *nodes);
 }
 

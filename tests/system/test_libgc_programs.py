@@ -54,7 +54,7 @@ JOBS = {
     "w3m": ([*LIBGC_PROGRAMS["w3m"][:-1], "short.html"], "64K"),
     "neko": (["neko", "allocates.n", "10"], "256K"),
     "neko-threads": (["neko", "threads.n"], "128K"),
-    "poke": (["poke", "--no-init-file", "-L", "job.pk"], "512K"),
+    "poke": (["poke", "--no-init-file", "-L", "job.pk"], "256K"),
     "mmv": (["mmv", "-n", "files/*-*.txt", "files/#u2_#1.text"], "1K"),
 }
 
