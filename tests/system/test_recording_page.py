@@ -10,7 +10,7 @@ from selenium.webdriver.support.select import Select
 
 from pages import find, overflows, text, texts
 from recordings import SAMPLE, recording_text
-from support import assert_success, besom
+from support import BUILD, assert_success, besom, run
 
 LESSON = {
     # Steps 1 to 10.
@@ -243,3 +243,16 @@ def test_recording_with_no_steps_shows_an_empty_heap(browser, show):
     show(recording_text({}))
     control(browser, "play").click()
     assert (position(browser), text(browser, "#sentence")) == (0, "The heap is empty.")
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_page_ends_with_the_blocks_that_heap_lab_kept(browser, show, tmp_path, seed):
+    script = f"""preset eight\ncollect\npreset random {seed} 32\ncollect young\nauto 34
+        cycle 3\nnew 9\ncollect counts\ncycle 2\ncollect young\nnew\nshow\n"""
+    result = run(BUILD / "demos/heap-lab", "-o", tmp_path / "lab", input=script)
+    assert_success(result)
+    listed = [line.split()[:2] for line in result.stdout.rsplit("refers to\n")[-1].splitlines()]
+    show((tmp_path / "lab").read_text())
+    control(browser, "end").click()
+    for shape, age in [("square", "old"), ("circle", "young")]:
+        assert blocks(browser, shape) == [int(row[0]) for row in listed if row[1] == age] != []

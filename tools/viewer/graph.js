@@ -46,7 +46,8 @@ class Graph {
         this.masses = new Map();
         /** @type {Layout} */
         this.layout = {masses: [], springs: [], aspect: 1, heat: 0};
-        this.structure = "";
+        /** @type {Set<string>} a key for each node and spring of the layout */
+        this.structure = new Set();
         /** @type {{ node: GraphNode, element: SVGGElement, caption: SVGTextElement }[]} */
         this.nodes = [];
         /** @type {{ edge: GraphEdge, element: SVGGElement, bent: boolean }[]} */
@@ -144,19 +145,19 @@ class Graph {
         const pairs = new Map(
             edges.filter(({from, to}) => from !== to)
                 .map(({from, to}) => [`${Math.min(from, to)}-${Math.max(from, to)}`, [from, to]]));
-        const structure = `${ids} ${[...pairs.keys()].sort()}`;
-        if (structure === this.structure)
+        const parts = [...ids.map(String), ...pairs.keys()];
+        const kept = parts.filter(part => this.structure.has(part)).length;
+        if (kept === parts.length && kept === this.structure.size)
             return;
-        const mostlyNew = 2 * ids.filter(id => this.masses.has(id)).length < ids.length;
         const {width, height} = this.image.getBoundingClientRect();
-        this.structure = structure;
+        this.structure = new Set(parts);
         this.layout = {
             masses: ids.map(id => this.massOf(id)),
             springs: [...pairs.values()].map(pair => pair.map(id => this.massOf(id))),
             aspect: width / height || 1,
             heat: 0,
         };
-        if (mostlyNew)
+        if (kept < parts.length / 2)
             settleAfresh(this.layout);
         else
             this.warm(0.6);

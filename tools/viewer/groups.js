@@ -73,20 +73,19 @@ function rootCaption(name) {
     if (inFrame)
         return `${inFrame[1]}: ${inFrame[2]}`;
     return name.match(/`(.*)`/)?.[1] ??
-        name.replace(/^(the|an?) | \(.*|(?<=mapping.*) at 0x.*/g, "");
+        name.replace(/^(the|an?) | \(.*| at 0x.*|global at (?!0x)/g, "");
 }
 
 /**
  * @param {Group} group
- * @param {Group[]} drawn where one has the same name, the caller tells them apart if it fits
+ * @param {ReturnType<typeof siteLabel>[]} drawn where one has the same name, the caller tells them apart if it fits
  */
 function groupCaption(group, drawn) {
     const {name, calledBy} = groupLabel(group);
     if (group.root)
         return rootCaption(name);
     const [short, caller] = [name, calledBy ?? ""].map(each => each.replace(/(.)\(.*/, "$1"));
-    const hasTwin =
-        drawn.map(groupLabel).some(other => other.name === name && other.calledBy !== calledBy);
+    const hasTwin = drawn.some(other => other.name === name && other.calledBy !== calledBy);
     const long = `${short} ← ${caller}`;
     return hasTwin && caller && long.length <= GRAPH.captionLetters ? long : short;
 }
@@ -153,7 +152,7 @@ function linksToDraw(drawn) {
     const between = (/** @type {number[]} */[from, to]) => drawn.has(from) && drawn.has(to);
     const heaviest = snapshot.links.filter(between)
                          .sort((a, b) => b[2] - a[2])
-                         .slice(0, Math.max(30, drawn.size));
+                         .slice(0, Math.max(16, drawn.size / 2));
     const pairs = [...[...drawn].flatMap(id => routeTo(id).pairs).filter(between), ...heaviest];
     return [...new Map(pairs.map(([from, to]) => [`${from} ${to}`, {from, to}])).values()];
 }

@@ -81,15 +81,15 @@ function sizeBar(kind, fraction) {
 
 /**
  * Fills `list` with a row for each item that passes a filter, a few at a time.
- * @template {{ kind: string }} T
+ * @template {{ kind: string, stack: number[] }} T
  * @param {HTMLElement} list
  * @param {T[]} items
  * @param {string} noun
- * @param {(item: T) => string} textOf in lower case
+ * @param {CallFrame[]} frames
  * @param {(item: T, place: number) => HTMLElement} rowOf
  * @returns {HTMLElement[]} what goes above the list, and below it
  */
-function filteredList(list, items, noun, textOf, rowOf) {
+function filteredList(list, items, noun, frames, rowOf) {
     const words = html("input", {
         id: "filter",
         type: "search",
@@ -116,10 +116,11 @@ function filteredList(list, items, noun, textOf, rowOf) {
         return rows;
     };
     words.oninput = chooser.onchange = () => {
-        const wanted = words.value.toLowerCase().split(" ").filter(Boolean);
+        const wanted =
+            words.value.split(" ").filter(Boolean).map(word => stackMatcher(frames, word));
         matches = items.filter(
             item => [item.kind, ""].includes(chooser.value) &&
-                wanted.every(word => textOf(item).includes(word)));
+                wanted.every(isIn => isIn(item.stack)));
         list.replaceChildren();
         showMore();
     };

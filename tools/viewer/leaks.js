@@ -63,8 +63,7 @@ function siteRow(site, place) {
 
 function sitesCard() {
     const list = html("div", {id: "sites"});
-    const [filters, more] = filteredList(
-        list, leaks.sites, "site", site => searchText(framesOfSite(site), site.allocator), siteRow);
+    const [filters, more] = filteredList(list, leaks.sites, "site", leaks.frames, siteRow);
     return html(
         "section", {class: "card wide"},
         html("header", {}, html("h2", {}, "Where the leaks were allocated"), filters), list, more);

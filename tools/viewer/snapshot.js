@@ -9,6 +9,7 @@ function drawGroups(graph, room, chosen) {
     const route = routeTo(chosen);
     const drawn = new Set([chosen, ...route.ids, ...groupsToDraw(room)]);
     const largest = Math.max(1, ...groupsInOrder.map(group => group.bytes));
+    const labels = [...drawn].map(id => groupLabel(snapshot.groups[id]));
     const nodes = [...drawn].map(id => {
         const group = snapshot.groups[id];
         const {shape, tags = []} = /** @type {Look} */ (KINDS[group.kind].look);
@@ -25,7 +26,7 @@ function drawGroups(graph, room, chosen) {
                 ]
             },
             radius: group.root ? 11 : 9 + 17 * Math.sqrt(group.bytes / largest),
-            caption: groupCaption(group, [...drawn].map(each => snapshot.groups[each])),
+            caption: groupCaption(group, labels),
             description:
                 `${KINDS[group.kind].name}: ${`${name} ${place}`.trim()}, ${describeAmount(group)}`,
         };
@@ -36,7 +37,7 @@ function drawGroups(graph, room, chosen) {
         const tags =
             [kinds.every(kind => kind === "cycle") ? "cycle" :
                  kinds[1] === "indirect"           ? "indirect" :
-                                                     "plain"];
+                                                     "reachable"];
         return {from, to, tags: [...tags, ...lit.has(`${from},${to}`) ? ["chosen"] : []]};
     });
     graph.show(nodes, edges);
@@ -136,22 +137,20 @@ function groupDetails(id, choose) {
 function groupsCard(choose) {
     const largest = Math.max(...groupsInOrder.map(group => group.bytes));
     const body = html("tbody", {id: "groups"});
-    const [filters, more] = filteredList(
-        body, groupsInOrder, "group",
-        group => searchText(framesOfGroup(group), groupLabel(group).name), group => {
-            const about = isEstimate(group) ? "≈ " : "";
-            return html(
-                "tr", {},
-                html(
-                    "td", {class: "name"}, groupButton(snapshot.groups.indexOf(group), choose), " ",
-                    html("span", {class: "note"}, groupLabel(group).place)),
-                html("td", {class: "state"}, KINDS[group.kind].name),
-                html("td", {class: "number"}, about + formatCount(group.blocks)),
-                html("td", {class: "number"}, about + formatSize(group.bytes)),
-                html(
-                    "td", {class: "share", "aria-hidden": "true"},
-                    sizeBar(group.kind, group.bytes / largest)));
-        });
+    const [filters, more] = filteredList(body, groupsInOrder, "group", snapshot.frames, group => {
+        const about = isEstimate(group) ? "≈ " : "";
+        return html(
+            "tr", {},
+            html(
+                "td", {class: "name"}, groupButton(snapshot.groups.indexOf(group), choose), " ",
+                html("span", {class: "note"}, groupLabel(group).place)),
+            html("td", {class: "state"}, KINDS[group.kind].name),
+            html("td", {class: "number"}, about + formatCount(group.blocks)),
+            html("td", {class: "number"}, about + formatSize(group.bytes)),
+            html(
+                "td", {class: "share", "aria-hidden": "true"},
+                sizeBar(group.kind, group.bytes / largest)));
+    });
     const columns = {"Site": "", "Kind": "", "Blocks": "number", "Size": "number", "": "share"};
     return html(
         "section", {class: "card wide"}, html("header", {}, html("h2", {}, "All groups"), filters),
@@ -206,7 +205,7 @@ function showSnapshot() {
     const room = html(
         "select", {id: "room", "aria-label": "How many groups to draw"},
         ...GRAPH_SIZES.map(size => html("option", {value: size}, `Draw the largest ${size}`)));
-    room.hidden = snapshot.groups.length <= GRAPH_SIZES[0];
+    room.hidden = groupsToDraw(GRAPH_SIZES[0]).size === groupsToDraw(Infinity).size;
     let chosen = snapshot.groups.indexOf(groupsInOrder[0]);
     /** @type {Chooser} */
     const choose = id => {

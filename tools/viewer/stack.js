@@ -59,13 +59,15 @@ function siteLabel(frames) {
 }
 
 /**
- * @param {CallFrame[]} frames
- * @param {string} more
- * @returns {string} what a filter looks in
+ * @param {CallFrame[]} frames all of the page's
+ * @param {string} word
+ * @returns {(stack: number[]) => boolean} whether a stack has the word, in any case
  */
-function searchText(frames, more) {
-    const lines = frames.map(frame => `${frameName(frame)} ${framePlace(frame)} ${frame.module}`);
-    return [more, ...lines].join("\n").toLowerCase();
+function stackMatcher(frames, word) {
+    const mentions = frames.map(
+        frame => `${frameName(frame)} ${framePlace(frame)} ${frame.module}`.toLowerCase().includes(
+            word.toLowerCase()));
+    return stack => stack.some(place => mentions[place]);
 }
 
 /**
