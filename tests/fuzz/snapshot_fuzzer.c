@@ -1,7 +1,7 @@
 /* A snapshot goes through each subcommand that reads one. */
 #include "fuzzer.h"
 
-#include "base/snapshot_format.h"
+#include "snapshot.h"
 #include "subcommand.h"
 #include "support.h"
 
@@ -64,6 +64,20 @@ static void run(const struct subcommand *subcommand, const char *path, const cha
     REQUIRE(status == EXIT_SUCCESS || status == EXIT_LEAKS);
 }
 
+static void ask_why_of_a_block(const char *path)
+{
+    struct call_stacks names = { .symbols = symbols_new() };
+    struct snapshot snapshot;
+    snapshot_load(&snapshot, &names, path);
+    if (snapshot.block_count) {
+        char *address = text_format("%#lx", snapshot.addresses[snapshot.block_count / 2]);
+        run(&why_subcommand, path, address, NULL);
+        free(address);
+    }
+    snapshot_free(&snapshot);
+    call_stacks_free(&names);
+}
+
 void fuzz_file(const char *path)
 {
     char output[32];
@@ -73,6 +87,7 @@ void fuzz_file(const char *path)
     run(&leaks_subcommand, path, path, output);
     run(&diff_subcommand, path, path, output);
     run(&view_subcommand, path, NULL, output);
+    ask_why_of_a_block(path);
     may_refuse = true;
     run(&why_subcommand, path, "malloc", output);
 }
