@@ -9,9 +9,10 @@
 
 #include <cmocka.h>
 
-enum { NODES_MOST = 40, EDGES_EACH_MOST = 4, ROUNDS = 3000, FAR = 1000 };
+enum { NODES_MOST = 60, EDGES_EACH_MOST = 4, ROUNDS = 2000, FAR = 1000 };
 
 static uint32_t first_edge[NODES_MOST + 1], targets[NODES_MOST * EDGES_EACH_MOST];
+static uint32_t queue[NODES_MOST];
 static struct graph graph = { 0, first_edge, targets };
 static struct generator generator;
 
@@ -76,7 +77,7 @@ static void paths_are_real_and_shortest(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
         uint32_t start = make_graph();
-        uint32_t *parents = graph_shortest_paths(&graph, start);
+        uint32_t *parents = graph_shortest_paths(&graph, start, queue);
         measure(0);
         distances[start][start] = 0;
         for (uint32_t node = 0; node < graph.node_count; node++) {
@@ -84,6 +85,8 @@ static void paths_are_real_and_shortest(void **state)
             for (uint32_t at = node; length < FAR && at != start; at = parents[at], length++)
                 assert_true(has_edge(parents[at], at));
             assert_int_equal(length, distances[start][node]);
+            if (node && queue[node] != NO_NODE)
+                assert_true(distances[start][queue[node - 1]] <= distances[start][queue[node]]);
         }
         free(parents);
     }
@@ -106,7 +109,7 @@ static void each_node_gets_the_kind_that_its_definition_gives(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
         uint32_t start = make_graph();
-        uint32_t *parents = graph_shortest_paths(&graph, start);
+        uint32_t *parents = graph_shortest_paths(&graph, start, queue);
         uint8_t *kinds = graph_classify(&graph, parents);
         measure(0);
         for (uint32_t node = 0; node < graph.node_count; node++)
@@ -164,7 +167,7 @@ static void labels_spread_from_a_nearest_seed_and_stop_at_closed_nodes(void **st
 static void a_ring_of_a_million_nodes_overflows_no_stack(void **state)
 {
     enum { COUNT = 1000000 };
-    static uint32_t firsts[COUNT + 1], nexts[COUNT];
+    static uint32_t firsts[COUNT + 1], nexts[COUNT], order[COUNT];
     static uint64_t weights[COUNT];
     struct graph ring = { COUNT, firsts, nexts };
     for (uint32_t node = 0; node < COUNT; node++) {
@@ -176,7 +179,7 @@ static void a_ring_of_a_million_nodes_overflows_no_stack(void **state)
     assert_int_equal(weights[1], COUNT - 1);
     assert_int_equal(weights[COUNT - 1], 1);
     firsts[0] = 1;
-    uint32_t *parents = graph_shortest_paths(&ring, 0);
+    uint32_t *parents = graph_shortest_paths(&ring, 0, order);
     uint8_t *kinds = graph_classify(&ring, parents);
     assert_int_equal(kinds[1], NODE_CYCLE);
     assert_memory_equal(kinds + 1, kinds + 2, COUNT - 2);

@@ -16,10 +16,10 @@ static void prefetch_edges(const struct graph *graph, const uint32_t *queue, siz
     }
 }
 
-uint32_t *graph_shortest_paths(const struct graph *graph, uint32_t start)
+uint32_t *graph_shortest_paths(const struct graph *graph, uint32_t start, uint32_t *queue)
 {
     uint32_t *parents = array_new(graph->node_count, sizeof *parents);
-    uint32_t *queue = array_new(graph->node_count, sizeof *queue);
+    memset(queue, 0xff, graph->node_count * sizeof *queue);
     memset(parents, 0xff, graph->node_count * sizeof *parents);
     queue[0] = parents[start] = start;
     for (size_t head = 0, tail = 1; head < tail; head++) {
@@ -33,7 +33,6 @@ uint32_t *graph_shortest_paths(const struct graph *graph, uint32_t start)
             }
         }
     }
-    free(queue);
     return parents;
 }
 

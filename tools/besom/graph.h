@@ -15,8 +15,10 @@ struct graph {
     uint32_t *targets;
 };
 
-/* The node before each on a shortest path from `start`, which is its own; NO_NODE if none. */
-uint32_t *graph_shortest_paths(const struct graph *graph, uint32_t start);
+/* The node before each on a shortest path from `start`, which is its own; NO_NODE if none.
+ * Fills `queue` with the nodes that have one, the nearest first, and then NO_NODE if there is room.
+ */
+uint32_t *graph_shortest_paths(const struct graph *graph, uint32_t start, uint32_t *queue);
 
 /* Spreads labels along the edges: each node labelled 0 that a seed leads to, through other such
  * nodes, gets the label of a nearest seed. A seed is a node with a label other than 0 and NO_NODE,

@@ -1,5 +1,6 @@
-/* Dominators by Lengauer and Tarjan's algorithm with path compression. Its simpler relatives take
- * quadratic time on a common heap: a long list whose members are also in a table.
+/* Dominators by Lengauer and Tarjan's algorithm, in its form with balanced trees. Its simpler
+ * relatives take quadratic time on a common heap, a long list whose members are also in a table,
+ * or spend seconds on cache misses in a tangled one.
  *
  * Nodes go by their number in a depth-first search, counted from 1, so that 0 is none. */
 #include "graph.h"
@@ -8,24 +9,43 @@
 
 #include <stdlib.h>
 
-enum { PREFETCH_DISTANCE = 16 };
+enum { PREFETCH_DISTANCE = 16, PREFETCH_EDGES_MOST = 8 };
 
-/* What the search for semidominators reads together. */
+struct label {
+    uint32_t semi; /* the least semidominator on some path */
+    uint32_t node; /* which has it */
+};
+
+/* The finished nodes form a forest. Each of its trees is kept as a chain of balanced subtrees. */
 struct link {
-    uint32_t ancestor;   /* in the forest of finished nodes; at first the parent in the search */
-    uint32_t least_semi; /* the least semidominator from here up to, but without, the ancestor */
-    uint32_t least_node; /* which has it */
-    uint32_t semi;
+    uint32_t ancestor;  /* 0 for the root of a subtree */
+    struct label label; /* of the path up to the ancestor */
+};
+
+struct vertex {
+    uint32_t node, parent, semi, dominator;
+    uint32_t waiting; /* heads the list, through `dominator`, of those whose `semi` this is */
+    uint32_t next,
+        size; /* for the root of a subtree: the next in its chain, and the paper's size */
 };
 
 struct dominators {
     uint32_t count;
-    uint32_t *nodes; /* by number, like the rest */
-    struct link *links;
+    struct vertex *vertices;
+    struct link *links;               /* apart, because they are read at random */
     uint32_t *first_source, *sources; /* the edges, reversed */
-    uint32_t *immediate;
     uint32_t *stack;
 };
+
+static void prefetch_targets(const struct graph *graph, const uint32_t *numbers, uint32_t node)
+{
+    uint32_t first = graph->first_edge[node];
+    size_t count = size_min(graph->first_edge[node + 1] - first, PREFETCH_EDGES_MOST);
+    for (size_t index = 0; index < count; index++) {
+        __builtin_prefetch(&numbers[graph->targets[first + index]]);
+        __builtin_prefetch(&graph->first_edge[graph->targets[first + index]]);
+    }
+}
 
 /* Returns each node's number. */
 static uint32_t *number_nodes(struct dominators *tree, const struct graph *graph, uint32_t start)
@@ -38,115 +58,168 @@ static uint32_t *number_nodes(struct dominators *tree, const struct graph *graph
     for (uint32_t node = start;;) {
         if (!numbers[node]) {
             uint32_t number = numbers[node] = ++tree->count;
-            tree->nodes[number] = node;
-            tree->links[number].ancestor = path[depth].number;
+            tree->vertices[number] =
+                (struct vertex){ .node = node, .parent = path[depth].number, .size = 1 };
+            tree->links[number].label = (struct label){ number, number };
             path[++depth] =
                 (struct step){ number, graph->first_edge[node], graph->first_edge[node + 1] };
+            prefetch_targets(graph, numbers, node);
         }
         while (depth && path[depth].next_edge == path[depth].end_edge)
             depth--;
         if (!depth)
             break;
         node = graph->targets[path[depth].next_edge++];
-        __builtin_prefetch(&graph->first_edge[node]);
     }
     free(path);
     return numbers;
 }
 
+/* Each loop has one access at random, so that the processor can overlap many of them. */
 static void reverse_edges(struct dominators *tree, const struct graph *graph,
                           const uint32_t *numbers)
 {
+    size_t edge_count = graph->first_edge[graph->node_count];
+    uint32_t *places = array_new(edge_count, sizeof *places);
     uint32_t *ends = tree->first_source = array_new(tree->count + (size_t)2, sizeof *ends);
     for (uint32_t node = 0; node < graph->node_count; node++) {
-        uint32_t end = numbers[node] ? graph->first_edge[node + 1] : 0;
-        for (uint32_t edge = graph->first_edge[node]; edge < end; edge++)
-            ends[numbers[graph->targets[edge]]]++;
+        for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1]; edge++)
+            places[edge] = numbers[node] ? numbers[graph->targets[edge]] : 0;
     }
+    for (size_t edge = 0; edge < edge_count; edge++)
+        ends[places[edge]]++;
     for (uint32_t number = 1; number <= tree->count + 1; number++)
         ends[number] += ends[number - 1];
-    tree->sources = array_new(ends[tree->count] + (size_t)1, sizeof *tree->sources);
+    for (size_t edge = 0; edge < edge_count; edge++)
+        places[edge] = --ends[places[edge]];
+    tree->sources = array_new(edge_count, sizeof *tree->sources);
     for (uint32_t node = 0; node < graph->node_count; node++) {
-        uint32_t end = numbers[node] ? graph->first_edge[node + 1] : 0;
-        for (uint32_t edge = graph->first_edge[node]; edge < end; edge++)
-            tree->sources[--ends[numbers[graph->targets[edge]]]] = numbers[node];
+        for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1]; edge++)
+            tree->sources[places[edge]] = numbers[node];
     }
+    free(places);
 }
 
-/* The node's link, once it reaches past all the nodes above `limit`, which are the finished ones.
- */
-static const struct link *compress(struct dominators *tree, uint32_t number, uint32_t limit)
+static struct label least_of(struct label first, struct label second)
+{
+    return second.semi < first.semi ? second : first;
+}
+
+/* The label of the path from a finished node up to its tree's root, which it also compresses. */
+static struct label evaluate(struct dominators *tree, uint32_t number)
 {
     size_t depth = 0;
-    const struct link *above = &tree->links[number];
-    for (; above->ancestor > limit; above = &tree->links[number = above->ancestor])
+    for (; tree->links[number].ancestor; number = tree->links[number].ancestor)
         tree->stack[depth++] = number;
+    struct label label = { NO_NODE, 0 };
     while (depth) {
         struct link *link = &tree->links[tree->stack[--depth]];
-        link->ancestor = above->ancestor;
-        if (above->least_semi < link->least_semi) {
-            link->least_semi = above->least_semi;
-            link->least_node = above->least_node;
-        }
-        above = link;
+        label = least_of(link->label, label);
+        *link = (struct link){ number, label };
     }
-    return above;
+    return least_of(label, tree->links[number].label);
+}
+
+/* Merges the subtrees at the start of a node's chain whose labels its own supersedes. */
+static uint32_t merge_chain(struct dominators *tree, uint32_t number)
+{
+    struct vertex *vertices = tree->vertices;
+    struct label label = { vertices[number].semi, number };
+    uint32_t root = number;
+    for (uint32_t next; label.semi < tree->links[next = vertices[root].next].label.semi;) {
+        uint32_t after = vertices[next].next;
+        if ((uint64_t)vertices[root].size + vertices[after].size >= 2UL * vertices[next].size) {
+            tree->links[next].ancestor = root;
+            vertices[root].next = after;
+        } else {
+            vertices[next].size = vertices[root].size;
+            root = tree->links[root].ancestor = next;
+        }
+    }
+    tree->links[number].label = tree->links[root].label = label;
+    return root;
+}
+
+static void link_to_parent(struct dominators *tree, uint32_t number)
+{
+    struct vertex *vertex = &tree->vertices[number];
+    struct vertex *parent = &tree->vertices[vertex->parent];
+    uint32_t shorter = merge_chain(tree, number);
+    parent->size += vertex->size;
+    if (parent->size < 2UL * vertex->size) {
+        uint32_t longer = shorter;
+        shorter = parent->next;
+        parent->next = longer;
+    }
+    for (; shorter; shorter = tree->vertices[shorter].next)
+        tree->links[shorter].ancestor = vertex->parent;
+}
+
+static void prefetch_links(const struct dominators *tree, uint32_t edge)
+{
+    if (edge >= 2 * PREFETCH_DISTANCE) {
+        uint32_t nearer = tree->sources[edge - PREFETCH_DISTANCE];
+        __builtin_prefetch(&tree->links[tree->sources[edge - 2 * PREFETCH_DISTANCE]]);
+        __builtin_prefetch(&tree->links[tree->links[nearer].ancestor]);
+    }
 }
 
 static uint32_t find_semidominator(struct dominators *tree, uint32_t number)
 {
     uint32_t semi = number;
     for (uint32_t edge = tree->first_source[number + 1]; edge-- > tree->first_source[number];) {
-        if (edge >= PREFETCH_DISTANCE)
-            __builtin_prefetch(&tree->links[tree->sources[edge - PREFETCH_DISTANCE]]);
+        prefetch_links(tree, edge);
         uint32_t source = tree->sources[edge];
-        uint32_t found = source <= number ? source : compress(tree, source, number)->least_semi;
+        uint32_t found = source <= number ? source : evaluate(tree, source).semi;
         semi = found < semi ? found : semi;
     }
     return semi;
 }
 
-/* Until a node's entry in `immediate` is set, it links the nodes with the same semidominator. */
+/* Gives each its dominator, or a node that has the same one. */
+static void settle_waiting(struct dominators *tree, uint32_t number)
+{
+    for (uint32_t member = tree->vertices[number].waiting, next; member; member = next) {
+        struct label least = evaluate(tree, member);
+        next = tree->vertices[member].dominator;
+        tree->vertices[member].dominator = least.semi < number ? least.node : number;
+    }
+}
+
 static void find_dominators(struct dominators *tree)
 {
-    uint32_t *waiting = array_new(tree->count + (size_t)1, sizeof *waiting);
-    for (uint32_t number = tree->count; number; number--) {
-        for (uint32_t member = waiting[number], next; member; member = next) {
-            const struct link *link = compress(tree, member, number);
-            next = tree->immediate[member];
-            tree->immediate[member] = link->least_semi < number ? link->least_node : number;
-        }
-        uint32_t semi = find_semidominator(tree, number);
-        tree->links[number] = (struct link){ tree->links[number].ancestor, semi, number, semi };
-        tree->immediate[number] = waiting[semi];
-        waiting[semi] = number;
+    struct vertex *vertices = tree->vertices;
+    for (uint32_t number = tree->count; number > 1; number--) {
+        settle_waiting(tree, number);
+        uint32_t semi = vertices[number].semi = find_semidominator(tree, number);
+        vertices[number].dominator = vertices[semi].waiting;
+        vertices[semi].waiting = number;
+        link_to_parent(tree, number);
     }
-    for (uint32_t number = 2; number <= tree->count; number++) {
-        if (tree->immediate[number] != tree->links[number].semi)
-            tree->immediate[number] = tree->immediate[tree->immediate[number]];
+    settle_waiting(tree, 1);
+    for (struct vertex *vertex = vertices + 2; vertex <= vertices + tree->count; vertex++) {
+        if (vertex->dominator != vertex->semi)
+            vertex->dominator = vertices[vertex->dominator].dominator;
     }
-    free(waiting);
 }
 
 void graph_retain(const struct graph *graph, uint32_t start, uint64_t *weights)
 {
     size_t room = graph->node_count + (size_t)1;
     struct dominators tree = {
-        .nodes = array_new(room, sizeof *tree.nodes),
+        .vertices = array_new(room, sizeof *tree.vertices),
         .links = array_new(room, sizeof *tree.links),
-        .immediate = array_new(room, sizeof *tree.immediate),
         .stack = array_new(room, sizeof *tree.stack),
     };
     uint32_t *numbers = number_nodes(&tree, graph, start);
     reverse_edges(&tree, graph, numbers);
     free(numbers);
     find_dominators(&tree);
-    for (uint32_t number = tree.count; number > 1; number--)
-        weights[tree.nodes[tree.immediate[number]]] += weights[tree.nodes[number]];
-    free(tree.nodes);
+    for (const struct vertex *vertex = tree.vertices + tree.count; vertex->parent; vertex--)
+        weights[tree.vertices[vertex->dominator].node] += weights[vertex->node];
+    free(tree.vertices);
     free(tree.links);
     free(tree.first_source);
     free(tree.sources);
-    free(tree.immediate);
     free(tree.stack);
 }

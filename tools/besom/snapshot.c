@@ -10,7 +10,9 @@
 void snapshot_analyse(struct snapshot *snapshot)
 {
     progress_step("following the pointers among %u blocks", snapshot->block_count);
-    snapshot->parents = graph_shortest_paths(&snapshot->graph, snapshot->block_count);
+    snapshot->nearest_first = array_new(snapshot->graph.node_count, sizeof(uint32_t));
+    snapshot->parents =
+        graph_shortest_paths(&snapshot->graph, snapshot->block_count, snapshot->nearest_first);
     progress_step("looking for cycles among the lost blocks");
     snapshot->kinds = graph_classify(&snapshot->graph, snapshot->parents);
 }
@@ -31,6 +33,7 @@ void snapshot_free(struct snapshot *snapshot)
         snapshot->stack_numbers,    snapshot->roots,
         snapshot->graph.first_edge, snapshot->graph.targets,
         snapshot->parents,          snapshot->kinds,
+        snapshot->nearest_first,
     };
     for (size_t index = 0; index < COUNT_OF(arrays); index++)
         free(arrays[index]);

@@ -58,7 +58,7 @@ struct snapshot {
     struct graph graph;
 
     /* From snapshot_analyse, for each node: see graph_shortest_paths and graph_classify. */
-    uint32_t *parents;
+    uint32_t *parents, *nearest_first;
     uint8_t *kinds;
 };
 

@@ -13,7 +13,7 @@ enum { STEPS_AT_EACH_END = 12 };
 /* Where a block's shortest path starts. */
 struct origin {
     uint32_t root;
-    uint32_t depth; /* 1 if the root points to the block itself; 0 if not yet known */
+    uint32_t depth; /* 1 if the root points to the block itself */
 };
 
 struct named_holder {
@@ -21,16 +21,19 @@ struct named_holder {
     uint64_t key[3];
 };
 
-static struct origin origin_of(const struct snapshot *snapshot, struct origin *origins,
-                               uint32_t block)
+static struct origin *find_origins(const struct snapshot *snapshot)
 {
-    uint32_t known = block;
-    uint32_t steps = 0;
-    for (; !origins[known].depth; steps++)
-        known = snapshot->parents[known];
-    for (uint32_t at = block; steps; steps--, at = snapshot->parents[at])
-        origins[at] = (struct origin){ origins[known].root, origins[known].depth + steps };
-    return origins[block];
+    struct origin *origins = array_new(snapshot->block_count, sizeof *origins);
+    for (uint32_t root = snapshot->root_count; root--;)
+        origins[snapshot->roots[root].block] = (struct origin){ root, 1 };
+    const uint32_t *end = snapshot->nearest_first + snapshot->graph.node_count;
+    for (const uint32_t *block = snapshot->nearest_first + 1; block < end && *block != NO_NODE;
+         block++) {
+        uint32_t parent = snapshot->parents[*block];
+        if (parent != snapshot->block_count)
+            origins[*block] = (struct origin){ origins[parent].root, origins[parent].depth + 1 };
+    }
+    return origins;
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -75,16 +78,14 @@ static void keep_item(void *item)
 
 struct holders holders_find(const struct snapshot *snapshot, const bool *chosen)
 {
-    struct origin *origins = array_new(snapshot->block_count, sizeof *origins);
-    for (uint32_t root = snapshot->root_count; root--;)
-        origins[snapshot->roots[root].block] = (struct origin){ root, 1 };
+    struct origin *origins = find_origins(snapshot);
     struct holder **by_root = array_new(snapshot->root_count, sizeof *by_root);
     struct holders holders = { 0 };
     void *index = NULL;
     for (uint32_t block = 0; block < snapshot->block_count; block++) {
         if (!chosen[block] || snapshot->kinds[block] != NODE_REACHABLE)
             continue;
-        struct origin origin = origin_of(snapshot, origins, block);
+        struct origin origin = origins[block];
         const struct snapshot_root *root = &snapshot->roots[origin.root];
         if (!by_root[origin.root])
             by_root[origin.root] = holder_of(snapshot, &holders, &index, root);
