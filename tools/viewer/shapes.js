@@ -30,7 +30,7 @@ const EMBLEMS = {
         [svg("circle", {class: "mark-sign", cx: 14, cy: 13, r: 7.5}),
          svg("path", {class: "tick-sign", d: "M10.5,13l2.5,3l4.5,-6"})],
     freed: () => [svg(
-        "path", {class: "free-sign", d: "M-15,-15l9,9M15,-15l-9,9M-15,15l9,-9M15,15l-9,-9"})],
+        "path", {class: "free-sign", d: "M-16,-16l8,8M16,-16l-8,8M-16,16l8,-8M16,16l-8,-8"})],
     cycle: () => [svg("path", {class: "cycle-sign", d: "M6,-4A7,7 0 1 0 7,2M7,-9v5.5h-5.5"})],
 };
 

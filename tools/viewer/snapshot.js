@@ -25,7 +25,7 @@ function drawGroups(graph, room, chosen) {
                                                  []
                 ]
             },
-            radius: group.root ? 11 : 9 + 17 * Math.sqrt(group.bytes / largest),
+            radius: group.root ? 11 : 9 + 13 * Math.sqrt(group.bytes / largest),
             caption: groupCaption(group, labels),
             description:
                 `${KINDS[group.kind].name}: ${`${name} ${place}`.trim()}, ${describeAmount(group)}`,
