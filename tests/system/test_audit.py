@@ -70,3 +70,8 @@ def test_report_says_how_much_was_checked(events, expected):
     result = audit_log(*({"event": event} for event in events), status=3)
     assert result.returncode == 3
     assert re.search(expected, result.stderr)
+
+
+def test_a_finding_shows_where_its_blocks_were_allocated():
+    pattern = r"later freed .*\n +#0 +\w+ at \S+hides_pointers.c:\d+"
+    assert re.search(pattern, audit("xor", 1000, 0).stderr)

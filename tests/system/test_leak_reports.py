@@ -226,7 +226,11 @@ def test_why_leaves_out_the_middle_of_a_long_path(tmp_path):
 
 @pytest.mark.parametrize(
     "block, expected",
-    [(0, "nothing points to it"), (1, "lost blocks point.*\n +0x10000000"), (3, "in a cycle")],
+    [
+        (0, "nothing points to it"),
+        (1, "lost blocks point.*\n +0x10000000"),
+        (3, "in a cycle.*\n +-> 0x10300000.*\n +-> 0x10400000.*\n +-> back to the first"),
+    ],
 )
 def test_why_says_how_a_block_is_lost(block, expected, tmp_path):
     assert re.search(expected, why(mixed_heap(), tmp_path, hex(address(block))))

@@ -72,14 +72,14 @@ def test_stack_has_inlined_frames_and_their_lines():
     assert functions(site)[:3] == ["node_new", "lose_list", "main"]
     for frame, text in zip(site["stack"], ["calloc(", "node_new(40", "take()"]):
         assert frame["file"] == str(source) and text in lines[frame["line"] - 1]
-    assert re.search(r"#0 +node_new at \S+leaks_in_steps.c:\d+ \(inlined\)", result.stderr)
+    assert re.search(r"#0 +node_new at \S*leaks_in_steps.c:\d+ \(inlined\)", result.stderr)
 
 
 def test_without_leaks_the_status_and_output_are_the_programs():
     result = leaks("--", program(), "cache", "mapping", "wait", "_exit")
     assert (result.returncode, result.stdout) == (3, f"{result.report['pid']}\n")
     assert result.stderr.startswith("besom leaks: no leaks in")
-    assert totals(result.report, "reachable") >= (200 * 72 + 88, 201)
+    assert totals(result.report, "reachable") == (200 * 72 + 88, 201)
 
 
 @pytest.mark.parametrize("ending", ["_exit", "close"])
@@ -116,6 +116,12 @@ def test_a_program_that_was_not_checked_does_not_pass():
     static = besom("leaks", "--", compile_program("leaks_in_steps", "-static"), "list")
     assert (killed.returncode, static.returncode) == (-signal.SIGKILL, 125)
     assert "not checked" in killed.stderr and "not checked" in static.stderr
+
+
+def test_a_killed_child_is_mentioned():
+    assert (
+        "1 child process was not checked" in besom("leaks", "--", program(), "fork", "die").stderr
+    )
 
 
 def test_children_are_followed_and_inherited_leaks_count_once():
@@ -206,7 +212,9 @@ def test_why_names_the_root(two_snapshots, function, expected):
 def test_diff_tells_a_leak_from_a_growing_cache(two_snapshots):
     text = besom("diff", *two_snapshots).stdout
     assert re.search(r"Lost: \+4000 bytes in \+100 blocks, .*/s.*\n.*\n.*lose_list", text)
-    assert re.search(r"reachable: \+14400 bytes in \+200 blocks, .*/s.*\n.*\n.*fill_cache", text)
+    assert re.search(
+        r"reachable: \+14400 bytes \(\+14.1 KiB\) in \+200 blocks, .*/s.*\n.*\n.*fill_cache", text
+    )
 
 
 def test_a_process_that_does_not_listen_is_unharmed_and_so_is_the_file(tmp_path):

@@ -3,9 +3,11 @@
 #include "support.h"
 #include "text.h"
 
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct frame_object {
     const struct frame *frame;
@@ -15,6 +17,11 @@ struct frame_object {
 static const char *or_empty(const char *text)
 {
     return text ? text : "";
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static int compare_text(const char *first, const char *second)
@@ -124,14 +131,24 @@ char *frame_name(const struct frame *frame)
     return text_format("%s+%#lx", basename(frame->module), frame->offset);
 }
 
+static const char *from_working_directory(const char *path)
+{
+    static char directory[PATH_MAX];
+    if (!*directory && !getcwd(directory, sizeof directory))
+        return path;
+    size_t length = strlen(directory);
+    return starts_with(path, directory) && path[length] == '/' ? path + length + 1 : path;
+}
+
 char *frame_describe(const struct frame *frame)
 {
     char *name = frame_name(frame);
     if (!frame->file && !(frame->function && frame->module))
         return name;
     char *description =
-        frame->file ? text_format("%s at %s:%u", name, frame->file, frame->line)
-                    : text_format("%s in %s+%#lx", name, basename(frame->module), frame->offset);
+        frame->file
+            ? text_format("%s at %s:%u", name, from_working_directory(frame->file), frame->line)
+            : text_format("%s in %s+%#lx", name, basename(frame->module), frame->offset);
     free(name);
     return description;
 }
@@ -152,11 +169,6 @@ void call_stack_print(const struct call_stack *stack, FILE *out)
         if (frame_is_main(frame))
             break;
     }
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static bool is_standard_library(const struct frame *frame)

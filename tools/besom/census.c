@@ -107,7 +107,7 @@ struct amount_label amount_label(struct amount amount)
 {
     struct amount_label label;
     char scaled[sizeof(struct label) + sizeof " ()"] = "";
-    if (amount.bytes >= 10 * KIB)
+    if (amount.bytes >= SCALED_BYTES_LEAST)
         snprintf(scaled, sizeof scaled, " (%s)", bytes_label((double)amount.bytes).text);
     snprintf(label.text, sizeof label.text, "%lu byte%s%s in %lu block%s", amount.bytes,
              plural(amount.bytes, "s"), scaled, amount.blocks, plural(amount.blocks, "s"));

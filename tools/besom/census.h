@@ -37,6 +37,9 @@ struct amount tally_estimate(const struct tally *tally);
  * the counts are estimates and still add up to the totals. */
 void census_share_out(struct census *census, const struct snapshot *snapshot);
 
+/* From here up, a size is also given in a larger unit. */
+enum { SCALED_BYTES_LEAST = 10 * KIB };
+
 /* "48000 bytes (46.9 KiB) in 1000 blocks". */
 struct amount_label {
     char text[96];

@@ -82,9 +82,13 @@ static void add_snapshot(struct diff *diff, struct call_stacks *names, const cha
 static void print_change(const struct diff *diff, const char *state, const struct change *change)
 {
     double bytes = (double)bytes_gained(change);
-    printf("%s: %+ld bytes in %+ld blocks", state, bytes_gained(change), blocks_gained(change));
+    char sign = bytes < 0 ? '-' : '+';
+    printf("%s: %+ld bytes", state, bytes_gained(change));
+    if (fabs(bytes) >= SCALED_BYTES_LEAST)
+        printf(" (%c%s)", sign, bytes_label(fabs(bytes)).text);
+    printf(" in %+ld blocks", blocks_gained(change));
     if (diff->seconds > 0)
-        printf(", %c%s/s", bytes < 0 ? '-' : '+', bytes_label(fabs(bytes) / diff->seconds).text);
+        printf(", %c%s/s", sign, bytes_label(fabs(bytes) / diff->seconds).text);
     printf("; now %s\n", amount_label(change->amounts[NEW]).text);
 }
 

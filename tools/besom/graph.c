@@ -8,6 +8,15 @@
 /* How far ahead in its queue a search asks for a node's edges. */
 enum { PREFETCH_DISTANCE = 16 };
 
+bool graph_has_edge(const struct graph *graph, uint32_t source, uint32_t target)
+{
+    for (uint32_t edge = graph->first_edge[source]; edge < graph->first_edge[source + 1]; edge++) {
+        if (graph->targets[edge] == target)
+            return true;
+    }
+    return false;
+}
+
 static void prefetch_edges(const struct graph *graph, const uint32_t *queue, size_t waiting)
 {
     if (waiting > PREFETCH_DISTANCE) {

@@ -15,6 +15,8 @@ struct graph {
     uint32_t *targets;
 };
 
+bool graph_has_edge(const struct graph *graph, uint32_t source, uint32_t target);
+
 /* The node before each on a shortest path from `start`, which is its own; NO_NODE if none.
  * Fills `queue` with the nodes that have one, the nearest first, and then NO_NODE if there is room.
  */

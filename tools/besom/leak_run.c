@@ -78,12 +78,23 @@ static int compare_age(const void *left, const void *right, void *first)
                    (unsigned)(*(const pid_t *)right - *(pid_t *)first));
 }
 
+/* A process makes its partial file as it starts. Returns whether it is all that the process left.
+ */
+static bool is_abandoned(const struct gathering *gathering, pid_t process, const char *suffix)
+{
+    char *path = path_of(gathering, process);
+    bool result = strcmp(suffix, SNAPSHOT_PARTIAL_SUFFIX) == 0 && access(path, F_OK) != 0;
+    free(path);
+    return result;
+}
+
 static struct processes list_snapshots(struct gathering *gathering)
 {
     DIR *directory = opendir(gathering->directory);
     if (!directory)
         FAIL_WITH_ERRNO("cannot read the snapshots in %s", gathering->directory);
     struct processes processes = { 0 };
+    size_t unchecked = 0;
     for (struct dirent *entry; (entry = readdir(directory));) {
         char *suffix;
         pid_t process = (pid_t)strtol(entry->d_name, &suffix, 10);
@@ -92,8 +103,13 @@ static struct processes list_snapshots(struct gathering *gathering)
             fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             S_ISREG(status.st_mode))
             ARRAY_APPEND(&processes, process);
+        unchecked +=
+            process != gathering->first_process && is_abandoned(gathering, process, suffix);
     }
     closedir(directory);
+    if (unchecked)
+        warnx("%zu child process%s not checked: killed, or replaced by a program without Besom",
+              unchecked, unchecked == 1 ? " was" : "es were");
     if (processes.count)
         qsort_r(processes.items, processes.count, sizeof *processes.items, compare_age,
                 &gathering->first_process);

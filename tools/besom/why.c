@@ -14,14 +14,16 @@ struct question {
     struct snapshot snapshot;
     bool *chosen; /* for each block */
     struct amount reachable, lost;
-    uint32_t first_lost;
+    uint32_t lost_example; /* one in a cycle, if any is */
 };
 
 static void choose(struct question *question, uint32_t block)
 {
-    bool is_lost = question->snapshot.kinds[block] != NODE_REACHABLE;
-    if (is_lost && !question->lost.blocks)
-        question->first_lost = block;
+    const uint8_t *kinds = question->snapshot.kinds;
+    bool is_lost = kinds[block] != NODE_REACHABLE;
+    bool is_first_cycle = kinds[block] == NODE_CYCLE && kinds[question->lost_example] != NODE_CYCLE;
+    if (is_lost && (!question->lost.blocks || is_first_cycle))
+        question->lost_example = block;
     question->chosen[block] = true;
     amount_add(is_lost ? &question->lost : &question->reachable,
                (struct amount){ 1, question->snapshot.sizes[block] });
@@ -83,8 +85,8 @@ static void explain_reachable(struct question *question)
         if (is_one)
             puts("\nThe shortest path to it:");
         else
-            printf("\nOne root holds %s. The shortest path to the nearest:\n",
-                   amount_label(holders.items[index]->held).text);
+            printf("\n%s root holds %s. The shortest path to the nearest:\n",
+                   index ? "Another" : "One", amount_label(holders.items[index]->held).text);
         holder_print_path(holders.items[index], &question->snapshot, retained);
     }
     size_t hidden = size_excess(holders.count, MOST_HOLDERS_SHOWN);
@@ -94,29 +96,22 @@ static void explain_reachable(struct question *question)
     holders_free(holders);
 }
 
-static uint32_t first_source_of(const struct graph *graph, uint32_t target)
-{
-    for (uint32_t node = 0; node < graph->node_count; node++) {
-        for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1]; edge++) {
-            if (graph->targets[edge] == target)
-                return node;
-        }
-    }
-    return NO_NODE;
-}
-
 static void explain_lost_block(struct snapshot *snapshot, uint32_t block)
 {
-    uint32_t source = first_source_of(&snapshot->graph, block);
-    if (source == NO_NODE) {
+    if (snapshot->kinds[block] == NODE_DIRECT) {
         puts("It is lost: no root leads to it, and nothing points to it.");
-        return;
+    } else if (snapshot->kinds[block] == NODE_CYCLE) {
+        puts("It is lost, in a cycle to which no root leads:");
+        cycle_print(snapshot, block);
+    } else {
+        uint32_t source = 0;
+        while (!graph_has_edge(&snapshot->graph, source, block))
+            source++;
+        char *origin = block_origin(snapshot, source);
+        puts("It is lost: no root leads to it. Only lost blocks point to it, such as");
+        text_print(stdout, "    %#lx, from %s\n", snapshot->addresses[source], origin);
+        free(origin);
     }
-    char *origin = block_origin(snapshot, source);
-    printf("It is lost%s: no root leads to it. Only lost blocks point to it, such as\n",
-           snapshot->kinds[block] == NODE_CYCLE ? ", in a cycle" : "");
-    text_print(stdout, "    %#lx, from %s\n", snapshot->addresses[source], origin);
-    free(origin);
 }
 
 static void explain_block(struct question *question, uint32_t block)
@@ -146,7 +141,11 @@ static void explain_function(struct question *question, const char *name)
     if (question->lost.blocks)
         printf("Lost, since no root leads there: %s, such as %#lx.\n",
                amount_label(question->lost).text,
-               question->snapshot.addresses[question->first_lost]);
+               question->snapshot.addresses[question->lost_example]);
+    if (question->lost.blocks && question->snapshot.kinds[question->lost_example] == NODE_CYCLE) {
+        puts("That one is in a cycle:");
+        cycle_print(&question->snapshot, question->lost_example);
+    }
     if (question->reachable.blocks)
         explain_reachable(question);
 }

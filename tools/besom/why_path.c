@@ -131,29 +131,53 @@ char *block_origin(struct snapshot *snapshot, uint32_t block)
 static void print_step(struct snapshot *snapshot, uint32_t block, const uint64_t *retained)
 {
     char *origin = block_origin(snapshot, block);
-    text_print(stdout, "    -> %#lx, %s, retaining %s, from %s\n", snapshot->addresses[block],
-               bytes_label((double)snapshot->sizes[block]).text,
-               bytes_label((double)retained[block]).text, origin);
+    printf("    -> %#lx, %s", snapshot->addresses[block],
+           bytes_label((double)snapshot->sizes[block]).text);
+    if (retained)
+        printf(", retaining %s", bytes_label((double)retained[block]).text);
+    text_print(stdout, ", from %s\n", origin);
     free(origin);
 }
 
-void holder_print_path(const struct holder *holder, struct snapshot *snapshot,
-                       const uint64_t *retained)
+static void print_path(struct snapshot *snapshot, const uint32_t *parents, uint32_t last,
+                       uint32_t length, const uint64_t *retained)
 {
-    uint32_t *path = array_new(holder->depth, sizeof *path);
-    for (uint32_t step = holder->depth, at = holder->nearest; step--; at = snapshot->parents[at])
-        path[step] = at;
-    char *name = snapshot_root_name(snapshot, holder->root);
-    text_print(stdout, "    %s%s\n", name,
-               holder->root->is_interior ? ", by a pointer into the block's middle" : "");
-    size_t skipped = size_excess(holder->depth, 2 * STEPS_AT_EACH_END);
-    for (size_t step = 0; step < holder->depth; step++) {
+    uint32_t *path = array_new(length, sizeof *path);
+    for (uint32_t step = length; step--; last = parents[last])
+        path[step] = last;
+    size_t skipped = size_excess(length, 2 * STEPS_AT_EACH_END);
+    for (size_t step = 0; step < length; step++) {
         if (step == STEPS_AT_EACH_END && skipped > 1) {
             printf("    -> %zu more blocks\n", skipped);
             step += skipped;
         }
         print_step(snapshot, path[step], retained);
     }
-    free(name);
     free(path);
+}
+
+void holder_print_path(const struct holder *holder, struct snapshot *snapshot,
+                       const uint64_t *retained)
+{
+    char *name = snapshot_root_name(snapshot, holder->root);
+    text_print(stdout, "    %s%s\n", name,
+               holder->root->is_interior ? ", by a pointer into the block's middle" : "");
+    free(name);
+    print_path(snapshot, snapshot->parents, holder->nearest, holder->depth, retained);
+}
+
+void cycle_print(struct snapshot *snapshot, uint32_t block)
+{
+    uint32_t *nearest_first = array_new(snapshot->graph.node_count, sizeof *nearest_first);
+    uint32_t *parents = graph_shortest_paths(&snapshot->graph, block, nearest_first);
+    const uint32_t *last = nearest_first;
+    while (!graph_has_edge(&snapshot->graph, *last, block))
+        last++;
+    uint32_t length = 1;
+    for (uint32_t at = *last; at != block; at = parents[at])
+        length++;
+    print_path(snapshot, parents, *last, length, NULL);
+    puts("    -> back to the first");
+    free(parents);
+    free(nearest_first);
 }

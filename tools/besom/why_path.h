@@ -25,6 +25,9 @@ void holders_free(struct holders holders);
 void holder_print_path(const struct holder *holder, struct snapshot *snapshot,
                        const uint64_t *retained);
 
+/* Prints the shortest way from a block that is in a cycle back to itself. */
+void cycle_print(struct snapshot *snapshot, uint32_t block);
+
 /* Where the block was allocated, on one line. The caller frees it. */
 char *block_origin(struct snapshot *snapshot, uint32_t block);
 
