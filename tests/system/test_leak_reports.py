@@ -10,7 +10,7 @@ import pytest
 
 import snapshots
 from snapshots import Snapshot, address, leaks, record, sites, totals
-from support import COMMAND, assert_success, besom, run
+from support import COMMAND, TESTS, assert_success, besom, run
 
 
 def mixed_heap():
@@ -44,6 +44,12 @@ def test_sites_have_their_kinds_and_the_largest_comes_first(mixed):
     assert (totals(result.report), totals(result.report, "reachable")) == ((237, 6), (1000, 1))
     assert result.stdout.startswith("Leaked cycle: 200 bytes in 2 blocks from malloc")
     assert "./made-up (process 7) leaked 237 bytes in 6 blocks." in result.stdout
+
+
+def test_sample_of_format_1_still_reads():
+    report = leaks(TESTS / "samples/snapshot-format-1.snap").report
+    assert (report["program"], totals(report)) == ("./leaks_in_steps", (5355, 112))
+    assert sites(report)[:2] == [("indirect", 3960, 99), ("direct", 777, 1)]
 
 
 def test_empty_heap_has_no_leaks(tmp_path):
