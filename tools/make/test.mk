@@ -3,6 +3,8 @@
 # Debian's own interpreter is the one that sees Debian's Python packages.
 PYTHON ?= /usr/bin/python3
 JOBS ?= 2
+# One more than the cores, because many tests sleep for half of their time.
+TEST_JOBS ?= $$(($(JOBS) + 1))
 
 INSTALL_PACKAGES := tools/make/packages install
 BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev libdw-dev libunwind-dev valgrind
@@ -47,7 +49,7 @@ test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@echo "Building the tests"
 	@+$(SUBMAKE) test-programs
-	@$(PYTEST) -n $(JOBS) tests --ignore tests/soak
+	@$(PYTEST) -n $(TEST_JOBS) tests --ignore tests/soak
 
 soak:
 	@$(INSTALL_PACKAGES) $(SOAK_PACKAGES)
