@@ -84,9 +84,12 @@ static void runs_hold_blocks_of_each_kind_and_size(void)
 {
     besom_disable();
     allocate(BESOM_PLAIN, 1); /* until then the thread has empty runs that others share */
-    for (enum besom_kind kind = BESOM_PLAIN; kind <= BESOM_DATA; kind++)
-        for (size_t granules = 1; granules <= 16; granules++)
-            check_run(kind, granules);
+    /* Twice, because a header that picks the wrong run gets away with it while that run is empty.
+     */
+    for (int pass = 0; pass < 2; pass++)
+        for (enum besom_kind kind = BESOM_PLAIN; kind <= BESOM_DATA; kind++)
+            for (size_t granules = 1; granules <= 16; granules++)
+                check_run(kind, granules);
 }
 
 static void **volatile table;
