@@ -112,7 +112,8 @@ static uint32_t add(const struct key *key)
     fill(site, key);
     table->sites[number] = site;
     count = number;
-    return *bucket_of(key) = number;
+    *bucket_of(key) = number;
+    return number;
 }
 
 static uint64_t enter(void)

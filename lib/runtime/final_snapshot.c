@@ -90,6 +90,13 @@ static void die_of(int number)
     signal_mask_restore(~signal_bit(number));
 }
 
+/* `besom leaks` removes its folder when the first process ends. */
+static bool has_outlived_command(long error)
+{
+    return error == -ENOENT && options.first_process &&
+           raw_syscall(SYS_getpid) != options.first_process;
+}
+
 /* After a fatal signal no thread runs again. */
 static void take(void *context, uintptr_t spill)
 {
@@ -99,7 +106,7 @@ static void take(void *context, uintptr_t spill)
     const char *failure = snapshot_stop(&snapshot, ending->cause, true);
     snapshot.process.signal = (uint32_t)ending->signal;
     long error = write_file(&snapshot, failure);
-    if (error)
+    if (error && !has_outlived_command(error))
         message_print("cannot write the snapshot %s: %s", path, strerrordesc_np((int)-error));
     if (ending->signal)
         die_of(ending->signal);

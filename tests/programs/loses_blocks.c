@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -212,6 +213,17 @@ static int uses_threads(void)
     return (int)read(STDIN_FILENO, &(char){ 0 }, 1);
 }
 
+static int abandons_thread(void)
+{
+    pthread_t thread;
+    assert(pthread_create(&thread, NULL, lose_in_thread, malloc(200)) == 0);
+    assert(strcmp(arguments[0], "detached") != 0 || pthread_detach(thread) == 0);
+    /* The directory has a link for this thread and the listener, besides the usual two. */
+    for (struct stat tasks; stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 4;)
+        sched_yield();
+    return 0;
+}
+
 static NOINLINE int uses_each_allocator(void)
 {
     void *volatile block = malloc(101);
@@ -372,6 +384,7 @@ int main(int count, char **words)
         SCENARIO(loses_outside_main),
         SCENARIO(leaves_dangling_pointer),
         SCENARIO(uses_threads),
+        SCENARIO(abandons_thread),
         SCENARIO(uses_each_allocator),
         SCENARIO(takes_many_paths),
         SCENARIO(reloads_plugin),

@@ -169,6 +169,11 @@ def test_roots_are_named_and_ended_threads_keep_nothing(tmp_path, level):
     assert (136, "kernel") in roots
 
 
+@pytest.mark.parametrize("fate, lost", [("detached", {88: 1, 200: 1}), ("unjoined", {})])
+def test_an_ended_thread_keeps_its_result_only_while_it_can_be_joined(tmp_path, fate, lost):
+    assert final_snapshot(tmp_path, "abandons_thread", fate).lost_sizes() == LIST | {72: 1} | lost
+
+
 def test_each_block_has_its_requested_size_and_its_allocator(tmp_path):
     snapshot = final_snapshot(tmp_path, "uses_each_allocator")
     stacks = {block.size: snapshot.stacks[block.stack] for block in snapshot.lost()}
