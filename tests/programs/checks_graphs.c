@@ -62,7 +62,7 @@ static void measure(uint64_t closed)
 
 static uint64_t reached_without(uint32_t start, uint32_t removed)
 {
-    uint64_t reached = start == removed ? 0 : 1UL << start;
+    uint64_t reached = (uint64_t)(start != removed) << start;
     for (uint64_t before = 0; before != reached;) {
         before = reached;
         for (uint32_t node = 0; node < graph.node_count; node++) {
@@ -128,7 +128,7 @@ static void a_node_retains_what_its_removal_cuts_off(void **state)
         for (uint32_t node = 0; node < graph.node_count; node++)
             weights[node] = 1UL << node;
         graph_retain(&graph, start, weights);
-        uint64_t reached = reached_without(start, NO_NODE);
+        uint64_t reached = reached_without(start, NODES_MOST);
         for (uint32_t node = 0; node < graph.node_count; node++)
             assert_int_equal(weights[node],
                              1UL << node | (reached & ~reached_without(start, node)));

@@ -1,5 +1,6 @@
 """`besom leaks`, `why` and `diff` on snapshots that the tests make up."""
 
+import json
 import math
 import random
 import re
@@ -114,6 +115,16 @@ def test_leaks_that_no_sample_speaks_for_are_reported_without_a_stack(tmp_path):
 @pytest.mark.parametrize("status, expected", [("42", 42), ("0", 0), ("256", 125), ("x", 125)])
 def test_error_exitcode_replaces_23(mixed, status, expected):
     assert besom("leaks", "--error-exitcode", status, mixed).returncode == expected
+
+
+def test_json_on_standard_output_moves_the_text_aside(mixed):
+    result = besom("leaks", "--json", "-", mixed)
+    assert totals(json.loads(result.stdout)) == (237, 6)
+    assert "leaked 237 bytes" in result.stderr
+
+
+def test_a_program_in_place_of_a_snapshot_gets_a_hint():
+    assert_refused(besom("leaks", COMMAND), "not a Besom snapshot.*leaks -- PROGRAM")
 
 
 def test_an_output_never_replaces_the_input(mixed):

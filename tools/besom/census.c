@@ -54,6 +54,18 @@ struct census census_take(const struct snapshot *snapshot, const uint32_t *exclu
     return census;
 }
 
+struct amount census_program_reachable(const struct census *census, const struct snapshot *snapshot)
+{
+    struct amount all = census->reachable;
+    for (const struct snapshot_root *root = snapshot->roots;
+         root < snapshot->roots + snapshot->root_count; root++) {
+        if (root->kind == SNAPSHOT_ROOT_RUNTIME && !snapshot->stack_numbers[root->block])
+            all = (struct amount){ size_excess(all.blocks, 1),
+                                   size_excess(all.bytes, snapshot->sizes[root->block]) };
+    }
+    return all;
+}
+
 static uint64_t whole(double estimate)
 {
     return (uint64_t)llround(fmin(estimate, ESTIMATE_MOST));

@@ -155,18 +155,6 @@ static void add_leaks(struct leak_report *report, struct snapshot *snapshot,
     }
 }
 
-/* Leaves out what Besom's own unwinder allocated, which has a root of its own and no stack. */
-static struct amount reachable_of_program(const struct snapshot *snapshot, struct amount all)
-{
-    for (const struct snapshot_root *root = snapshot->roots;
-         root < snapshot->roots + snapshot->root_count; root++) {
-        if (root->kind == SNAPSHOT_ROOT_RUNTIME && !snapshot->stack_numbers[root->block])
-            all = (struct amount){ size_excess(all.blocks, 1),
-                                   size_excess(all.bytes, snapshot->sizes[root->block]) };
-    }
-    return all;
-}
-
 void leak_report_add(struct leak_report *report, struct snapshot *snapshot)
 {
     ARRAY_APPEND(&report->processes,
@@ -175,7 +163,7 @@ void leak_report_add(struct leak_report *report, struct snapshot *snapshot)
     uint32_t *followers = report->suppressions.count ? suppress_followers(report, snapshot) : NULL;
     struct census census = census_take(snapshot, followers);
     census_share_out(&census, snapshot);
-    amount_add(&report->reachable, reachable_of_program(snapshot, census.reachable));
+    amount_add(&report->reachable, census_program_reachable(&census, snapshot));
     amount_add(&report->reclaimed, census.reclaimed);
     add_leaks(report, snapshot, &census, true);
     add_leaks(report, snapshot, &census, false);

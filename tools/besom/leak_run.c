@@ -149,7 +149,9 @@ static void explain_absence(const char *program, int status)
         warnx("%s was not checked for leaks: it died of signal %d (%s) before it could report",
               program, WTERMSIG(status), strsignal(WTERMSIG(status)));
     else
-        warnx("%s was not checked for leaks: it ended without writing a snapshot", program);
+        warnx(
+            "%s was not checked for leaks: it wrote no snapshot, so it may have run without Besom",
+            program);
 }
 
 struct leak_run leak_run(struct leak_report *report, const struct arguments *arguments)

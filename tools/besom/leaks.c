@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     FLAG_JSON,
@@ -33,16 +34,21 @@ static void require_distinct(const char *output, struct words inputs)
         file_require_distinct(output, inputs.items[index]);
 }
 
-static void check_outputs(const struct arguments *arguments)
+/* Fills in the files to write, and returns whether one of them is standard output. */
+static bool check_outputs(const struct arguments *arguments, const char **paths)
 {
+    bool takes_stdout = false;
     for (int flag = 0; flag <= FLAG_GEN_SUPPRESSIONS; flag++) {
         const char *output = arguments->flags[flag];
         if (!output)
             continue;
+        output = paths[flag] = strcmp(output, "-") == 0 ? "/dev/stdout" : output;
+        takes_stdout |= strcmp(output, "/dev/stdout") == 0;
         file_require_writable(output);
         require_distinct(output, arguments->files);
         require_distinct(output, arguments->repeats[FLAG_SUPPRESSIONS]);
     }
+    return takes_stdout;
 }
 
 static void add_file(struct leak_report *report, const char *path)
@@ -96,7 +102,8 @@ static int run(const struct arguments *arguments)
 {
     const char *status_text = arguments->flags[FLAG_ERROR_EXITCODE];
     int status_of_leaks = status_text ? parse_exit_status(status_text) : EXIT_LEAKS;
-    check_outputs(arguments);
+    const char *paths[FLAG_GEN_SUPPRESSIONS + 1] = { 0 };
+    bool is_stdout_taken = check_outputs(arguments, paths) || arguments->program;
     struct call_stacks names = { .symbols = symbols_new() };
     struct leak_report report = { .names = &names };
     for (size_t index = 0; index < arguments->repeats[FLAG_SUPPRESSIONS].count; index++)
@@ -110,8 +117,8 @@ static int run(const struct arguments *arguments)
     leak_report_sort(&report);
     progress_end();
     if (report.processes.count) {
-        print_text(&report, arguments->program ? stderr : stdout);
-        write_files(&report, arguments->flags);
+        print_text(&report, is_stdout_taken ? stderr : stdout);
+        write_files(&report, paths);
     }
     bool has_leaks = report.sites.count;
     leak_report_free(&report);

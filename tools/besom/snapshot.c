@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void snapshot_analyse(struct snapshot *snapshot)
 {
@@ -44,11 +45,14 @@ void snapshot_load(struct snapshot *snapshot, struct call_stacks *names, const c
     progress_step("reading a snapshot");
     struct file_contents contents = file_read(path);
     char *problem = snapshot_parse(snapshot, names, contents.bytes, contents.size);
-    free(contents.bytes);
     if (problem) {
         progress_end();
-        FAIL("%s %s", path, problem);
+        bool is_program =
+            !snapshot_is_one(contents.bytes, contents.size) && access(path, X_OK) == 0;
+        FAIL("%s %s%s", path, problem,
+             is_program ? "; to check a program, use `besom leaks -- PROGRAM`" : "");
     }
+    free(contents.bytes);
     snapshot_analyse(snapshot);
 }
 
