@@ -27,7 +27,9 @@ EXPORT struct mallinfo2 mallinfo2(void)
     size_t idle = heap.idle;
     size_t total = heap.occupied + idle;
     size_t used =
-        size_min(size_excess(heap.in_use, thread_heap_unused_bytes(thread_fast_heap())), total);
+        size_min(size_excess(heap.in_use,
+                             thread_own_heap() ? thread_heap_unused_bytes(thread_own_heap()) : 0),
+                 total);
     return (struct mallinfo2){
         .arena = total, .uordblks = used, .fordblks = total - used, .keepcost = idle
     };

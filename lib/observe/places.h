@@ -17,7 +17,7 @@
 
 enum liveness {
     WORDS_DEAD,
-    WORDS_LIVE_FOR_LIBC, /* only a pointer to a block that libc allocated counts */
+    WORDS_LIVE_FOR_LIBC, /* only a pointer to a block from this call of libc counts */
     WORDS_LIVE,
 };
 

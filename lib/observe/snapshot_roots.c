@@ -47,18 +47,26 @@ static void write_unplaced(enum snapshot_root_kind kind, uintptr_t target)
         write_root((struct snapshot_root){ .kind = kind }, &counted, target);
 }
 
-static bool may_be_from_libc(const struct counted_block *counted)
+/* Whether libc may have allocated it during the call from there. libc's own threads have no such
+ * call, and get blocks from others. */
+static bool may_belong_to_call(const struct counted_block *counted, uintptr_t call)
 {
+    const struct range libc = walk->places->libc;
     if (!counted->site || counted->site == SITE_OWN)
         return true;
-    return range_contains(walk->places->libc, site_frame(site_at(counted->site), 0).address);
+    const struct site *site = site_at(counted->site);
+    size_t depth = 0;
+    while (depth < site->depth && range_contains(libc, site_frame(site, depth).address))
+        depth++;
+    return depth > 0 && (depth == site->depth || range_contains(libc, call) ||
+                         site_frame(site, depth).address == call + 1);
 }
 
 static bool is_live(const struct place *place, uintptr_t slot, const struct counted_block *counted)
 {
     size_t word = (place->range.end - slot) / sizeof slot;
     return place->liveness == WORDS_LIVE || (word < 64 && place->saved_words >> word & 1) ||
-           (place->liveness == WORDS_LIVE_FOR_LIBC && may_be_from_libc(counted));
+           (place->liveness == WORDS_LIVE_FOR_LIBC && may_belong_to_call(counted, place->code));
 }
 
 static struct snapshot_root root_in_place(const struct place *place, uintptr_t slot)

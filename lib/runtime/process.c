@@ -175,13 +175,13 @@ static void lock_before_fork(void)
     if (wants_stacks())
         backtrace_before_fork();
     _IO_list_lock();
-    lock_acquire(&collector_lock);
+    uint64_t mask = collector_enter();
     lock_acquire(&shared_heap_lock);
     lock_acquire(&annotations_lock);
     heap_lock_all();
     lock_acquire(&sites_lock);
     lock_acquire(&metadata_lock);
-    uint64_t mask = signal_mask_block_all();
+    signal_mask_block_all();
     kernel_held_lock();
     window_lock();
     mask_before_fork = mask;

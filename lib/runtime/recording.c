@@ -35,7 +35,7 @@ void recording_init(void)
 
 bool recording_withholds(size_t size)
 {
-    if (LIKELY(left_to_withhold <= 0))
+    if (LIKELY(left_to_withhold <= 0) || size > WITHHELD_BYTES)
         return false;
     left_to_withhold -= (ptrdiff_t)size;
     return true;

@@ -101,6 +101,8 @@ static inline __attribute__((always_inline)) void end_by(const char *way)
         syscall(SYS_exit_group, 7);
     if (strcmp(way, "pthread_exit") == 0)
         pthread_exit(NULL);
+    if (strcmp(way, "raise") == 0)
+        raise(SIGTERM);
     if (strcmp(way, "return") != 0) {
         say("ready\n");
         if (strstr(way, "busy"))
@@ -356,6 +358,23 @@ static int serves(void)
     }
 }
 
+static NOINLINE void lose_string_at_depth(int depth)
+{
+    char *volatile copies[depth];
+    copies[0] = strdup("sixteen letters.");
+    for (int i = 1; i < depth; i++)
+        copies[i] = copies[0];
+}
+
+/* scanf's large frame has unused slots where the copies were. */
+static int waits_in_libc(void)
+{
+    char *word;
+    say("ready\n");
+    lose_string_at_depth(512);
+    return scanf("%ms", &word);
+}
+
 static int leaks_on(void)
 {
     cache = make_list(3, 56);
@@ -392,6 +411,7 @@ int main(int count, char **words)
         SCENARIO(forks_among_threads),
         SCENARIO(serves),
         SCENARIO(leaks_on),
+        SCENARIO(waits_in_libc),
     };
     arguments = words + 2;
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)

@@ -111,6 +111,19 @@ def test_a_signal_inside_the_allocator_leaves_a_snapshot(tmp_path, handler, stat
         assert lost[40] == 2 and set(lost) <= {24, 40, 17}
 
 
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_signal_that_the_program_raises_leaves_an_exact_snapshot(tmp_path, level):
+    result = run_preloaded(program(level), "ends", "raise", options=recording(tmp_path))
+    assert result.returncode == -signal.SIGTERM
+    assert read(tmp_path / str(result.pid)).lost_sizes() == LIST | CYCLE | STRING
+
+
+def test_unused_slots_of_a_waiting_libc_function_hide_nothing(tmp_path):
+    with running(recording(tmp_path), "waits_in_libc") as process:
+        await_sleep(process)
+        assert ask(process.pid).lost_sizes() == STRING
+
+
 def test_a_killed_process_leaves_only_an_empty_partial_file(tmp_path):
     with running(recording(tmp_path), "ends", "waiting") as process:
         process.kill()
