@@ -23,7 +23,15 @@ struct link {
 };
 
 struct vertex {
-    uint32_t node, parent, semi, dominator;
+    uint32_t node, parent;
+    union {
+        struct {
+            uint32_t next_edge, end_edge; /* during the search */
+        };
+        struct {
+            uint32_t semi, dominator; /* after it */
+        };
+    };
     uint32_t waiting; /* heads the list, through `dominator`, of those whose `semi` this is */
     uint32_t next,
         size; /* for the root of a subtree: the next in its chain, and the paper's size */
@@ -37,67 +45,82 @@ struct dominators {
     uint32_t *stack;
 };
 
-static void prefetch_targets(const struct graph *graph, const uint32_t *numbers, uint32_t node)
+/* The graph with each node's number and edges side by side, so that a step of the search waits for
+ * memory once. An entry is these words, then the place of each target's entry. */
+enum { ENTRY_NUMBER, ENTRY_NODE, ENTRY_END, ENTRY_EDGES };
+
+static uint32_t entry_of(const struct graph *graph, uint32_t node)
 {
-    uint32_t first = graph->first_edge[node];
-    size_t count = size_min(graph->first_edge[node + 1] - first, PREFETCH_EDGES_MOST);
-    for (size_t index = 0; index < count; index++) {
-        __builtin_prefetch(&numbers[graph->targets[first + index]]);
-        __builtin_prefetch(&graph->first_edge[graph->targets[first + index]]);
-    }
+    return graph->first_edge[node] + ENTRY_EDGES * node;
 }
 
-/* Returns each node's number. */
-static uint32_t *number_nodes(struct dominators *tree, const struct graph *graph, uint32_t start)
+static uint32_t *make_entries(const struct graph *graph)
 {
-    uint32_t *numbers = array_new(graph->node_count, sizeof *numbers);
-    struct step {
-        uint32_t number, next_edge, end_edge;
-    } *path = array_new(graph->node_count + (size_t)1, sizeof *path);
-    size_t depth = 0;
-    for (uint32_t node = start;;) {
-        if (!numbers[node]) {
-            uint32_t number = numbers[node] = ++tree->count;
-            tree->vertices[number] =
-                (struct vertex){ .node = node, .parent = path[depth].number, .size = 1 };
-            tree->links[number].label = (struct label){ number, number };
-            path[++depth] =
-                (struct step){ number, graph->first_edge[node], graph->first_edge[node + 1] };
-            prefetch_targets(graph, numbers, node);
-        }
-        while (depth && path[depth].next_edge == path[depth].end_edge)
-            depth--;
-        if (!depth)
-            break;
-        node = graph->targets[path[depth].next_edge++];
-    }
-    free(path);
-    return numbers;
-}
-
-/* Each loop has one access at random, so that the processor can overlap many of them. */
-static void reverse_edges(struct dominators *tree, const struct graph *graph,
-                          const uint32_t *numbers)
-{
-    size_t edge_count = graph->first_edge[graph->node_count];
-    uint32_t *places = array_new(edge_count, sizeof *places);
-    uint32_t *ends = tree->first_source = array_new(tree->count + (size_t)2, sizeof *ends);
-    for (uint32_t node = 0; node < graph->node_count; node++) {
+    size_t size = graph->first_edge[graph->node_count] + (size_t)ENTRY_EDGES * graph->node_count;
+    if (size > UINT32_MAX)
+        FAIL("the graph is too large to find what its blocks retain");
+    uint32_t *entries = array_new(size, sizeof *entries);
+    for (uint32_t node = 0, at = 0; node < graph->node_count; node++) {
+        entries[at + ENTRY_NODE] = node;
+        entries[at + ENTRY_END] = entry_of(graph, node + 1);
+        at += ENTRY_EDGES;
         for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1]; edge++)
-            places[edge] = numbers[node] ? numbers[graph->targets[edge]] : 0;
+            entries[at++] = entry_of(graph, graph->targets[edge]);
     }
-    for (size_t edge = 0; edge < edge_count; edge++)
-        ends[places[edge]]++;
+    return entries;
+}
+
+static void prefetch_targets(const uint32_t *entries, uint32_t entry)
+{
+    size_t end = size_min(entries[entry + ENTRY_END], entry + ENTRY_EDGES + PREFETCH_EDGES_MOST);
+    for (size_t at = entry + ENTRY_EDGES; at < end; at++) {
+        __builtin_prefetch(&entries[entries[at]]);
+        __builtin_prefetch(&entries[entries[at]] + ENTRY_EDGES + 2);
+    }
+}
+
+static void number_nodes(struct dominators *tree, uint32_t *entries, uint32_t entry)
+{
+    for (uint32_t current = 0;;) {
+        if (!entries[entry + ENTRY_NUMBER]) {
+            prefetch_targets(entries, entry);
+            uint32_t number = entries[entry + ENTRY_NUMBER] = ++tree->count;
+            tree->vertices[number] = (struct vertex){ .node = entries[entry + ENTRY_NODE],
+                                                      .parent = current,
+                                                      .next_edge = entry + ENTRY_EDGES,
+                                                      .end_edge = entries[entry + ENTRY_END],
+                                                      .size = 1 };
+            tree->links[number].label = (struct label){ number, number };
+            current = number;
+        }
+        while (current && tree->vertices[current].next_edge == tree->vertices[current].end_edge)
+            current = tree->vertices[current].parent;
+        if (!current)
+            return;
+        entry = entries[tree->vertices[current].next_edge++];
+    }
+}
+
+#define FOR_EACH_EDGE(entries, size, source, edge)                  \
+    for (uint32_t *source = (entries); source < (entries) + (size); \
+         source = (entries) + source[ENTRY_END])                    \
+        for (uint32_t *edge = source + ENTRY_EDGES; edge < (entries) + source[ENTRY_END]; edge++)
+
+/* Uses the entries up. Each pass has one access at random, so the processor can overlap many. */
+static void reverse_edges(struct dominators *tree, uint32_t *entries, uint32_t size)
+{
+    uint32_t *ends = tree->first_source = array_new(tree->count + (size_t)2, sizeof *ends);
+    FOR_EACH_EDGE(entries, size, source, edge)
+        *edge = source[ENTRY_NUMBER] ? entries[*edge + ENTRY_NUMBER] : 0;
+    FOR_EACH_EDGE(entries, size, source, edge)
+        ends[*edge]++;
     for (uint32_t number = 1; number <= tree->count + 1; number++)
         ends[number] += ends[number - 1];
-    for (size_t edge = 0; edge < edge_count; edge++)
-        places[edge] = --ends[places[edge]];
-    tree->sources = array_new(edge_count, sizeof *tree->sources);
-    for (uint32_t node = 0; node < graph->node_count; node++) {
-        for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1]; edge++)
-            tree->sources[places[edge]] = numbers[node];
-    }
-    free(places);
+    tree->sources = array_new(ends[tree->count], sizeof *tree->sources);
+    FOR_EACH_EDGE(entries, size, source, edge)
+        *edge = --ends[*edge];
+    FOR_EACH_EDGE(entries, size, source, edge)
+        tree->sources[*edge] = source[ENTRY_NUMBER];
 }
 
 static struct label least_of(struct label first, struct label second)
@@ -211,9 +234,10 @@ void graph_retain(const struct graph *graph, uint32_t start, uint64_t *weights)
         .links = array_new(room, sizeof *tree.links),
         .stack = array_new(room, sizeof *tree.stack),
     };
-    uint32_t *numbers = number_nodes(&tree, graph, start);
-    reverse_edges(&tree, graph, numbers);
-    free(numbers);
+    uint32_t *entries = make_entries(graph);
+    number_nodes(&tree, entries, entry_of(graph, start));
+    reverse_edges(&tree, entries, entry_of(graph, graph->node_count));
+    free(entries);
     find_dominators(&tree);
     for (const struct vertex *vertex = tree.vertices + tree.count; vertex->parent; vertex--)
         weights[tree.vertices[vertex->dominator].node] += weights[vertex->node];

@@ -5,6 +5,8 @@
 #include "text.h"
 #include "why_path.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +16,9 @@ struct question {
     struct snapshot snapshot;
     bool *chosen; /* for each block */
     struct amount reachable, lost;
-    uint32_t lost_example; /* one in a cycle, if any is */
+    struct holders holders;
+    struct amount together; /* what the reachable ones retain */
+    uint32_t lost_example;  /* one in a cycle, if any is */
 };
 
 static void choose(struct question *question, uint32_t block)
@@ -68,13 +72,33 @@ static struct amount retained_together(const struct question *question)
     return retained;
 }
 
+static void *study_chosen(void *context)
+{
+    struct question *question = context;
+    question->holders = holders_find(&question->snapshot, question->chosen);
+    question->together = retained_together(question);
+    return NULL;
+}
+
+/* Both jobs only read the graph, and mostly wait for memory, so they run side by side. Returns
+ * what each block retains. */
+static uint64_t *study(struct question *question)
+{
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, study_chosen, question);
+    if (errno)
+        FAIL_WITH_ERRNO("cannot start a thread");
+    uint64_t *retained = snapshot_retained(&question->snapshot);
+    pthread_join(thread, NULL);
+    progress_end();
+    return retained;
+}
+
 static void explain_reachable(struct question *question)
 {
-    progress_step("finding the roots that hold them");
-    struct holders holders = holders_find(&question->snapshot, question->chosen);
-    struct amount together = retained_together(question);
-    uint64_t *retained = snapshot_retained(&question->snapshot);
-    progress_end();
+    uint64_t *retained = study(question);
+    struct holders holders = question->holders;
+    struct amount together = question->together;
     bool is_one = question->reachable.blocks + question->lost.blocks == 1;
     if (is_one)
         printf("It is reachable, and retains %s.\n", amount_label(together).text);
