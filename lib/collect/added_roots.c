@@ -13,8 +13,7 @@ static bool encloses(struct range outer, struct range inner)
 
 bool added_roots_add(struct range range)
 {
-    if (!range_size(range_overlap(range, heap_small_area())) &&
-        !range_size(range_overlap(range, heap_large_area())))
+    if (range.start >= range.end)
         return true;
     lock_acquire(&annotations_lock);
     size_t i = 0;
@@ -36,7 +35,7 @@ void added_roots_remove(struct range range)
 }
 
 /* Marking a block has it scanned, and its later stores seen, unless it is data. */
-void added_roots_mark(struct marker *marker)
+static void mark_in_heap(struct marker *marker)
 {
     for (size_t i = 0; i < roots.count; i++) {
         struct block block;
@@ -46,5 +45,25 @@ void added_roots_mark(struct marker *marker)
         if (block.kind == BESOM_DATA)
             marker_visit_root(range_overlap(roots.items[i], block.range),
                               block.flags & FLAG_GUARDED ? ROOT_COPY : ROOT_DIRECT, marker);
+    }
+}
+
+/* The part of a mapping that root_memory_visit may pass over. */
+static struct range overlooked_part(const struct mapping *mapping)
+{
+    return mapping->type == MAPPING_SHARED_FILE ? mapping->range : mapping->dead;
+}
+
+void added_roots_mark(struct marker *marker)
+{
+    mark_in_heap(marker);
+    const mapping_list *mappings = root_memory_mappings();
+    for (size_t number = 0; roots.count && number < mappings->count; number++) {
+        struct range overlooked = overlooked_part(&mappings->items[number]);
+        for (size_t i = 0; range_size(overlooked) && i < roots.count; i++) {
+            struct range part = range_overlap(roots.items[i], overlooked);
+            if (range_size(part))
+                marker_visit_root(part, ROOT_COPY, marker);
+        }
     }
 }

@@ -1,5 +1,5 @@
-/* Ranges inside the heap that the program has declared to be roots. Any other memory is one
- * already. */
+/* Ranges that the program has declared to be roots. They matter in the heap, below a stack pointer
+ * and in a shared file, whose pages may be evicted. Any other memory is a root already. */
 #ifndef BESOM_COLLECT_ADDED_ROOTS_H
 #define BESOM_COLLECT_ADDED_ROOTS_H
 
