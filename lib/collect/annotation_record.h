@@ -42,6 +42,9 @@ static inline void annotations_publish_queue(void)
     annotation_signals.libgc_finalizers_are_due = !list_is_empty(&annotations.due[true]);
 }
 
+/* Makes free take the path that calls annotations_forget. */
+void annotations_flag_block(uintptr_t block);
+
 /* Finds or creates it, and has the next collection look at it. NULL if there is no memory. */
 struct annotation *annotation_open(uintptr_t block);
 

@@ -1,6 +1,7 @@
 #include "collect/annotations.h"
 
 #include "collect/annotation_record.h"
+#include "collect/uncollectable.h"
 #include "heap/block.h"
 #include "heap/cards.h"
 #include "os/address_map.h"
@@ -27,6 +28,13 @@ static struct annotation *find(uintptr_t block)
     return value ? (struct annotation *)*value : NULL;
 }
 
+void annotations_flag_block(uintptr_t block)
+{
+    struct block found;
+    if (!block_find(block, &found) || !(found.flags & FLAG_ANNOTATED))
+        blocks_add_flags((struct range){ block, block + 1 }, FLAG_ANNOTATED);
+}
+
 static struct annotation *create(uintptr_t block)
 {
     struct annotation *annotation = metadata_allocate(sizeof *annotation);
@@ -42,9 +50,7 @@ static struct annotation *create(uintptr_t block)
     list_init(&annotation->weak_link);
     list_init(&annotation->links_to);
     list_init(&annotation->links_in);
-    struct block found;
-    if (!block_find(block, &found) || !(found.flags & FLAG_ANNOTATED))
-        blocks_add_flags((struct range){ block, block + 1 }, FLAG_ANNOTATED);
+    annotations_flag_block(block);
     return annotation;
 }
 
@@ -112,15 +118,6 @@ void annotations_unpin(uintptr_t block)
     lock_release(&annotations_lock);
 }
 
-bool annotations_is_pinned(uintptr_t block)
-{
-    lock_acquire(&annotations_lock);
-    const struct annotation *annotation = find(block);
-    bool pinned = annotation && annotation->pins;
-    lock_release(&annotations_lock);
-    return pinned;
-}
-
 bool annotations_add_weak(struct besom_weak *weak, uintptr_t block)
 {
     lock_acquire(&annotations_lock);
@@ -183,7 +180,7 @@ void *annotations_take_due(bool of_libgc, struct finalizer *finalizer)
 
 bool annotations_exist(void)
 {
-    return LOAD_RELAXED(by_block.count);
+    return LOAD_RELAXED(by_block.count) || uncollectable_exist();
 }
 
 void annotations_forget(uintptr_t block)
@@ -192,6 +189,7 @@ void annotations_forget(uintptr_t block)
     struct annotation *annotation = find(block);
     if (annotation)
         annotation_destroy(annotation);
+    uncollectable_remove(block);
     lock_release(&annotations_lock);
 }
 
@@ -228,6 +226,7 @@ void annotations_dirty_open_writes(void)
 
 void annotations_visit_kept(void (*visit)(uintptr_t address))
 {
+    uncollectable_visit(visit);
     for (size_t i = 0; i < by_block.capacity; i++) {
         const struct annotation *annotation = (struct annotation *)by_block.entries[i].value;
         if (by_block.entries[i].address &&

@@ -47,7 +47,6 @@ bool annotations_begin_write(struct range range);
 bool annotations_exchange_finalizer(uintptr_t block, struct finalizer *finalizer);
 
 void annotations_unpin(uintptr_t block);
-bool annotations_is_pinned(uintptr_t block);
 
 /* False if it ends a write for which annotations_begin_write had no memory. */
 bool annotations_end_write(struct range range);

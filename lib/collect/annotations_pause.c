@@ -5,6 +5,7 @@
  * become due, and what they reach is marked. The rest is dead, and loses its long links. */
 #include "collect/added_roots.h"
 #include "collect/annotation_record.h"
+#include "collect/uncollectable.h"
 #include "heap/block.h"
 
 #define FOR_EACH_ANNOTATION(annotation, list)                                              \
@@ -37,6 +38,7 @@ void annotations_mark_roots(struct marker *marker, bool young)
 {
     annotations_dirty_open_writes();
     added_roots_mark(marker);
+    uncollectable_mark(marker, young);
     mark_held(marker, &annotations.recent);
     if (!young)
         mark_held(marker, &annotations.settled);

@@ -2,6 +2,7 @@
 
 #include "collect/added_roots.h"
 #include "collect/helpers.h"
+#include "collect/uncollectable.h"
 #include "observe/stats.h"
 #include "os/region.h"
 #include "roots/dead_stack.h"
@@ -52,8 +53,8 @@ static struct block_facts describe(const void *pointer)
     if (!block_find((uintptr_t)pointer, &block))
         return (struct block_facts){ 0 };
     return (struct block_facts){ block_usable_size(&block), block.kind,
-                                 block.flags & FLAG_ANNOTATED && annotations_exist() &&
-                                     annotations_is_pinned(block.range.start) };
+                                 block.flags & FLAG_ANNOTATED && uncollectable_exist() &&
+                                     uncollectable_includes(block.range.start) };
 }
 
 static struct block_facts describe_and_free(void *pointer)
@@ -109,7 +110,7 @@ const struct libgc_bridge besom_private_libgc_v1 = {
     .attach = attach,
     .check_limits = check_limits,
     .start_of = start_of,
-    .pin = annotations_pin,
+    .pin = uncollectable_add,
     .describe = describe,
     .free = describe_and_free,
     .reallocate = resize,

@@ -1,6 +1,9 @@
 /* libgc's allocation, roots, statistics, hooks and threads. */
 #include "libgc_client.h"
 
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <sys/resource.h>
 
 static void *volatile held[MANY];
@@ -183,6 +186,38 @@ static void added_roots_keep_objects(void)
     CHECK(count_dead() == 0);
     GC_remove_roots(inside, inside + MANY);
     CHECK(count_dead() >= MOST);
+}
+
+NOINLINE static void fill_with_patterned(void **slots)
+{
+    EACH(i) slots[i] = patterned(BLOCK_SIZE, i);
+}
+
+/* As a coroutine's stack is carved from its thread's. */
+static void added_roots_below_the_stack_pointer_keep_objects(void)
+{
+    void **slots = (void **)((uintptr_t)__builtin_frame_address(0) - MB);
+    GC_add_roots(slots, slots + MANY);
+    fill_with_patterned(slots);
+    collect_and_reuse();
+    EACH(i) verify(slots[i], BLOCK_SIZE, i);
+}
+
+/* The file lies beside the program, because /tmp may be in memory. */
+static void added_roots_in_an_evicted_file_keep_objects(void)
+{
+    char program[PATH_MAX];
+    CHECK(realpath("/proc/self/exe", program));
+    int file = open(dirname(program), O_TMPFILE | O_RDWR, 0600);
+    CHECK(file >= 0 && ftruncate(file, MB) == 0);
+    void **slots = mmap(NULL, MB, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    CHECK(slots != MAP_FAILED);
+    GC_add_roots(slots, slots + MANY);
+    fill_with_patterned(slots);
+    CHECK(msync(slots, MB, MS_SYNC) == 0 && madvise(slots, MB, MADV_DONTNEED) == 0);
+    CHECK(posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) == 0);
+    collect_and_reuse();
+    EACH(i) verify(slots[i], BLOCK_SIZE, i);
 }
 
 /* Besom only. */
@@ -404,6 +439,40 @@ static void threads_keep_their_arguments_stacks_and_results(void)
 
 static atomic_bool finished;
 
+/* Neighbours come and go, and only hidden pointers lead to any of them. */
+static void *replace_uncollectable(void *seed)
+{
+    unsigned state = (uintptr_t)seed;
+    GC_hidden_pointer mine[MANY] = { 0 };
+    for (int step = 0; step < 50 * MANY; step++) {
+        unsigned i = rand_r(&state) % MANY;
+        void **object = mine[i] ? GC_REVEAL_POINTER(mine[i]) : NULL;
+        if (object)
+            verify(*object, BLOCK_SIZE, i);
+        size_t size = sizeof *object + sizes[rand_r(&state) % (step % 50 ? 5 : COUNT(sizes))];
+        if (object && step % 3 == 0) {
+            object = GC_REALLOC(object, size);
+        } else {
+            GC_FREE(object);
+            object = GC_MALLOC_UNCOLLECTABLE(size);
+            *object = patterned(BLOCK_SIZE, i);
+        }
+        mine[i] = GC_HIDE_POINTER(object);
+        drop_objects(KB / 2);
+    }
+    return NULL;
+}
+
+static void threads_replace_uncollectable_objects(void)
+{
+    pthread_t threads[3];
+    for (uintptr_t i = 0; i < COUNT(threads); i++)
+        CHECK(pthread_create(&threads[i], NULL, replace_uncollectable, (void *)i) == 0);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+    CHECK(GC_get_gc_no() > 0);
+}
+
 static void *identity(void *value)
 {
     return value;
@@ -450,6 +519,8 @@ int main(int count, char **arguments)
         SCENARIO(uncollectable_objects_are_roots_until_freed),
         SCENARIO(freeing_uncollectable_objects_uncounts_them),
         SCENARIO(added_roots_keep_objects),
+        SCENARIO(added_roots_below_the_stack_pointer_keep_objects),
+        SCENARIO(added_roots_in_an_evicted_file_keep_objects),
         SCENARIO(malloc_memory_keeps_objects),
         SCENARIO(malloc_memory_keeps_objects_while_it_moves),
         SCENARIO(a_root_does_not_keep_the_object_before),
@@ -459,6 +530,7 @@ int main(int count, char **arguments)
         SCENARIO(heap_limit_refuses_only_live_data),
         SCENARIO(address_limit_set_late_is_met_with_null),
         SCENARIO(threads_keep_their_arguments_stacks_and_results),
+        SCENARIO(threads_replace_uncollectable_objects),
         SCENARIO(child_of_a_threaded_program_collects),
     };
     return run_scenario(arguments[1], scenarios, COUNT(scenarios));
