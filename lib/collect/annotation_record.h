@@ -58,6 +58,11 @@ void annotations_dirty_open_writes(void);
 /* Clears the links to the block, or only those that are not long. */
 void annotation_clear_links(struct annotation *annotation, bool long_too);
 
+/* The links to a block that is being freed wait for the next collection, as libgc's do: until then
+ * the program may reuse their words, and unregister them afterwards. */
+void annotation_defer_links(struct annotation *annotation);
+void annotations_clear_deferred_links(void);
+
 /* Forgets the links that lie in the block, without writing to them. */
 void annotation_drop_links(struct annotation *annotation);
 

@@ -187,8 +187,10 @@ void annotations_forget(uintptr_t block)
 {
     lock_acquire(&annotations_lock);
     struct annotation *annotation = find(block);
-    if (annotation)
+    if (annotation) {
+        annotation_defer_links(annotation);
         annotation_destroy(annotation);
+    }
     uncollectable_remove(block);
     lock_release(&annotations_lock);
 }

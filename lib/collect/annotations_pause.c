@@ -140,6 +140,8 @@ void annotations_resolve(struct marker *marker, bool young, void (*drain)(void))
     settle_all_marked(marker, drain);
     if (annotation_signals.revealing)
         spare_all(marker, drain);
+    else
+        annotations_clear_deferred_links();
     if (marking.failed)
         return;
 

@@ -15,6 +15,9 @@ struct disappearing_link {
 
 static struct address_map by_word[2]; /* short, then long; guarded by annotations_lock */
 
+/* The target of the links whose block has been freed. It is in no list, and its pin keeps it. */
+static struct annotation freed = { .pins = 1, .links_to = { &freed.links_to, &freed.links_to } };
+
 static struct disappearing_link *find(void **word, bool is_long)
 {
     uintptr_t *value = word ? address_map_find(&by_word[is_long], (uintptr_t)word) : NULL;
@@ -60,12 +63,11 @@ static void join(struct link *list, struct link *member)
 }
 
 /* It takes the place in the map of any link at that word. */
-static bool create(struct link_place place, uintptr_t block, bool is_long)
+static bool create(struct link_place place, struct annotation *target, bool is_long)
 {
-    struct annotation *target = block ? annotation_open(block) : NULL;
     struct annotation *holder = place.holder ? annotation_open(place.holder) : NULL;
     struct disappearing_link *link = metadata_allocate(sizeof *link);
-    if (!link || (block && !target) || (place.holder && !holder) ||
+    if (!link || (place.holder && !holder) ||
         !address_map_put(&by_word[is_long], (uintptr_t)place.word, (uintptr_t)link)) {
         if (link)
             metadata_free(link, sizeof *link);
@@ -84,7 +86,8 @@ int disappearing_link_add(struct link_place place, uintptr_t target, bool is_lon
 {
     lock_acquire(&annotations_lock);
     struct disappearing_link *old = find(place.word, is_long);
-    int error = !create(place, target, is_long) ? ENOMEM : old ? EEXIST : 0;
+    struct annotation *opened = target ? annotation_open(target) : NULL;
+    int error = (target && !opened) || !create(place, opened, is_long) ? ENOMEM : old ? EEXIST : 0;
     if (error == EEXIST)
         destroy_and_close(old);
     lock_release(&annotations_lock);
@@ -103,7 +106,7 @@ static int move(struct disappearing_link *link, struct link_place place)
         return 0;
     if (find(place.word, link->is_long))
         return EEXIST;
-    if (!create(place, link->target ? link->target->block : 0, link->is_long))
+    if (!create(place, link->target, link->is_long))
         return ENOMEM;
     remove_link(link);
     return 0;
@@ -145,4 +148,16 @@ void annotation_drop_links(struct annotation *annotation)
 {
     while (!list_is_empty(&annotation->links_in))
         forget(LIST_ENTRY(annotation->links_in.next, struct disappearing_link, of_holder));
+}
+
+void annotation_defer_links(struct annotation *annotation)
+{
+    for (struct link *at = annotation->links_to.next; at != &annotation->links_to; at = at->next)
+        LIST_ENTRY(at, struct disappearing_link, of_target)->target = &freed;
+    list_splice(&freed.links_to, &annotation->links_to);
+}
+
+void annotations_clear_deferred_links(void)
+{
+    annotation_clear_links(&freed, true);
 }

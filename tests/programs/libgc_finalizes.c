@@ -372,6 +372,41 @@ static void a_link_dies_with_the_object_that_it_lies_in(void)
         verify(successors[i], BLOCK_SIZE, i);
 }
 
+/* A third are given a new object, a third are put to another use, and the rest are moved. */
+NOINLINE static void free_linked(void)
+{
+    EACH(i)
+    {
+        void **link = &short_links[i];
+        void *object = GC_MALLOC_ATOMIC(BLOCK_SIZE);
+        CHECK(GC_general_register_disappearing_link(link, object) == GC_SUCCESS);
+        *link = long_links[i] = runs;
+        held[i] = object;
+    }
+    EACH(i)
+    {
+        void **link = &short_links[i];
+        GC_FREE(held[i]);
+        held[i] = i % 3 ? NULL : node_new(i, 0, NULL);
+        if (i % 3 == 0)
+            CHECK(GC_general_register_disappearing_link(link, held[i]) == GC_DUPLICATE);
+        else if (i % 3 == 1)
+            CHECK(GC_unregister_disappearing_link(link));
+        else
+            CHECK(GC_move_disappearing_link(link, &long_links[i]) == GC_SUCCESS);
+    }
+}
+
+static void a_link_to_a_freed_object_waits_for_a_collection(void)
+{
+    GC_disable();
+    free_linked();
+    CHECK(count_cleared(short_links) == 0 && count_cleared(long_links) == 0);
+    GC_enable();
+    collect();
+    CHECK(count_cleared(short_links) == 0 && count_cleared(long_links) >= MOST / 3);
+}
+
 static atomic_bool finished;
 
 /* Under the command, malloc starts collections too. */
@@ -456,6 +491,7 @@ int main(int count, char **arguments)
         SCENARIO(links_can_be_replaced_moved_and_removed),
         SCENARIO(a_link_breaks_a_cycle_before_ordering),
         SCENARIO(a_link_dies_with_the_object_that_it_lies_in),
+        SCENARIO(a_link_to_a_freed_object_waits_for_a_collection),
         SCENARIO(links_stay_while_the_allocation_lock_is_held),
         SCENARIO(malloc_under_the_allocation_lock_clears_no_link),
     };
