@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from leak_inputs import snapshot_name, write_snapshot
 from libgc_programs import LIBGC_PROGRAMS, write_libgc_inputs
 from programs import PROGRAMS, write_inputs
-from snapshots import snapshot_name, write_snapshot
 
 
 @dataclass(frozen=True)
