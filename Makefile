@@ -22,10 +22,10 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude
 LIBRARY_FLAGS := $(LANGUAGE) -Ilib -fPIC -fvisibility=hidden -fno-plt \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-strict-aliasing -U_FORTIFY_SOURCE
-COMMAND_FLAGS := $(LANGUAGE) -Ilib -DLIBRARY_SONAME='"$(SONAME)"'
+COMMAND_FLAGS := $(LANGUAGE) -Ilib -Itools/besom -DLIBRARY_SONAME='"$(SONAME)"'
 
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out lib/libgc/%,$(wildcard lib/*/*.c lib/*/*.S)))
-COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tools/besom/*.c))
+COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tools/besom/*.c tools/besom/*/*.c))
 SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quantity)
 COMMAND_LIBRARIES := -ljansson -ldw -lelf -l:libstdc++.so.6 -lm
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))

@@ -45,6 +45,12 @@ def compile_program(name, *flags):
     return output
 
 
+def command_parts(*names):
+    """Flags for compile_program that add these files of the command, such as "support/files"."""
+    folder = ROOT / "tools/besom"
+    return (f"-I{folder}", f"-I{ROOT / 'lib'}", *(folder / f"{name}.c" for name in names))
+
+
 def environment(extra=None):
     """The caller's environment without the settings that would change a test's meaning."""
     ours = ("BESOM_", "CASE_", "LD_PRELOAD")

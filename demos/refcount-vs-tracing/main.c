@@ -4,8 +4,8 @@
 #include "trial.h"
 #include "workloads.h"
 
-#include "files.h"
-#include "support.h"
+#include "support/files.h"
+#include "support/support.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "report.h"
 
-#include "page.h"
-#include "units.h"
+#include "page/page.h"
+#include "support/units.h"
 
 VIEWER_FILE(memory_script, "memory.js");
 

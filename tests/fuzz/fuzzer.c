@@ -2,8 +2,8 @@
  * that input. */
 #include "fuzzer.h"
 
-#include "support.h"
-#include "symbols_file.h"
+#include "support/support.h"
+#include "symbols/symbols_file.h"
 
 #include <ctype.h>
 #include <fcntl.h>

@@ -2,9 +2,9 @@
 #include "fuzzer.h"
 
 #include "base/options.h"
-#include "files.h"
-#include "support.h"
-#include "units.h"
+#include "support/files.h"
+#include "support/support.h"
+#include "support/units.h"
 
 #include <string.h>
 

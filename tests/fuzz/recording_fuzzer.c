@@ -1,8 +1,8 @@
 /* A heap-lab recording is either refused with a reason, or becomes data that a page can hold. */
 #include "fuzzer.h"
 
-#include "files.h"
-#include "recording.h"
+#include "support/files.h"
+#include "view/recording.h"
 
 #include <string.h>
 

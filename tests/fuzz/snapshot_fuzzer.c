@@ -1,9 +1,9 @@
 /* A snapshot goes through each subcommand that reads one. */
 #include "fuzzer.h"
 
-#include "snapshot.h"
-#include "subcommand.h"
-#include "support.h"
+#include "snapshot/snapshot.h"
+#include "support/subcommand.h"
+#include "support/support.h"
 
 #include <stdio.h>
 #include <string.h>

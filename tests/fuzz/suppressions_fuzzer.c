@@ -2,9 +2,9 @@
  * back, and as a suppression file. */
 #include "fuzzer.h"
 
-#include "files.h"
-#include "support.h"
-#include "suppressions.h"
+#include "support/files.h"
+#include "support/support.h"
+#include "suppressions/suppressions.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* A trace is read, and then reported on as `besom pauses --html` would. */
 #include "fuzzer.h"
 
-#include "pause_report.h"
+#include "pauses/pause_report.h"
 
 void fuzz_file(const char *path)
 {

@@ -1,5 +1,5 @@
 /* The command's graph analyses, against a model that follows their definitions to the letter. */
-#include "../../tools/besom/graph.h"
+#include "snapshot/graph.h"
 
 #include "random.h"
 

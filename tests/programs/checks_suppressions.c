@@ -1,6 +1,6 @@
 /* Random suppressions and stacks from a tiny alphabet, against a model that tries every way of
  * matching. The argument is a file that it may overwrite. */
-#include "../../tools/besom/suppressions.h"
+#include "suppressions/suppressions.h"
 
 #include "random.h"
 

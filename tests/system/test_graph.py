@@ -1,10 +1,10 @@
 """The graph analyses behind `besom leaks` and `besom why`."""
 
-from support import ROOT, assert_success, compile_program, run
+from support import assert_success, command_parts, compile_program, run
 
 
 def test_analyses_agree_with_the_model():
-    sources = [ROOT / f"tools/besom/{name}.c" for name in ("graph", "graph_dominators", "support")]
+    parts = command_parts("snapshot/graph", "snapshot/graph_dominators", "support/support")
     checks = ["-fsanitize=undefined", "-fno-sanitize-recover=all"]
-    program = compile_program("checks_graphs", *sources, f"-I{ROOT}/lib", *checks, "-lcmocka")
+    program = compile_program("checks_graphs", *parts, *checks, "-lcmocka")
     assert_success(run(program))

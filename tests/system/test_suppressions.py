@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import ROOT, TESTS, assert_success, besom, compile_program, run
+from support import TESTS, assert_success, besom, command_parts, compile_program, run
 
 SOURCE = "leaks_by_many_routes.cc"
 SAMPLES = TESTS / "samples"
@@ -148,9 +148,9 @@ def test_leaksanitizers_patterns_hide_what_they_hide_from_it(hunt, tmp_path, gro
 
 
 def test_matching_agrees_with_the_model_and_is_never_exponential(tmp_path):
-    names = ("suppressions", "suppressions_read", "files", "support")
-    sources = [ROOT / f"tools/besom/{name}.c" for name in names]
-    program = compile_program("checks_suppressions", *sources, f"-I{ROOT}/lib")
+    matcher = ("suppressions/suppressions", "suppressions/suppressions_read")
+    parts = command_parts(*matcher, "support/files", "support/support")
+    program = compile_program("checks_suppressions", *parts)
     assert_success(run(program, tmp_path / "file.supp"))
 
 

@@ -1,6 +1,21 @@
-/* The besom command: finds the subcommand and hands it its arguments. */
-#include "subcommand.h"
-#include "support.h"
+/* The besom command: finds the subcommand and hands it its arguments.
+ *
+ * Each folder includes only those above it:
+ *
+ *   support       arguments, files, text, units and progress
+ *   page          self-contained HTML pages
+ *   launch        starting a program under Besom; `besom run`
+ *   symbols       from addresses to named call stacks
+ *   suppressions  LeakSanitizer's and Valgrind's files
+ *   snapshot      reading a snapshot and analysing its graph; `besom snapshot`
+ *   audit         `besom audit`
+ *   pauses        `besom pauses`, and the traces that it reads
+ *   leaks         `besom leaks`
+ *   explain       `besom why` and `besom diff`
+ *   view          `besom view`
+ */
+#include "support/subcommand.h"
+#include "support/support.h"
 
 #include <besom.h>
 #include <errno.h>

@@ -1,7 +1,8 @@
 # build/demos/refcount-vs-tracing. It borrows the command's code for its labels and its page.
 
 COMPARISON_SOURCES := $(wildcard demos/refcount-vs-tracing/*.c)
-COMPARISON_BORROWED := $(patsubst %,$(BUILD)/tools/besom/%.c.o,files page support units)
+COMPARISON_BORROWED := $(patsubst %,$(BUILD)/tools/besom/%.c.o,page/page \
+	support/files support/support support/units)
 COMPARISON_INCLUDES := -Ilib -Itools/besom
 
 # The leak hunt's client.

@@ -5,7 +5,6 @@ SECONDS_EACH ?= 60
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev llvm
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FUZZERS := $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
-FUZZER_FLAGS = $(COMMAND_FLAGS) -Itools/besom
 
 .PHONY: fuzz
 
@@ -18,5 +17,5 @@ fuzz:
 
 $(BUILD)/%_fuzzer: tests/fuzz/%_fuzzer.c tests/fuzz/fuzzer.c tests/fuzz/fuzzer.h \
 		$(filter-out %/main.c.o,$(COMMAND_OBJECTS)) $(SHARED_WITH_COMMAND)
-	$(CC) $(FUZZER_FLAGS) $(WARNINGS) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=elf_file_open \
+	$(CC) $(COMMAND_FLAGS) $(WARNINGS) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=elf_file_open \
 		-o $@ $(filter-out %.h,$^) $(COMMAND_LIBRARIES)

@@ -11,6 +11,11 @@ SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard .ci t
 VIEWER_SCRIPTS = $(call find_files,tools,*.js)
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 
+LIBRARY_LAYERS := arch base os heap roots collect observe runtime libc libgc
+# The first two are the library's, for the options and formats that the command shares with it.
+COMMAND_LAYERS := base libgc support page launch symbols suppressions snapshot \
+	audit pauses leaks explain view
+
 # Most of lint's time goes to the few functions whose paths the analyser can never exhaust, and is
 # in proportion to this limit. `make lint ANALYSER_STEPS=225000` goes as deep as clang's default.
 ANALYSER_STEPS ?= 75000
@@ -19,8 +24,7 @@ TIDY := clang-tidy --quiet $(addprefix --extra-arg=,-Xclang -analyzer-config -Xc
 
 # The flags that file $(1) is compiled with.
 flags_for = $(or $(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
-	$(if $(filter tools/besom/%,$(1)),$(COMMAND_FLAGS)), \
-	$(if $(filter tests/fuzz/%,$(1)),$(FUZZER_FLAGS)), \
+	$(if $(filter tools/besom/% tests/fuzz/% tests/programs/checks_%,$(1)),$(COMMAND_FLAGS)), \
 	$(if $(filter tests/cases/%,$(1)),$(CASE_FLAGS)), \
 	$(if $(filter tests/%,$(1)),$(UNIT_TEST_FLAGS)),$(LANGUAGE))
 
@@ -40,7 +44,8 @@ lint-format:
 	@$(BLACK) --check --diff $(PYTHON_FILES)
 
 lint-layers:
-	@tools/make/check-layers lib
+	@tools/make/check-layers lib '$(LIBRARY_LAYERS)'
+	@tools/make/check-layers tools/besom '$(COMMAND_LAYERS)'
 
 lint-scripts:
 	@shellcheck $(SHELL_FILES)

@@ -1,0 +1,99 @@
+/* A leak report for programs to read: JSON, and folded stacks. */
+#include "leaks/leak_report.h"
+
+#include "support/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static json_t *with_amount(json_t *object, const char *prefix, struct amount amount)
+{
+    char key[32];
+    snprintf(key, sizeof key, "%sbytes", prefix);
+    json_object_set_new(object, key, json_integer((json_int_t)amount.bytes));
+    snprintf(key, sizeof key, "%sblocks", prefix);
+    json_object_set_new(object, key, json_integer((json_int_t)amount.blocks));
+    return object;
+}
+
+static json_t *site_json(const struct leak_report *report, const struct leak_site *site)
+{
+    json_t *ids = json_array();
+    for (size_t index = 0; index < site->processes.count; index++)
+        json_array_append_new(
+            ids, json_integer(report->processes.items[site->processes.items[index]].record.id));
+    json_t *object = with_amount(json_object(), "", site->amount);
+    json_object_update_new(
+        object, json_pack("{ss ss so so so}", "kind", node_kind_name(site->kind), "allocator",
+                          site->stack->allocator ? site->stack->allocator : "", "address",
+                          site->example ? json_sprintf("%#lx", site->example) : json_string(""),
+                          "pids", ids, "stack", call_stack_json(report->names, site->stack)));
+    return object;
+}
+
+static json_t *process_json(const struct leak_process *process)
+{
+    return json_pack("{so sI}", "program", text_json(process->program), "pid",
+                     (json_int_t)process->record.id);
+}
+
+static json_t *suppressions_json(const struct suppressions *suppressions)
+{
+    json_t *list = json_array();
+    for (size_t index = 0; index < suppressions->count; index++) {
+        const struct suppression *entry = &suppressions->items[index];
+        if (!entry->blocks)
+            continue;
+        json_t *object = json_pack("{so so sI}", "name", text_json(entry->name), "file",
+                                   text_json(entry->path), "line", (json_int_t)entry->line);
+        json_array_append_new(
+            list, with_amount(object, "", (struct amount){ entry->blocks, entry->bytes }));
+    }
+    return list;
+}
+
+json_t *leak_report_json(const struct leak_report *report)
+{
+    json_t *processes = json_array();
+    for (size_t index = 0; index < report->processes.count; index++) {
+        const struct leak_process *process = &report->processes.items[index];
+        json_array_append_new(processes,
+                              with_amount(process_json(process), "leaked_", process->leaked));
+    }
+    json_t *sites = json_array();
+    for (size_t index = 0; index < report->sites.count; index++)
+        json_array_append_new(sites, site_json(report, report->sites.items[index]));
+
+    const struct leak_process *first = &report->processes.items[0];
+    json_t *object = json_pack("{si}", "format", 1);
+    json_object_update_new(object, process_json(first));
+    with_amount(object, "leaked_", report->leaked);
+    with_amount(object, "reclaimed_", report->reclaimed);
+    with_amount(object, "reachable_", report->reachable);
+    with_amount(object, "suppressed_", report->suppressed);
+    json_object_update_new(
+        object, json_pack("{sI so so so}", "sample_bytes", (json_int_t)first->record.sample,
+                          "processes", processes, "suppressions",
+                          suppressions_json(&report->suppressions), "sites", sites));
+    return object;
+}
+
+static void write_folded_frame(const struct frame *frame, FILE *out)
+{
+    char *name = frame_name(frame);
+    for (char *separator = name; (separator = strchr(separator, ';'));)
+        *separator = ':';
+    text_print(out, "%s;", name);
+    free(name);
+}
+
+void leak_report_write_folded(const struct leak_report *report, FILE *out)
+{
+    for (size_t index = 0; index < report->sites.count; index++) {
+        const struct leak_site *site = report->sites.items[index];
+        for (size_t depth = site->stack->count; depth--;)
+            write_folded_frame(site->stack->frames[depth], out);
+        fprintf(out, "%s %lu\n", site->stack->allocator ? site->stack->allocator : "??",
+                site->amount.bytes);
+    }
+}

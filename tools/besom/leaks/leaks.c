@@ -1,0 +1,152 @@
+/* `besom leaks`: reports on a program's processes as they end, or on snapshots. */
+#include "leaks/leak_page.h"
+#include "leaks/leak_run.h"
+#include "support/files.h"
+#include "support/progress.h"
+#include "support/support.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FLAG_JSON,
+    FLAG_HTML,
+    FLAG_FOLDED,
+    FLAG_GEN_SUPPRESSIONS, /* the last that names a file to write */
+    FLAG_SUPPRESSIONS,
+    FLAG_ERROR_EXITCODE,
+};
+
+static int parse_exit_status(const char *text)
+{
+    char *end;
+    long status = strtol(text, &end, 10);
+    if (end == text || *end || status < 0 || status > UINT8_MAX)
+        FAIL("--error-exitcode cannot be '%s'; use a number from 0 to 255", text);
+    return (int)status;
+}
+
+static void require_distinct(const char *output, struct words inputs)
+{
+    for (size_t index = 0; index < inputs.count; index++)
+        file_require_distinct(output, inputs.items[index]);
+}
+
+/* Fills in the files to write, and returns whether one of them is standard output. */
+static bool check_outputs(const struct arguments *arguments, const char **paths)
+{
+    bool takes_stdout = false;
+    for (int flag = 0; flag <= FLAG_GEN_SUPPRESSIONS; flag++) {
+        const char *output = arguments->flags[flag];
+        if (!output)
+            continue;
+        output = paths[flag] = strcmp(output, "-") == 0 ? "/dev/stdout" : output;
+        takes_stdout |= strcmp(output, "/dev/stdout") == 0;
+        file_require_writable(output);
+        require_distinct(output, arguments->files);
+        require_distinct(output, arguments->repeats[FLAG_SUPPRESSIONS]);
+    }
+    return takes_stdout;
+}
+
+static void add_file(struct leak_report *report, const char *path)
+{
+    struct snapshot snapshot;
+    snapshot_load(&snapshot, report->names, path);
+    leak_report_add(report, &snapshot);
+    snapshot_free(&snapshot);
+}
+
+/* A reader that stops early, like head, must not cost the files or the exit status. */
+static void print_text(const struct leak_report *report, FILE *out)
+{
+    signal(SIGPIPE, SIG_IGN);
+    leak_report_print(report, out);
+    if ((fflush(out) != 0 || ferror(out)) && errno == EPIPE)
+        clearerr(out);
+}
+
+static void write_json(const struct leak_report *report, FILE *out)
+{
+    json_t *json = leak_report_json(report);
+    json_dumpf(json, out, JSON_INDENT(1));
+    fputc('\n', out);
+    json_decref(json);
+}
+
+static void write_file(const struct leak_report *report, const char *path,
+                       void (*write)(const struct leak_report *report, FILE *out))
+{
+    if (!path)
+        return;
+    FILE *file = file_create(path);
+    write(report, file);
+    file_close(file, path);
+}
+
+static void write_files(const struct leak_report *report, const char *const *paths)
+{
+    write_file(report, paths[FLAG_JSON], write_json);
+    write_file(report, paths[FLAG_FOLDED], leak_report_write_folded);
+    write_file(report, paths[FLAG_GEN_SUPPRESSIONS], leak_report_write_suppressions);
+    if (paths[FLAG_HTML]) {
+        json_t *json = leak_report_json(report);
+        leak_page_write(paths[FLAG_HTML], json);
+        json_decref(json);
+    }
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *status_text = arguments->flags[FLAG_ERROR_EXITCODE];
+    int status_of_leaks = status_text ? parse_exit_status(status_text) : EXIT_LEAKS;
+    const char *paths[FLAG_GEN_SUPPRESSIONS + 1] = { 0 };
+    bool is_stdout_taken = check_outputs(arguments, paths) || arguments->program;
+    struct call_stacks names = { .symbols = symbols_new() };
+    struct leak_report report = { .names = &names };
+    for (size_t index = 0; index < arguments->repeats[FLAG_SUPPRESSIONS].count; index++)
+        suppressions_read(&report.suppressions, arguments->repeats[FLAG_SUPPRESSIONS].items[index]);
+
+    struct leak_run program = { .is_complete = true };
+    if (arguments->program)
+        program = leak_run(&report, arguments);
+    for (size_t index = 0; index < arguments->files.count; index++)
+        add_file(&report, arguments->files.items[index]);
+    leak_report_sort(&report);
+    progress_end();
+    if (report.processes.count) {
+        print_text(&report, is_stdout_taken ? stderr : stdout);
+        write_files(&report, paths);
+    }
+    bool has_leaks = report.sites.count;
+    leak_report_free(&report);
+    call_stacks_free(&names);
+
+    if (has_leaks && status_of_leaks)
+        return status_of_leaks;
+    /* A program that was not checked must not pass. */
+    return program.is_complete || program.outcome.status ? launch_mirror(program.outcome)
+                                                         : EXIT_OWN_ERROR;
+}
+
+const struct subcommand leaks_subcommand = {
+    .name = "leaks",
+    .summary = "find a program's leaks, and where they were allocated",
+    .description =
+        "Runs PROGRAM, or reads snapshots, and reports the blocks that no pointer leads to. With\n"
+        "--reclaim they are also freed as it runs, and --sample=512K makes it cheap enough for\n"
+        "production. Exits 23 if there are any, else as the program did.\n",
+    .files = "SNAPSHOT...",
+    .defaults = "reclaim=off:listen=on",
+    .flags = {
+        [FLAG_JSON] = { "json", "FILE", "also write the report as JSON", 0 },
+        [FLAG_HTML] = { "html", "FILE", "also write it as one page", 0 },
+        [FLAG_FOLDED] = { "folded", "FILE", "also write folded stacks, for a flame graph", 0 },
+        [FLAG_GEN_SUPPRESSIONS] = { "gen-suppressions", "FILE", "write suppressions for these leaks", 0 },
+        [FLAG_SUPPRESSIONS] = { "suppressions", "FILE", "LeakSanitizer's or Valgrind's; may be repeated", 0 },
+        [FLAG_ERROR_EXITCODE] = { "error-exitcode", "STATUS", "in place of 23; 0 keeps the program's", 0 },
+    },
+    .run = run,
+};

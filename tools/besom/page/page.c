@@ -1,0 +1,30 @@
+#include "page/page.h"
+
+#include "support/files.h"
+
+VIEWER_FILE(page_frame, "page.html");
+VIEWER_FILE(page_style, "page.css");
+VIEWER_FILE(page_script, "page.js");
+VIEWER_FILE(chart_script, "chart.js");
+
+/* In JSON a '<' can only be inside a string. Escaped, no text can close the script element. */
+static int write_escaped(const char *json, size_t size, void *page)
+{
+    for (size_t index = 0; index < size; index++) {
+        if (json[index] == '<')
+            fputs("\\u003c", page);
+        else
+            fputc(json[index], page);
+    }
+    return 0;
+}
+
+void page_write(const char *path, const char *script, json_t *data)
+{
+    FILE *page = file_create(path);
+    fprintf(page, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
+            page_frame, page_style);
+    json_dump_callback(data, write_escaped, page, JSON_COMPACT | JSON_REAL_PRECISION(11));
+    fprintf(page, "</script>\n<script>\n%s%s%s</script>\n", page_script, chart_script, script);
+    file_close(page, path);
+}

@@ -1,0 +1,163 @@
+/* `besom pauses`: records or reads a trace for each process, and reports on them, worst first. */
+#include "launch/launch.h"
+#include "page/page.h"
+#include "pauses/pause_report.h"
+#include "support/files.h"
+#include "support/subcommand.h"
+#include "support/support.h"
+#include "support/units.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+VIEWER_FILE(pauses_script, "pauses.js");
+
+enum { FLAG_HTML, FLAG_BUDGET };
+enum { MOST_PRINTED = 3, MOST_ON_PAGE = 20, NO_BUDGET = -1 };
+
+static struct {
+    struct pause_report *items;
+    size_t count;
+} reports;
+
+static void add_report(const char *path)
+{
+    ARRAY_APPEND(&reports, pause_report_from(trace_read(path)));
+}
+
+static int compare_worst_first(const void *left, const void *right)
+{
+    const struct pause_report *first = left;
+    const struct pause_report *second = right;
+    if (first->lengths.longest != second->lengths.longest)
+        return COMPARE(second->lengths.longest, first->lengths.longest);
+    return COMPARE(interval_length(second->trace.run), interval_length(first->trace.run));
+}
+
+/* `keep` is where the user's own trace option wants a copy. */
+static void collect_trace(const char *name, const char *keep, pid_t first_process)
+{
+    char *path = text_format("%s/%s", scratch_directory(), name);
+    pid_t process = (pid_t)strtol(name, NULL, 10);
+    char copy[PATH_MAX];
+    struct stat status;
+    /* It is empty if the process was killed just as it opened the file. */
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
+        if (*keep && options_path_for(keep, (unsigned)process, process != first_process, copy))
+            file_copy(path, copy);
+        add_report(path);
+    }
+    free(path);
+}
+
+static struct outcome record(const struct arguments *arguments)
+{
+    arguments_export_directory("trace", scratch_directory());
+    struct outcome outcome = launch_and_wait(arguments->program);
+    DIR *directory = opendir(scratch_directory());
+    if (!directory)
+        FAIL_WITH_ERRNO("cannot read the traces in %s", scratch_directory());
+    for (struct dirent *entry; (entry = readdir(directory));)
+        collect_trace(entry->d_name, arguments->options.trace, outcome.process);
+    closedir(directory);
+    return outcome;
+}
+
+/* Processes that never paused are left out, unless that would leave nothing. */
+static size_t count_worth_showing(size_t most)
+{
+    size_t count = 1;
+    while (count < size_min(reports.count, most) && reports.items[count].pauses.count)
+        count++;
+    return count;
+}
+
+static void print_reports(size_t most, FILE *out)
+{
+    size_t shown = count_worth_showing(most);
+    for (size_t index = 0; index < shown; index++) {
+        fputs(index ? "\n" : "", out);
+        pause_report_print(&reports.items[index], out);
+    }
+    size_t others = reports.count - shown;
+    if (others)
+        fprintf(out, "\n%zu other process%s had %s pauses.\n", others, plural(others, "es"),
+                reports.items[shown].pauses.count ? "no longer" : "no");
+    fflush(out);
+}
+
+static void write_page(const char *path, int64_t budget)
+{
+    json_t *processes = json_array();
+    for (size_t index = 0; index < count_worth_showing(MOST_ON_PAGE); index++) {
+        json_t *process = pause_report_text(&reports.items[index]);
+        json_object_update_new(process, pause_report_charts(&reports.items[index]));
+        json_array_append_new(processes, process);
+    }
+    json_t *budget_ms =
+        budget == NO_BUDGET ? json_null() : json_real((double)budget / NANOSECONDS_PER_MS);
+    json_t *data = json_pack("{so so}", "processes", processes, "budget", budget_ms);
+    page_write(path, pauses_script, data);
+    json_decref(data);
+}
+
+static bool check_budget(int64_t budget, FILE *out)
+{
+    size_t over = 0;
+    for (size_t report = 0; report < reports.count; report++) {
+        const struct intervals *pauses = &reports.items[report].pauses;
+        for (size_t index = 0; index < pauses->count; index++)
+            over += interval_length(pauses->items[index]) > budget;
+    }
+    if (over)
+        fprintf(out, "\nOver budget: %zu pause%s took more than %s, and the longest %s.\n", over,
+                plural(over, "s"), duration_label(budget).text,
+                duration_label(reports.items[0].lengths.longest).text);
+    else
+        fprintf(out, "\nWithin budget: no pause took more than %s.\n", duration_label(budget).text);
+    fflush(out);
+    return !over;
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *html = arguments->flags[FLAG_HTML];
+    const char *budget_text = arguments->flags[FLAG_BUDGET];
+    int64_t budget = NO_BUDGET;
+    if (budget_text && !duration_parse(budget_text, &budget))
+        FAIL("--budget cannot be '%s'; use a time with its unit, such as 2ms, 500us or 1s",
+             budget_text);
+    if (html)
+        file_require_writable(html);
+
+    struct outcome outcome = arguments->program ? record(arguments) : (struct outcome){ 0 };
+    for (size_t index = 0; index < arguments->files.count; index++)
+        add_report(arguments->files.items[index]);
+    if (!reports.count) {
+        warnx("no process used Besom's heap, so there are no pauses to report");
+        /* A budget that nothing was measured against must not pass. */
+        return (html || budget_text) && !outcome.status ? EXIT_OWN_ERROR : launch_mirror(outcome);
+    }
+
+    ARRAY_SORT(&reports, compare_worst_first);
+    FILE *out = arguments->program ? stderr : stdout;
+    print_reports(arguments->program ? MOST_PRINTED : SIZE_MAX, out);
+    if (html)
+        write_page(html, budget);
+    return budget_text && !check_budget(budget, out) ? EXIT_OVER_BUDGET : launch_mirror(outcome);
+}
+
+const struct subcommand pauses_subcommand = {
+    .name = "pauses",
+    .summary = "measure how long the collector stops a program",
+    .description = "Runs PROGRAM, or reads the files that the trace option wrote, and reports the\n"
+                   "collector's pauses. Exits 25 if one is over budget, else as the program did.\n",
+    .files = "TRACE...",
+    .flags = {
+        [FLAG_HTML] = { "html", "FILE", "also write the report as one page with charts", 0 },
+        [FLAG_BUDGET] = { "budget", "TIME", "the longest pause allowed, such as 2ms", 0 },
+    },
+    .run = run,
+};

@@ -1,0 +1,108 @@
+/* `besom snapshot`: asks a running process for a snapshot, and keeps it only if it is whole. */
+#include "base/quantity.h"
+#include "snapshot/processes.h"
+#include "snapshot/snapshot.h"
+#include "support/subcommand.h"
+#include "support/support.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FLAG_OUTPUT };
+
+/* A process that a script has only just started needs a moment before it listens. */
+enum { ATTEMPTS = 50, ATTEMPT_MS = 20 };
+
+static char *read_about(pid_t process, const char *subject)
+{
+    char *path = text_format("/proc/%d/%s", process, subject);
+    FILE *file = fopen(path, "re");
+    char text[1024] = "";
+    if (file) {
+        text[fread(text, 1, sizeof text - 1, file)] = '\0';
+        fclose(file);
+    }
+    free(path);
+    return must_have(strdup(text));
+}
+
+/* After `besom leaks -- PROGRAM &`, the shell's $! is the command, and the program is its child. */
+static pid_t program_of(pid_t process)
+{
+    char *name = read_about(process, "comm");
+    struct processes children = { 0 };
+    if (strcmp(name, "besom\n") == 0)
+        children = process_descendants(process);
+    pid_t program = children.count ? children.items[0] : process;
+    free(children.items);
+    free(name);
+    return program;
+}
+
+static void require_running(pid_t process)
+{
+    if (kill(process, 0) != 0 && errno == ESRCH)
+        FAIL("there is no process %d", process);
+    char *status = read_about(process, "status");
+    if (strstr(status, "\nState:\tT"))
+        FAIL("process %d is stopped, so it cannot answer; continue it first", process);
+    free(status);
+}
+
+static struct file_contents request(pid_t named)
+{
+    struct file_contents snapshot;
+    int error = ECONNREFUSED;
+    pid_t process = named;
+    for (int attempt = 0; error == ECONNREFUSED && attempt < ATTEMPTS; attempt++) {
+        sleep_ms(attempt ? ATTEMPT_MS : 0);
+        process = program_of(named);
+        require_running(process);
+        error = process_request_snapshot(process, &snapshot);
+    }
+    if (error == ECONNREFUSED)
+        FAIL("process %d does not listen for snapshots; start it with `besom leaks -- PROGRAM` or "
+             "`besom run --listen -- PROGRAM`",
+             process);
+    if (error == EPERM)
+        FAIL("another process answers at the address of process %d", process);
+    if (error)
+        FAIL("cannot get a snapshot of process %d: %s", process, strerror(error));
+    if (!snapshot.size)
+        FAIL("process %d sent no snapshot: it has ended, or belongs to another user", process);
+    char *problem = snapshot_check(snapshot.bytes, snapshot.size);
+    if (problem)
+        FAIL("the snapshot of process %d %s", process, problem);
+    return snapshot;
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *path = arguments->flags[FLAG_OUTPUT];
+    unsigned process;
+    if (!quantity_parse_count(arguments->files.items[0], "", INT_MAX, &process))
+        FAIL("'%s' is not a process id", arguments->files.items[0]);
+    if (!path)
+        FAIL("name the file to write, as in `besom snapshot %u -o heap.snap`", process);
+    file_require_writable(path);
+
+    struct file_contents snapshot = request((pid_t)process);
+    file_write_private(path, snapshot);
+    free(snapshot.bytes);
+    return EXIT_SUCCESS;
+}
+
+const struct subcommand snapshot_subcommand = {
+    .name = "snapshot",
+    .summary = "save the heap graph of a running process",
+    .description =
+        "Writes a snapshot of a process that runs under `besom leaks`, or with the option listen.\n"
+        "`besom leaks`, `why`, `diff` and `view` read it. It holds none of the blocks' contents.\n",
+    .files = "PID -o FILE",
+    .file_count = 1,
+    .flags = { [FLAG_OUTPUT] = { "output", "FILE", "where to write it", 'o' } },
+    .run = run,
+};

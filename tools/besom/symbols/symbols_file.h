@@ -1,0 +1,18 @@
+/* Opens the very build of an ELF file that a process ran, with its separate debug file. */
+#ifndef BESOM_COMMAND_SYMBOLS_FILE_H
+#define BESOM_COMMAND_SYMBOLS_FILE_H
+
+#include "symbols/symbols.h"
+
+#include <elfutils/libdwfl.h>
+
+struct elf_file {
+    Dwfl *session;       /* for dwfl_end */
+    Dwfl_Module *module; /* NULL if the file could not be had */
+    uint64_t start;      /* libdw's address for the first byte */
+};
+
+/* Warns if there is no such build here. */
+struct elf_file elf_file_open(const struct module_identity *identity);
+
+#endif

@@ -1,0 +1,77 @@
+/* `besom view`: a heap-lab recording or a snapshot as one page. */
+#include "page/page.h"
+#include "support/files.h"
+#include "support/progress.h"
+#include "support/subcommand.h"
+#include "support/support.h"
+#include "support/text.h"
+#include "view/recording.h"
+#include "view/view_snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define GRAPH_SCRIPTS "forces.js, shapes.js, graph.js"
+
+VIEWER_FILE(recording_script, GRAPH_SCRIPTS ", replay.js, player.js, recording.js");
+VIEWER_FILE(snapshot_script, GRAPH_SCRIPTS ", stack.js, kinds.js, groups.js, snapshot.js");
+
+enum { FLAG_OUTPUT };
+
+/* These two free the contents. */
+static json_t *read_recording(const char *path, struct file_contents contents)
+{
+    struct recording_error error;
+    json_t *commands = recording_parse(contents.bytes, contents.size, &error);
+    free(contents.bytes);
+    if (!commands)
+        FAIL("%s %s", path, text_escape(error.text));
+    return json_pack("{so}", "commands", commands);
+}
+
+static json_t *read_snapshot(const char *path, struct file_contents contents)
+{
+    struct call_stacks names = { .symbols = symbols_new() };
+    struct snapshot snapshot;
+    char *problem = snapshot_parse(&snapshot, &names, contents.bytes, contents.size);
+    free(contents.bytes);
+    if (problem)
+        FAIL("%s %s", path, problem);
+    snapshot_analyse(&snapshot);
+    json_t *data = view_snapshot_data(&snapshot);
+    progress_end();
+    snapshot_free(&snapshot);
+    call_stacks_free(&names);
+    return data;
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *path = arguments->files.items[0];
+    const char *page = arguments->flags[FLAG_OUTPUT];
+    if (!page)
+        FAIL("name the page to write, as in `besom view %s -o heap.html`", path);
+    file_require_writable(page);
+    file_require_distinct(page, path);
+
+    struct file_contents contents = file_read(path);
+    bool is_snapshot = snapshot_is_one(contents.bytes, contents.size);
+    json_t *data = is_snapshot ? read_snapshot(path, contents) : read_recording(path, contents);
+    json_object_set_new(data, "name", text_json(basename(path)));
+    page_write(page, is_snapshot ? snapshot_script : recording_script, data);
+    json_decref(data);
+    return EXIT_SUCCESS;
+}
+
+const struct subcommand view_subcommand = {
+    .name = "view",
+    .summary = "draw a snapshot, or play a heap-lab recording, as one page",
+    .description = "Writes one HTML page that works offline. It draws a snapshot's blocks, grouped\n"
+                   "by where they were allocated, or plays a heap-lab recording step by step.\n",
+    .files = "FILE -o PAGE",
+    .file_count = 1,
+    .flags = {
+        [FLAG_OUTPUT] = { "output", "PAGE", "the page to write", 'o' },
+    },
+    .run = run,
+};
