@@ -214,10 +214,9 @@ static int run(const struct arguments *arguments)
 const struct subcommand why_subcommand = {
     .name = "why",
     .summary = "show what keeps a block alive",
-    .description = "Prints the shortest path from a root to the block that holds ADDRESS, which is "
-                   "in hex, or\n"
-                   "to the blocks with FUNCTION anywhere in their allocation stacks, and how much "
-                   "they retain.\n",
+    .description =
+        "Prints the shortest path from a root to the block that holds ADDRESS, in hex, or to the\n"
+        "blocks with FUNCTION anywhere in their allocation stacks, and how much they retain.\n",
     .files = "SNAPSHOT ADDRESS-OR-FUNCTION",
     .file_count = 2,
     .run = run,

@@ -1,6 +1,7 @@
 #include "launch/executable.h"
 
 #include "base/options.h"
+#include "support/support.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -57,8 +58,7 @@ static bool has_entry(struct table dynamic, Elf64_Sxword tag, const char *prefix
 {
     GElf_Dyn entry;
     for (int index = 0; gelf_getdyn(dynamic.entries, index, &entry); index++) {
-        if (entry.d_tag == tag &&
-            strncmp(string_at(dynamic, entry.d_un.d_val), prefix, strlen(prefix)) == 0)
+        if (entry.d_tag == tag && starts_with(string_at(dynamic, entry.d_un.d_val), prefix))
             return true;
     }
     return false;
@@ -138,8 +138,7 @@ void executable_visit_symbols(const char *path, const char *prefix, bool only_de
     for (int index = 0; gelf_getsym(symbols.entries, index, &symbol); index++) {
         const char *name = string_at(symbols, symbol.st_name);
         bool is_required = !only_defined && GELF_ST_BIND(symbol.st_info) != STB_WEAK;
-        if ((symbol.st_shndx != SHN_UNDEF || is_required) &&
-            strncmp(name, prefix, strlen(prefix)) == 0)
+        if ((symbol.st_shndx != SHN_UNDEF || is_required) && starts_with(name, prefix))
             visit(name, context);
     }
     elf_end(elf);

@@ -49,7 +49,7 @@ static bool follow_interpreter(char path[PATH_MAX])
     FILE *file = fopen(path, "re");
     if (!file)
         return false;
-    bool is_script = fgets(line, sizeof line, file) && strncmp(line, "#!", 2) == 0;
+    bool is_script = fgets(line, sizeof line, file) && starts_with(line, "#!");
     fclose(file);
     const char *word = is_script ? strtok(line + 2, " \t\n") : NULL;
     if (word && strcmp(basename(word), "env") == 0) {

@@ -79,7 +79,7 @@ static void add_listed(char *line, struct objects *objects)
     const char *name = line + strspn(line, "\t");
     const char *arrow = strstr(name, " => ");
     const char *path = arrow ? arrow + strlen(" => ") : name;
-    if (strncmp(name, LIBGC_SONAME " ", strlen(LIBGC_SONAME " ")) != 0)
+    if (!starts_with(name, LIBGC_SONAME " "))
         words_add(path, &objects->others);
     else if (!objects->libgc)
         objects->libgc = text_format("%s", path);

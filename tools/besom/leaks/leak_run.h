@@ -8,8 +8,7 @@
 
 struct leak_run {
     struct outcome outcome;
-    bool
-        is_complete; /* false, after a warning, if the report lacks a process that it should have */
+    bool is_complete; /* false, after a warning, if the report lacks a process */
 };
 
 struct leak_run leak_run(struct leak_report *report, const struct arguments *arguments);

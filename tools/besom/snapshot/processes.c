@@ -26,8 +26,8 @@ static pid_t parent_of(pid_t process)
     long parent = 0;
     bool is_zombie = false;
     for (char line[256]; fgets(line, sizeof line, status);) {
-        is_zombie |= strncmp(line, "State:\tZ", strlen("State:\tZ")) == 0;
-        if (strncmp(line, "PPid:", strlen("PPid:")) == 0)
+        is_zombie |= starts_with(line, "State:\tZ");
+        if (starts_with(line, "PPid:"))
             parent = strtol(line + strlen("PPid:"), NULL, 10);
         if (is_zombie && strcmp(line, "Threads:\t1\n") == 0)
             parent = 0;

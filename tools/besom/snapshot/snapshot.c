@@ -67,14 +67,8 @@ const struct call_stack *snapshot_stack(struct snapshot *snapshot, uint32_t numb
 
 uint32_t snapshot_block_at(const struct snapshot *snapshot, uint64_t address)
 {
-    uint32_t after = 0;
-    for (uint32_t end = snapshot->block_count; after < end;) {
-        uint32_t middle = after + (end - after) / 2;
-        if (snapshot->addresses[middle] <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    uint32_t after = (uint32_t)ranges_up_to(snapshot->addresses, snapshot->block_count,
+                                            sizeof *snapshot->addresses, address);
     if (after && address - snapshot->addresses[after - 1] < size_max(snapshot->sizes[after - 1], 1))
         return after - 1;
     return NO_NODE;

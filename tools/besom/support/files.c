@@ -82,7 +82,7 @@ static FILE *create(const char *path, mode_t allowed)
         is_replaceable && !draft_file ? create_draft(path, status.st_mode & allowed) : NULL;
     if (file)
         return file;
-    bool is_stream = strncmp(path, "/dev/std", strlen("/dev/std")) == 0;
+    bool is_stream = starts_with(path, "/dev/std");
     int descriptor =
         open(path, O_WRONLY | O_CLOEXEC | (is_stream ? O_APPEND : O_CREAT | O_TRUNC), allowed);
     if (descriptor < 0 || fstat(descriptor, &status) != 0)

@@ -42,3 +42,16 @@ void *array_grow(void *items, size_t count, size_t item_size)
         return items;
     return must_have(reallocarray(items, count ? 2 * count : 1, item_size));
 }
+
+size_t ranges_up_to(const void *sorted, size_t count, size_t item_size, uint64_t address)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)sorted + middle * item_size) <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 
 #include <err.h>
+#include <string.h>
 
 enum {
     EXIT_LEAKS = 23,
@@ -41,8 +42,17 @@ __attribute__((returns_nonnull)) void *array_grow(void *items, size_t count, siz
     ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) \
                     : (void)0)
 
+/* How many of the items start at or below the address. Each begins with its start, a uint64_t. */
+size_t ranges_up_to(const void *sorted, size_t count, size_t item_size, uint64_t address);
+
 /* For qsort's comparison functions. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+/* False for a NULL text. */
+static inline bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
 
 static inline const char *plural(size_t count, const char *ending)
 {

@@ -72,11 +72,6 @@ static bool text_matches(const char *pattern, const char *text, char any)
     return !pattern[strspn(pattern, "*")];
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The standard forms only: a program's own placement new is a frame like any other. */
 static bool is_operator_new(const char *name)
 {

@@ -58,9 +58,9 @@ __attribute__((noreturn)) static void fail_expecting(const struct reader *reader
  * and files that were joined have a byte-order mark in the middle. */
 static size_t blank_length(const char *text)
 {
-    if (strncmp(text, BYTE_ORDER_MARK, 3) == 0)
+    if (starts_with(text, BYTE_ORDER_MARK))
         return 3;
-    return strncmp(text, "\xc2\xa0", 2) == 0 ? 2 : isspace((unsigned char)*text) != 0;
+    return starts_with(text, "\xc2\xa0") ? 2 : isspace((unsigned char)*text) != 0;
 }
 
 static char *trim(char *text)

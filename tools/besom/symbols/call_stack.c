@@ -19,11 +19,6 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static int compare_text(const char *first, const char *second)
 {
     return first == second ? 0 : strcmp(or_empty(first), or_empty(second));

@@ -157,7 +157,7 @@ static bool is_compiler_suffix(const char *text)
     static const char *const suffixes[] = { ".cold",       ".constprop.", ".isra.",   ".llvm.",
                                             ".localalias", ".lto_priv.",  ".__uniq.", ".part." };
     for (size_t index = 0; index < COUNT_OF(suffixes); index++) {
-        if (strncmp(text, suffixes[index], strlen(suffixes[index])) == 0)
+        if (starts_with(text, suffixes[index]))
             return true;
     }
     return text[0] == '.' && isdigit((unsigned char)text[1]);
@@ -173,14 +173,14 @@ static const char *readable_name(struct build *build, const char *name)
         }
     }
     /* The demangler also takes types, so it would turn a C function `f` into "float". */
-    char *demangled = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    char *demangled = starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
     return demangled ? keep(build, demangled) : name;
 }
 
 static const char *whole_path(struct build *build, const struct source_position *position)
 {
     const char *file = position->file;
-    while (file && strncmp(file, "./", 2) == 0)
+    while (starts_with(file, "./"))
         file += 2;
     if (!file || *file == '/' || !position->directory || *position->directory != '/')
         return file;

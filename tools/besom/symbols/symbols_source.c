@@ -4,7 +4,6 @@
 #include "symbols/symbols_source.h"
 
 #include "support/support.h"
-#include "symbols/symbols_table.h"
 
 #include <dwarf.h>
 #include <stdlib.h>

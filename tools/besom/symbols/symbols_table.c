@@ -39,19 +39,6 @@ struct elf_symbols elf_symbols_read(Dwfl_Module *module)
     return table;
 }
 
-size_t ranges_up_to(const void *sorted, size_t count, size_t item_size, uint64_t address)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)sorted + middle * item_size) <= address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 struct elf_symbols elf_symbols_at(struct elf_symbols table, uint64_t address)
 {
     size_t end = ranges_up_to(table.items, table.count, sizeof *table.items, address);

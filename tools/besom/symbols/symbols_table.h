@@ -22,7 +22,4 @@ struct elf_symbols elf_symbols_read(Dwfl_Module *module);
 /* The part of the table that names what holds the address, the most familiar name first. */
 struct elf_symbols elf_symbols_at(struct elf_symbols table, uint64_t address);
 
-/* How many of the items start at or below the address. Each begins with its start, a uint64_t. */
-size_t ranges_up_to(const void *sorted, size_t count, size_t item_size, uint64_t address);
-
 #endif

@@ -6,8 +6,7 @@
 
 /* The end of a shortest path to a block: from a root, or else from a direct leak or a cycle. */
 struct path_end {
-    uint32_t
-        origin; /* the root's place among the roots; for a lost block, the path's first block */
+    uint32_t origin; /* its root's place in `roots`; for a lost block, its first block */
     uint32_t length; /* in blocks, this one included */
     /* The last block on it that is in another group, or NO_NODE. A list from one site is thus
      * crossed in one hop, however long it is. */
