@@ -13,15 +13,6 @@ struct block {
     struct large *large; /* NULL for a small one */
 };
 
-/* Under Valgrind or an audit each block has this much padding, so that a pointer past its end never
- * points to the next. The slot's last word holds the size that was asked for. */
-enum { OBSERVED_PADDING_BYTES = 16 };
-
-static inline size_t *observed_size_word(uintptr_t start, size_t slot_size)
-{
-    return (size_t *)(start + slot_size - sizeof(size_t));
-}
-
 typedef void block_visitor(const struct block *block, void *context);
 
 /* The slot that holds the address, whatever its state. It takes no lock, so the answer is firm only

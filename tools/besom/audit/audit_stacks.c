@@ -46,18 +46,16 @@ static struct symbol_module *module_of(struct symbols *symbols, json_t *record)
 {
     const char *path;
     const char *start;
-    const char *end;
     const char *digits;
-    if (json_unpack(record, "{ss ss ss ss}", "module", &path, "start", &start, "end", &end,
-                    "build_id", &digits) != 0 ||
+    if (json_unpack(record, "{ss ss ss}", "module", &path, "start", &start, "build_id", &digits) !=
+            0 ||
         !*path)
         return NULL;
     unsigned char build_id[sizeof((struct snapshot_module){ 0 }).build_id];
     size_t size = size_min(strlen(digits) / 2, sizeof build_id);
     for (size_t index = 0; index < size; index++, digits += 2)
         build_id[index] = (unsigned char)strtoul((char[]){ digits[0], digits[1], 0 }, NULL, 16);
-    struct module_identity identity = { path, build_id, size, strtoull(start, NULL, 16),
-                                        strtoull(end, NULL, 16) };
+    struct module_identity identity = { path, build_id, size, strtoull(start, NULL, 16) };
     return symbols_add_module(symbols, &identity);
 }
 

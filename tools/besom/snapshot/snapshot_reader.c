@@ -74,8 +74,7 @@ static bool read_module(struct reader *reader, struct cursor body)
     if (!take(&body, &module, sizeof module) || module.build_id_size > sizeof module.build_id)
         return false;
     char *path = rest_as_text(body);
-    struct module_identity identity = { path, module.build_id, module.build_id_size, module.start,
-                                        module.end };
+    struct module_identity identity = { path, module.build_id, module.build_id_size, module.start };
     ARRAY_APPEND(&reader->snapshot->modules,
                  symbols_add_module(reader->snapshot->names->symbols, &identity));
     free(path);

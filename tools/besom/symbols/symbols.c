@@ -17,7 +17,7 @@ char *__cxa_demangle(const char *mangled, char *buffer, size_t *size, int *statu
 
 /* One build of a file. A library that was loaded many times is still read once. */
 struct build {
-    struct module_identity identity; /* first, for compare_builds; its addresses are not used */
+    struct module_identity identity; /* first, for compare_builds; its address is not used */
     struct elf_file file;            /* has no session until it is first needed */
     struct elf_symbols table;
     struct source_index *source;
@@ -36,7 +36,7 @@ struct call {
 
 struct symbol_module {
     struct build *build;
-    uint64_t load_address, end;
+    uint64_t load_address;
 };
 
 struct symbols {
@@ -129,20 +129,9 @@ struct symbol_module *symbols_add_module(struct symbols *symbols,
                                          const struct module_identity *identity)
 {
     struct symbol_module *module = must_have(malloc(sizeof *module));
-    *module = (struct symbol_module){ build_of(symbols, identity), identity->load_address,
-                                      identity->end };
+    *module = (struct symbol_module){ build_of(symbols, identity), identity->load_address };
     ARRAY_APPEND(&symbols->modules, module);
     return module;
-}
-
-struct symbol_module *symbols_module_at(const struct symbols *symbols, uint64_t address)
-{
-    for (size_t index = symbols->modules.count; index--;) {
-        struct symbol_module *module = symbols->modules.items[index];
-        if (address >= module->load_address && address < module->end)
-            return module;
-    }
-    return NULL;
 }
 
 static const char *without_version(struct build *build, const char *name)

@@ -12,7 +12,6 @@ struct module_identity {
     const unsigned char *build_id;
     size_t build_id_size;  /* 0 if it had none */
     uint64_t load_address; /* where the first byte of the file was mapped */
-    uint64_t end;          /* one past its last address, bss included */
 };
 
 /* The strings are the program's own bytes, so escape them on output. They live as long as the
@@ -51,9 +50,6 @@ void symbols_free(struct symbols *symbols);
  * warning says so and its frames get no names. Modules may overlap, as unloaded ones do. */
 struct symbol_module *symbols_add_module(struct symbols *symbols,
                                          const struct module_identity *identity);
-
-/* The module added last of those that cover the address, or NULL. */
-struct symbol_module *symbols_module_at(const struct symbols *symbols, uint64_t address);
 
 /* The call that returns to the address: at least one frame, and one more for each function that
  * was inlined there. `module` may be NULL. Answers are cached. */
