@@ -217,6 +217,13 @@ def test_diff_tells_a_leak_from_a_growing_cache(two_snapshots):
     )
 
 
+def test_a_snapshot_can_go_to_standard_output(tmp_path):
+    with waiting("leaks", "--", program(), "list", "wait") as process:
+        with open(tmp_path / "sent", "wb") as sent:
+            assert_success(besom("snapshot", process.pid, "-o", "-", stdout=sent, cwd=tmp_path))
+    assert totals(leaks(tmp_path / "sent").report) == LIST
+
+
 def test_a_process_that_does_not_listen_is_unharmed_and_so_is_the_file(tmp_path):
     (tmp_path / "old").write_text("kept")
     with waiting("run", "--", program(), "wait") as process:

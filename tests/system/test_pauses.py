@@ -127,6 +127,20 @@ def test_unreadable_or_huge_file_is_refused(tmp_path):
     assert "over the limit of 2 GiB" in besom("pauses", tmp_path / "trace").stderr
 
 
+def test_page_cannot_replace_its_trace(tmp_path):
+    trace = tmp_path / "trace"
+    trace.write_text(KNOWN)
+    result = besom("pauses", "--html", trace, trace)
+    assert result.returncode == 125 and "would destroy the input" in result.stderr
+    assert trace.read_text() == KNOWN
+
+
+def test_page_on_standard_output_moves_the_text_aside(tmp_path):
+    text = pauses(KNOWN, "--html", tmp_path / "page").stdout
+    result = pauses(KNOWN, "--html", "-")
+    assert (result.stdout, result.stderr) == ((tmp_path / "page").read_text(), text)
+
+
 def test_trace_with_no_pauses_says_so_and_sends_no_control_characters():
     result = pauses(trace_text([], program="a\033[2Jb"), "--budget=1ms")
     assert_success(result)

@@ -118,3 +118,9 @@ def test_page_must_be_named_and_cannot_replace_its_source(tmp_path):
     assert unnamed.returncode == 125 and "name the page to write" in unnamed.stderr
     assert besom("view", source, "-o", source).returncode == 125
     assert source.read_text() == SAMPLE.read_text()
+
+
+def test_page_can_go_to_standard_output(tmp_path):
+    assert_success(besom("view", SAMPLE, "-o", tmp_path / "page"))
+    result = besom("view", SAMPLE, "-o", "-", cwd=tmp_path, encoding="utf-8")
+    assert result.stdout == (tmp_path / "page").read_text()

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     FLAG_JSON,
@@ -28,25 +27,14 @@ static int parse_exit_status(const char *text)
     return (int)status;
 }
 
-static void require_distinct(const char *output, struct words inputs)
-{
-    for (size_t index = 0; index < inputs.count; index++)
-        file_require_distinct(output, inputs.items[index]);
-}
-
 /* Fills in the files to write, and returns whether one of them is standard output. */
 static bool check_outputs(const struct arguments *arguments, const char **paths)
 {
     bool takes_stdout = false;
     for (int flag = 0; flag <= FLAG_GEN_SUPPRESSIONS; flag++) {
-        const char *output = arguments->flags[flag];
-        if (!output)
-            continue;
-        output = paths[flag] = strcmp(output, "-") == 0 ? "/dev/stdout" : output;
-        takes_stdout |= strcmp(output, "/dev/stdout") == 0;
-        file_require_writable(output);
-        require_distinct(output, arguments->files);
-        require_distinct(output, arguments->repeats[FLAG_SUPPRESSIONS]);
+        paths[flag] = arguments_output(arguments->flags[flag], arguments->files);
+        arguments_output(paths[flag], arguments->repeats[FLAG_SUPPRESSIONS]);
+        takes_stdout |= file_is_standard_output(paths[flag]);
     }
     return takes_stdout;
 }

@@ -123,14 +123,12 @@ static bool check_budget(int64_t budget, FILE *out)
 
 static int run(const struct arguments *arguments)
 {
-    const char *html = arguments->flags[FLAG_HTML];
+    const char *html = arguments_output(arguments->flags[FLAG_HTML], arguments->files);
     const char *budget_text = arguments->flags[FLAG_BUDGET];
     int64_t budget = NO_BUDGET;
     if (budget_text && !duration_parse(budget_text, &budget))
         FAIL("--budget cannot be '%s'; use a time with its unit, such as 2ms, 500us or 1s",
              budget_text);
-    if (html)
-        file_require_writable(html);
 
     struct outcome outcome = arguments->program ? record(arguments) : (struct outcome){ 0 };
     for (size_t index = 0; index < arguments->files.count; index++)
@@ -142,7 +140,7 @@ static int run(const struct arguments *arguments)
     }
 
     ARRAY_SORT(&reports, compare_worst_first);
-    FILE *out = arguments->program ? stderr : stdout;
+    FILE *out = arguments->program || file_is_standard_output(html) ? stderr : stdout;
     print_reports(arguments->program ? MOST_PRINTED : SIZE_MAX, out);
     if (html)
         write_page(html, budget);

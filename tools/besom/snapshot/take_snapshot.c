@@ -81,13 +81,12 @@ static struct file_contents request(pid_t named)
 
 static int run(const struct arguments *arguments)
 {
-    const char *path = arguments->flags[FLAG_OUTPUT];
+    const char *path = arguments_output(arguments->flags[FLAG_OUTPUT], (struct words){ 0 });
     unsigned process;
     if (!quantity_parse_count(arguments->files.items[0], "", INT_MAX, &process))
         FAIL("'%s' is not a process id", arguments->files.items[0]);
     if (!path)
         FAIL("name the file to write, as in `besom snapshot %u -o heap.snap`", process);
-    file_require_writable(path);
 
     struct file_contents snapshot = request((pid_t)process);
     file_write_private(path, snapshot);

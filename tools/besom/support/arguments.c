@@ -86,6 +86,17 @@ static int long_code(const struct subcommand *subcommand, int code)
     return code;
 }
 
+const char *arguments_output(const char *value, struct words inputs)
+{
+    if (!value)
+        return NULL;
+    const char *path = strcmp(value, "-") == 0 ? STANDARD_OUTPUT : value;
+    file_require_writable(path);
+    for (size_t index = 0; index < inputs.count; index++)
+        file_require_distinct(path, inputs.items[index]);
+    return path;
+}
+
 void arguments_export(const char *key, const char *value)
 {
     char *quoted = must_have(calloc(strlen(value) + 1, 2));

@@ -144,6 +144,11 @@ void file_require_distinct(const char *output, const char *input)
         FAIL("cannot write %s: that would destroy the input %s", output, input);
 }
 
+bool file_is_standard_output(const char *path)
+{
+    return path && strcmp(path, STANDARD_OUTPUT) == 0;
+}
+
 const char *scratch_directory(void)
 {
     if (!*scratch) {

@@ -2,7 +2,10 @@
 #ifndef BESOM_COMMAND_FILES_H
 #define BESOM_COMMAND_FILES_H
 
+#include <stdbool.h>
 #include <stdio.h>
+
+#define STANDARD_OUTPUT "/dev/stdout"
 
 struct file_contents {
     char *bytes; /* the caller frees them */
@@ -22,6 +25,9 @@ void file_copy(const char *from, const char *to);
 /* Lets the command refuse a mistyped output path before a long run, not after it. */
 void file_require_writable(const char *path);
 void file_require_distinct(const char *output, const char *input);
+
+/* False for NULL. */
+bool file_is_standard_output(const char *path);
 
 /* A directory that only this user can enter, made on first use and removed at exit. */
 const char *scratch_directory(void);

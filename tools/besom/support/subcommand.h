@@ -46,6 +46,10 @@ extern const struct subcommand run_subcommand, audit_subcommand, pauses_subcomma
 void arguments_parse(const struct subcommand *subcommand, int argc, char **argv,
                      struct arguments *arguments);
 
+/* The file that an output flag's value names, or NULL for NULL. "-" is standard output. Ends the
+ * command if the file cannot be written, or is one of the inputs. */
+const char *arguments_output(const char *value, struct words inputs);
+
 /* Adds an entry to BESOM_OPTIONS that overrides those before it. */
 void arguments_export(const char *key, const char *value);
 

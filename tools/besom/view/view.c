@@ -48,11 +48,9 @@ static json_t *read_snapshot(const char *path, struct file_contents contents)
 static int run(const struct arguments *arguments)
 {
     const char *path = arguments->files.items[0];
-    const char *page = arguments->flags[FLAG_OUTPUT];
+    const char *page = arguments_output(arguments->flags[FLAG_OUTPUT], arguments->files);
     if (!page)
         FAIL("name the page to write, as in `besom view %s -o heap.html`", path);
-    file_require_writable(page);
-    file_require_distinct(page, path);
 
     struct file_contents contents = file_read(path);
     bool is_snapshot = snapshot_is_one(contents.bytes, contents.size);
