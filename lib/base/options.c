@@ -152,7 +152,8 @@ static bool key_has_name(const struct option_key *key, const char *name)
     return !*own && !*name;
 }
 
-const struct option_key *options_find(const char *name)
+/* NULL if there is no such key. */
+static const struct option_key *find_key(const char *name)
 {
     for (size_t index = 0; index < OPTION_KEY_COUNT; index++) {
         if (key_has_name(&option_keys[index], name))
@@ -175,7 +176,7 @@ static void report_unknown_key(const char *name)
 
 bool options_set(struct options *settings, const char *name, const char *value)
 {
-    const struct option_key *key = options_find(name);
+    const struct option_key *key = find_key(name);
     if (!key)
         report_unknown_key(name);
     else if (!value)

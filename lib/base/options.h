@@ -63,9 +63,6 @@ void options_load(void);
  * result false. */
 bool options_parse(struct options *settings, const char *text);
 
-/* NULL if there is no such key. */
-const struct option_key *options_find(const char *name);
-
 /* Applies one entry, like options_parse. The value is taken as it stands; NULL is a missing one. */
 bool options_set(struct options *settings, const char *name, const char *value);
 

@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MOST_MICROSECONDS 1e15
 
 enum { TRACE_FORMAT = 1, MOST_NAMES = 64 };

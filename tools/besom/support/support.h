@@ -16,6 +16,8 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 #define FAIL(...) errx(EXIT_OWN_ERROR, __VA_ARGS__)
 #define FAIL_WITH_ERRNO(...) err(EXIT_OWN_ERROR, __VA_ARGS__)
 

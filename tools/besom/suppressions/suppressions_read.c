@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LIST_SEPARATORS ", \t"
 
 enum { MOST_SUPPRESSIONS = 1000000, MOST_SHOWN = 60 };

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define RECORDING_TYPE "besom-recording"
 #define MOST_RECORDING_BYTES (64 * MIB)
 
