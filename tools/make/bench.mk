@@ -12,7 +12,7 @@ BENCH_PROGRAMS := $(call workload_builds,free,$(wildcard $(WORKLOADS)/*.c)) \
 
 BUILD_WORKLOAD = mkdir -p $(@D) && $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread -o $@ $<
 
-.PHONY: bench bench-programs counted-libraries
+.PHONY: bench bench-programs bench-snapshots counted-libraries
 
 bench:
 	@$(INSTALL_PACKAGES) $(BENCH_PACKAGES)
@@ -41,3 +41,20 @@ $(BUILD)/bench/%-libgc: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS)
 
 $(BUILD)/bench/%-tracked: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS) | $(BUILD)/libbesom.so
 	$(BUILD_WORKLOAD) -DBESOM -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..' -lbesom
+
+# `make bench-snapshots`: the time and memory that the command needs for large snapshots.
+SNAPSHOT_SHAPES ?= list tree graph
+SNAPSHOT_BLOCKS ?= 1000000 10000000
+
+bench-snapshots:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) time
+	@+$(SUBMAKE) all $(BUILD)/bench/large_heap
+	@set -e; cd $(BUILD)/bench; for shape in $(SNAPSHOT_SHAPES); do for blocks in $(SNAPSHOT_BLOCKS); do \
+		../besom run --reclaim=off --snapshot=heap.snap -- ./large_heap $$shape $$blocks; \
+		for job in 'leaks --error-exitcode=0 heap.snap' 'why heap.snap build' 'diff heap.snap heap.snap'; do \
+			env time -o timing -f '%e s, %M KiB' ../besom $$job >report 2>&1; \
+			echo "$$shape of $$blocks blocks, $${job%% *}: $$(cat timing)"; \
+		done; rm heap.snap; done; done
+
+$(BUILD)/bench/large_heap: tools/bench/large_heap.c
+	$(BUILD_WORKLOAD)
