@@ -142,9 +142,9 @@ def test_page_on_standard_output_moves_the_text_aside(tmp_path):
 
 
 def test_trace_with_no_pauses_says_so_and_sends_no_control_characters():
-    result = pauses(trace_text([], program="a\033[2Jb"), "--budget=1ms")
+    result = pauses(trace_text([], program="a\033[2J\x9bb"), "--budget=1ms")
     assert_success(result)
-    assert "a?[2Jb (process 7)\nNo pauses in 1.00 s" in result.stdout
+    assert "a\\x1b[2J\\xc2\\x9bb (process 7)\nNo pauses in 1.00 s" in result.stdout
 
 
 def assert_counts_match(report, trace):

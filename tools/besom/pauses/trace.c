@@ -4,6 +4,7 @@
 
 #include "support/files.h"
 #include "support/support.h"
+#include "support/text.h"
 
 #include <ctype.h>
 #include <elf.h>
@@ -74,17 +75,6 @@ static int64_t time_field(const struct reader *reader, json_t *event, const char
     return llround(number_field(reader, event, key) * 1000);
 }
 
-/* Names end up on a terminal, where a control character would be a command. */
-static char *printable_copy(const char *text)
-{
-    char *copy = must_have(strdup(text));
-    for (char *byte = copy; *byte; byte++) {
-        if (iscntrl((unsigned char)*byte))
-            *byte = '?';
-    }
-    return copy;
-}
-
 static void take_header(struct reader *reader, json_t *event)
 {
     json_t *arguments = json_object_get(event, "args");
@@ -95,7 +85,7 @@ static void take_header(struct reader *reader, json_t *event)
         FAIL("%s is a trace of format %lld, and this besom reads only format %d; use a newer one",
              reader->path, format, TRACE_FORMAT);
     struct trace *trace = &reader->trace;
-    trace->program = printable_copy(string_field(arguments, "program"));
+    trace->program = text_escape(string_field(arguments, "program"));
     trace->process = (long long)number_field(reader, event, "pid");
     trace->run.start = trace->run.end = time_field(reader, event, "ts");
 }
@@ -107,7 +97,7 @@ static struct series *series_named(struct reader *reader, struct series_list *li
         if (strcmp(list->items[index].name, name) == 0)
             return &list->items[index];
     }
-    char *copy = printable_copy(name);
+    char *copy = text_escape(name);
     if (!*name || strcmp(copy, name) != 0)
         fail_damaged(reader, "an event needs a printable name");
     if (list->count == MOST_NAMES)
@@ -169,7 +159,7 @@ static bool read_event(struct reader *reader)
         bool is_last_line = !memchr(reader->cursor, '\n', left) && reader->end[-1] != ']';
         if (is_last_line || json_error_code(&error) == json_error_premature_end_of_input)
             return false;
-        fail_damaged(reader, printable_copy(error.text));
+        fail_damaged(reader, text_escape(error.text));
     }
     if (reader->trace.program)
         take_event(reader, event);
