@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def snapshot_name(millions: int) -> str:
-    return f"{millions}m.snapshot"
+    return f"{millions}m.snap"
 
 
 def write_snapshot(millions: int, folder: Path) -> None:
