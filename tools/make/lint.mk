@@ -24,7 +24,7 @@ TIDY := clang-tidy --quiet $(addprefix --extra-arg=,-Xclang -analyzer-config -Xc
 
 # The flags that file $(1) is compiled with.
 flags_for = $(or $(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
-	$(if $(filter tools/besom/% tests/fuzz/% tests/programs/checks_%,$(1)),$(COMMAND_FLAGS)), \
+	$(if $(filter tools/besom/% tests/fuzz/%,$(1)),$(COMMAND_FLAGS)), \
 	$(if $(filter tests/cases/%,$(1)),$(CASE_FLAGS)), \
 	$(if $(filter tests/%,$(1)),$(UNIT_TEST_FLAGS)),$(LANGUAGE))
 
@@ -62,3 +62,6 @@ lint-tidy: $(addprefix lint-tidy/,$(filter %.c,$(C_FILES)))
 
 lint-tidy/%:
 	@said=$$($(TIDY) $* -- $(call flags_for,$*) 2>&1) || { echo "$$said"; exit 1; }
+
+# These are compiled with parts of the command.
+lint-tidy/tests/programs/checks_%: UNIT_TEST_FLAGS += -Itools/besom
