@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import random
 import shlex
 import signal
 import subprocess
@@ -98,6 +99,13 @@ def run_with_stats(*command, options="", **keywords):
 def besom(*arguments, **keywords):
     """Runs the besom command."""
     return run(COMMAND, *arguments, **keywords)
+
+
+def seeded_random():
+    """A generator with a new seed each time, unless TEST_SEED gives one."""
+    seed = int(os.environ.get("TEST_SEED", random.getrandbits(32)))
+    print(f"replay with TEST_SEED={seed}")
+    return random.Random(seed)
 
 
 def assert_success(result):

@@ -4,22 +4,18 @@ import itertools
 import json
 import os
 import pty
-import random
 
 import pytest
 from doc_examples import assert_as_shown, read_examples, run_examples
 from heap_model import Heap, ids, mulberry32, pairs
-from support import BUILD, ROOT, TESTS, assert_success, besom, run, started
+from support import BUILD, ROOT, TESTS, assert_success, besom, run, started, seeded_random
 
 LAB = BUILD / "demos/heap-lab"
 
 
 @pytest.fixture
 def chance():
-    """A generator with a new seed each time, unless TEST_SEED gives one."""
-    seed = int(os.environ.get("TEST_SEED", random.getrandbits(32)))
-    print(f"replay with TEST_SEED={seed}")
-    return random.Random(seed)
+    return seeded_random()
 
 
 @pytest.fixture

@@ -2,8 +2,6 @@
 
 import array
 import json
-import os
-import random
 import sys
 
 import pytest
@@ -11,6 +9,7 @@ import pytest
 from doc_examples import assert_as_shown, read_examples, run_examples
 from pages import find, texts
 from support import BUILD, LINK_SHARED, ROOT, TESTS, assert_success, compile_program, run
+from support import seeded_random
 
 DEMO = BUILD / "demos/refcount-vs-tracing"
 STRATEGIES = ["refcount", "refcount-cycles", "tracing", "generational"]
@@ -105,9 +104,7 @@ def driver():
 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="later CPythons collect at other moments")
 def test_detector_leaves_as_many_objects_as_cpython_after_every_step():
-    seed = int(os.environ.get("TEST_SEED", random.getrandbits(32)))
-    print(f"replay with TEST_SEED={seed}")
-    chance = random.Random(seed)
+    chance = seeded_random()
     # A list that stays, so that the oldest generation has to wait its turn; then random graphs.
     kinds = [1] * 100_000 + chance.choices([0, 1, 2, 3, 4], [48, 1, 5, 38, 8], k=1_000_000)
     steps = bytearray(chance.randbytes(3 * len(kinds)))
