@@ -68,8 +68,7 @@ static void trace_from(struct node *node)
     if (!node || node->reachable)
         return;
     node->reachable = true;
-    FOR_EACH_EDGE(edge, node)
-    {
+    FOR_EACH_EDGE(edge, node) {
         trace_from(edge->target);
     }
 }
@@ -89,8 +88,7 @@ static void check_node(struct graph *graph, struct node *node)
     if (besom_base(node->block + node->size - 1) != node->block)
         fail("a reachable block of kind %d and %zu bytes was reclaimed", node->kind, node->size);
     memset(graph->expected, node->tint, node->size);
-    FOR_EACH_EDGE(edge, node)
-    {
+    FOR_EACH_EDGE(edge, node) {
         if (edge->target)
             memcpy(graph->expected + edge->offset, &(char *){ pointer_of(edge) }, WORD);
     }
@@ -174,8 +172,7 @@ static void attach(struct graph *graph, struct node *target)
         size_t offset = below(graph, holder->size - WORD + 1);
         if (holder->kind == BESOM_TRACKED || below(graph, 2))
             offset -= offset % WORD;
-        FOR_EACH_EDGE(edge, holder)
-        {
+        FOR_EACH_EDGE(edge, holder) {
             if (edge->offset < offset + WORD && offset < edge->offset + WORD)
                 cut(holder, edge);
         }
@@ -272,8 +269,7 @@ static void resize_node(struct graph *graph, struct node *node)
     char *volatile block = node->block;
     size_t size = random_size(graph);
     size_t kept = size < node->size ? size : node->size;
-    FOR_EACH_EDGE(edge, node)
-    {
+    FOR_EACH_EDGE(edge, node) {
         if (edge->offset + WORD > size)
             cut(node, edge);
     }
