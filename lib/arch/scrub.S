@@ -25,31 +25,4 @@ scrub_and_return:
     .cfi_endproc
     .size scrub_and_return, . - scrub_and_return
 
-    .globl call_with_clean_registers
-    .hidden call_with_clean_registers
-    .type call_with_clean_registers, @function
-    .balign 16
-call_with_clean_registers:
-    .cfi_startproc
-    .irp register, rbx, rbp, r12, r13, r14, r15
-    push %\register
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset %\register, 0
-    xor %\register, %\register
-    .endr
-    push $0
-    .cfi_adjust_cfa_offset 8
-    .irp register, ecx, r8d, r9d, r10d, r11d
-    xor %\register, %\register
-    .endr
-    call *%rdx
-    .irp register, rcx, r15, r14, r13, r12, rbp, rbx
-    pop %\register
-    .cfi_adjust_cfa_offset -8
-    .cfi_restore %\register
-    .endr
-    ret
-    .cfi_endproc
-    .size call_with_clean_registers, . - call_with_clean_registers
-
     .section .note.GNU-stack, "", @progbits

@@ -31,7 +31,7 @@ call_handler handle_setrlimit, handle_prlimit, handle_mlockall;
 call_handler handle_confinement, handle_prctl, handle_seccomp;
 
 /* exits.c */
-call_handler handle_exit;
+call_handler handle_exit, handle_thread_exit;
 
 /* processes.c */
 call_handler handle_exec;

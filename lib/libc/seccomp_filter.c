@@ -47,8 +47,9 @@ static const uint16_t collector_calls[] = {
 };
 
 /* Those that snapshots add, under the options that ask for them. */
-static const uint16_t snapshot_calls[] = { SYS_write,      SYS_getppid,  SYS_getcwd,
-                                           SYS_readlinkat, SYS_unlinkat, SYS_renameat };
+static const uint16_t snapshot_calls[] = { SYS_write,          SYS_getppid,  SYS_getcwd,
+                                           SYS_readlinkat,     SYS_unlinkat, SYS_renameat,
+                                           SYS_rt_sigtimedwait };
 static const uint16_t listener_calls[] = { SYS_close_range,
                                            SYS_signalfd4,
                                            SYS_socket,

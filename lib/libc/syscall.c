@@ -116,6 +116,8 @@ static call_handler *handler_for(int number)
     switch (number) {
     case SYS_rt_sigaction:
         return handle_kernel_sigaction;
+    case SYS_exit:
+        return handle_thread_exit;
     case SYS_exit_group:
         return handle_exit;
     case SYS_execve:

@@ -1,12 +1,12 @@
 #include "observe/backtrace.h"
 
 #include "arch/processor.h"
-#include "arch/scrub.h"
 #include "arch/syscall.h"
 #include "base/message.h"
 #include "observe/modules.h"
 #include "observe/recent_sites.h"
 #include "observe/sites.h"
+#include "observe/spare_stacks.h"
 #include "os/clock.h"
 #include "os/pagemap.h"
 #include "roots/unwind.h"
@@ -194,34 +194,56 @@ static bool may_unwind_from(uintptr_t caller)
     return libunwind.ready;
 }
 
+static uint32_t site_of_caller_alone(enum snapshot_allocator allocator, uintptr_t caller)
+{
+    return sites_find(allocator, &(void *){ (void *)caller }, 1);
+}
+
 static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t caller)
 {
     void *addresses[OWN_FRAMES_MOST + SNAPSHOT_FRAMES_MOST];
-    size_t depth = may_unwind_from(caller) ? unwind(addresses, COUNT_OF(addresses)) : 0;
+    size_t depth = unwind(addresses, COUNT_OF(addresses));
     size_t first = 0;
     while (first < depth && (uintptr_t)addresses[first] != caller)
         first++;
     while (first < depth && range_contains(own_code, (uintptr_t)addresses[first]))
         first++;
     if (first == depth)
-        return sites_find(allocator, &(void *){ (void *)caller }, 1);
+        return site_of_caller_alone(allocator, caller);
     return sites_find(allocator, addresses + first, size_min(depth - first, SNAPSHOT_FRAMES_MOST));
 }
 
-static uintptr_t find_and_remember_site(uintptr_t allocator, uintptr_t spill)
+struct search {
+    enum snapshot_allocator allocator;
+    uint32_t site;
+    uintptr_t spill;
+};
+
+static uintptr_t caller_of(uintptr_t spill)
 {
-    uint32_t site =
-        find_site((enum snapshot_allocator)allocator, frame_of_spill(spill).instruction + 1);
-    recent_sites_add(site, spill);
-    return site;
+    return frame_of_spill(spill).instruction + 1;
+}
+
+static void find_and_remember_site(void *context, uintptr_t own_spill)
+{
+    (void)own_spill;
+    struct search *search = context;
+    search->site = find_site(search->allocator, caller_of(search->spill));
+    recent_sites_add(search->site, search->spill);
+}
+
+static NOINLINE uint32_t search_for_site(enum snapshot_allocator allocator, uintptr_t spill)
+{
+    struct search search = { allocator, 0, spill };
+    if (may_unwind_from(caller_of(spill)) && spare_stacks_call(find_and_remember_site, &search))
+        return search.site;
+    return site_of_caller_alone(allocator, caller_of(spill));
 }
 
 uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t spill)
 {
     uint32_t site = is_busy ? SITE_OWN : recent_sites_find(allocator, spill);
-    /* libunwind copies the registers far down the stack, where they would linger. */
-    return site ? site
-                : (uint32_t)call_with_clean_registers(allocator, spill, find_and_remember_site);
+    return site ? site : search_for_site(allocator, spill);
 }
 
 /* A signal handler may have interrupted this thread's own backtrace. */

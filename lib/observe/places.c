@@ -2,6 +2,7 @@
 
 #include "arch/context_registers.h"
 #include "observe/modules.h"
+#include "observe/spare_stacks.h"
 #include "roots/memory.h"
 #include "roots/thread_descriptors.h"
 #include "roots/unwind.h"
@@ -213,6 +214,11 @@ static void sort(struct place *places, size_t count)
     }
 }
 
+static void add_idle_stack(struct range stack, void *survey)
+{
+    add_dead(survey, stack);
+}
+
 static void enlist(const struct stopped_thread *thread, void *context)
 {
     struct survey *survey = context;
@@ -236,6 +242,7 @@ bool places_find(struct places *places, const struct stopped_thread *own)
     for (size_t i = 0; i < survey.descriptors.count; i++)
         if (survey.descriptors.items[i].thread <= 0)
             add_ended_thread(&survey, &survey.descriptors.items[i]);
+    spare_stacks_visit_idle(add_idle_stack, &survey);
     sort(places->memory.items, places->memory.count);
     VECTOR_CLEAR(survey.descriptors);
     return survey.complete;

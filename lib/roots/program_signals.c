@@ -2,6 +2,7 @@
 
 #include "arch/signal_stubs.h"
 #include "arch/syscall.h"
+#include "os/signal_mask.h"
 #include "roots/kernel_held.h"
 #include "roots/safe_region.h"
 #include "roots/stop_signal.h"
@@ -16,6 +17,10 @@ static atomic_bool bypassed;                                /* only ever set */
 static signal_handler *_Atomic fatal_handler; /* set once */
 
 static THREAD_LOCAL volatile unsigned interruptions;
+
+/* 0, or DEFERRING and the signals that are blocked until it ends. Shared with handlers only. */
+static THREAD_LOCAL _Atomic uint64_t deferral;
+#define DEFERRING signal_bit(SIGKILL)
 
 static bool is_function(signal_handler *handler)
 {
@@ -181,8 +186,8 @@ NOINLINE static void run_and_resume_region(signal_handler *handler, int number, 
         safe_region_resume(activity);
 }
 
-void signal_stub_entered(int number, siginfo_t *info, void *context, unsigned index,
-                         const void *kernel_context)
+static ALWAYS_INLINE void run_handler(int number, siginfo_t *info, void *context, unsigned index,
+                                      const void *kernel_context)
 {
     signal_handler *handler = handlers[index];
     uintptr_t activity = safe_region_suspend();
@@ -194,4 +199,63 @@ void signal_stub_entered(int number, siginfo_t *info, void *context, unsigned in
         run_and_resume_region(handler, number, info, context, activity);
     else
         handler(number, info, context);
+}
+
+bool program_signals_defer(void)
+{
+    if (deferral)
+        return false;
+    atomic_store_explicit(&deferral, DEFERRING, memory_order_relaxed);
+    compiler_fence();
+    return true;
+}
+
+void program_signals_deliver(void)
+{
+    uint64_t waiting = atomic_exchange(&deferral, 0) & ~DEFERRING;
+    if (UNLIKELY(waiting))
+        raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &waiting, NULL, sizeof waiting);
+}
+
+static bool usually_ends_program(int number)
+{
+    return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT ||
+           number == SIGALRM || number == SIGUSR1 || number == SIGUSR2;
+}
+
+/* Sends the signal again, blocked. A handler that was for one time only would not get it. */
+static bool put_off(int number, const siginfo_t *info, ucontext_t *context)
+{
+    struct kernel_action action = action_of(number);
+    if (!usually_ends_program(number) || action.flags & SA_RESETHAND)
+        return false;
+    /* Without that flag the kernel has not filled it in. */
+    const siginfo_t *sent = action.flags & SA_SIGINFO ? info : &(siginfo_t){ .si_signo = number };
+    signal_mask_block(signal_bit(number));
+    if (raw_syscall(SYS_rt_tgsigqueueinfo, raw_syscall(SYS_getpid), raw_syscall(SYS_gettid), number,
+                    sent) != 0)
+        return false;
+    sigaddset(&context->uc_sigmask, number);
+    deferral |= signal_bit(number);
+    return true;
+}
+
+/* A handler that runs now may never return. */
+NOINLINE static void run_or_put_off(int number, siginfo_t *info, void *context, unsigned index,
+                                    const void *kernel_context)
+{
+    if (context == kernel_context && put_off(number, info, context))
+        return;
+    uint64_t interrupted = atomic_exchange(&deferral, 0);
+    run_handler(number, info, context, index, kernel_context);
+    deferral = interrupted;
+}
+
+void signal_stub_entered(int number, siginfo_t *info, void *context, unsigned index,
+                         const void *kernel_context)
+{
+    if (UNLIKELY(deferral))
+        run_or_put_off(number, info, context, index, kernel_context);
+    else
+        run_handler(number, info, context, index, kernel_context);
 }

@@ -17,6 +17,12 @@ signal_handler *program_signal_unwrap(signal_handler *installed);
 /* From now on this handler stands in for the default action of SIGTERM and SIGINT. */
 void program_signals_catch_fatal(signal_handler *handler);
 
+/* Between these two, a signal that usually ends a program waits to be delivered to this thread.
+ * They nest, and make no system call unless one comes. The first returns whether it is the
+ * outermost, and only then is the second called. */
+bool program_signals_defer(void);
+void program_signals_deliver(void);
+
 /* True if a handler without a stub is installed, or was at an earlier call. Then a thread that
  * claims to be in a safe region may be running that handler, or may have jumped out of it. */
 bool program_signals_bypass_stubs(void);

@@ -16,10 +16,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 /* A collection that takes longer is waiting for the code that a signal has interrupted. */
 #define COLLECTION_PATIENCE (20 * SECOND)
+
+enum { DESCRIPTORS_NEEDED = 16 };
 
 struct ending {
     enum snapshot_cause cause;
@@ -34,6 +37,17 @@ static char path[PATH_MAX], partial_path[PATH_MAX + sizeof SNAPSHOT_PARTIAL_SUFF
 static bool is_wanted(void)
 {
     return process.records && options.snapshot[0] && !collector_is_forbidden();
+}
+
+bool final_snapshot_hold_off(void)
+{
+    return is_wanted() && program_signals_defer();
+}
+
+void final_snapshot_allow(bool was_held_off)
+{
+    if (was_held_off)
+        program_signals_deliver();
 }
 
 /* Returns a descriptor or a negative error number. Only a plain file is ever replaced. */
@@ -97,17 +111,48 @@ static bool has_outlived_command(long error)
            raw_syscall(SYS_getpid) != options.first_process;
 }
 
+/* A program that leaks memory may have leaked all its descriptors too. Returns the old limit. */
+static struct rlimit allow_more_descriptors(void)
+{
+    struct rlimit limit = { 0, RLIM_INFINITY };
+    raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    struct rlimit raised = { size_min(limit.rlim_cur + DESCRIPTORS_NEEDED, limit.rlim_max),
+                             limit.rlim_max };
+    raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, NULL);
+    return limit;
+}
+
+/* A write past RLIMIT_FSIZE, or of a message to a broken pipe, must not kill the program. */
+static void discard_signals_from_writes(uint64_t pending_before)
+{
+    const uint64_t signals = (signal_bit(SIGXFSZ) | signal_bit(SIGPIPE)) & ~pending_before;
+    while (raw_syscall(SYS_rt_sigtimedwait, &signals, NULL, &(struct timespec){ 0 },
+                       sizeof signals) > 0)
+        continue;
+}
+
+static void write_or_explain(const struct snapshot *snapshot, const char *failure)
+{
+    uint64_t pending = 0;
+    raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
+    long error = write_file(snapshot, failure);
+    if (!error || has_outlived_command(error))
+        return;
+    message_print("cannot write the snapshot %s: %s", path, strerrordesc_np((int)-error));
+    discard_signals_from_writes(pending);
+}
+
 /* After a fatal signal no thread runs again. */
 static void take(void *context, uintptr_t spill)
 {
     (void)spill;
     const struct ending *ending = context;
     struct snapshot snapshot = { .own = &ending->thread };
+    struct rlimit descriptors = allow_more_descriptors();
     const char *failure = snapshot_stop(&snapshot, ending->cause, true);
     snapshot.process.signal = (uint32_t)ending->signal;
-    long error = write_file(&snapshot, failure);
-    if (error && !has_outlived_command(error))
-        message_print("cannot write the snapshot %s: %s", path, strerrordesc_np((int)-error));
+    write_or_explain(&snapshot, failure);
+    raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &descriptors, NULL);
     if (ending->signal)
         die_of(ending->signal);
     if (!failure)

@@ -1,11 +1,13 @@
 #include "runtime/free.h"
 
+#include "arch/scrub.h"
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/annotations.h"
 #include "observe/labels.h"
 #include "os/region.h"
 #include "runtime/collector.h"
+#include "runtime/final_snapshot.h"
 #include "runtime/observed.h"
 #include "runtime/process.h"
 #include "runtime/recording.h"
@@ -18,6 +20,8 @@ enum {
     POISON_BYTE = 0xdb,
     /* The rest of a larger block may never have been touched. */
     POISONED_BYTES_MOST = 1 << 20,
+    /* How far down the stack the slow path leaves the addresses of blocks. */
+    USED_STACK_BYTES = 640,
 };
 
 static void on_reclaim(struct range block, uint8_t state)
@@ -115,9 +119,20 @@ static NOINLINE void free_with_care(void *pointer)
     collector_trim(range_size(block.range));
 }
 
+/* The end of the freed slot is the start of the next, whose leak a stale copy would hide. */
+static NOINLINE void free_observed(void *pointer)
+{
+    bool is_held_off = final_snapshot_hold_off();
+    free_with_care(pointer);
+    final_snapshot_allow(is_held_off);
+    if (process.records)
+        scrub_and_return(NULL, USED_STACK_BYTES);
+}
+
 void free_slowly(void *pointer)
 {
-    if (LIKELY(!process.observed) ||
-        !recording_free_quickly(pointer, (uintptr_t)__builtin_return_address(0)))
+    if (LIKELY(!process.observed))
         free_with_care(pointer);
+    else if (!recording_free_quickly(pointer, (uintptr_t)__builtin_return_address(0)))
+        free_observed(pointer);
 }

@@ -9,6 +9,7 @@
 #include "observe/sampling.h"
 #include "observe/sites.h"
 #include "runtime/allocate.h"
+#include "runtime/final_snapshot.h"
 #include "runtime/free.h"
 #include "runtime/observed.h"
 #include "runtime/process.h"
@@ -20,7 +21,7 @@
 #define WITHHELD_BYTES (32 * MIB)
 
 /* How far down the stack each path leaves the addresses of blocks. */
-enum { QUICK_STACK_BYTES = 64, SITE_STACK_BYTES = 256, SLOW_STACK_BYTES = 1024 };
+enum { QUICK_STACK_BYTES = 64, SITE_STACK_BYTES = 448, SLOW_STACK_BYTES = 1024 };
 
 static _Atomic ptrdiff_t left_to_withhold; /* bytes; only a budget, which orders nothing */
 
@@ -92,8 +93,10 @@ static NOINLINE void *allocate_with_care(size_t size, uintptr_t kind_and_allocat
                                          size_t alignment, uintptr_t spill, uint32_t site)
 {
     enum besom_kind kind = (enum besom_kind)(uint8_t)kind_and_allocator;
-    return leave(allocate_labelled(size, kind, alignment, true, site, spill), spill,
-                 SLOW_STACK_BYTES);
+    bool is_held_off = final_snapshot_hold_off();
+    void *block = allocate_labelled(size, kind, alignment, true, site, spill);
+    final_snapshot_allow(is_held_off);
+    return leave(block, spill, SLOW_STACK_BYTES);
 }
 
 static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_allocator,
@@ -173,5 +176,8 @@ void *recording_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, 
     void *moved = grow_quickly((void *)pointer, size, site);
     if (moved)
         return leave(moved, spill, SITE_STACK_BYTES);
-    return leave(observed_resize((void *)pointer, size, site), spill, SLOW_STACK_BYTES);
+    bool is_held_off = final_snapshot_hold_off();
+    moved = observed_resize((void *)pointer, size, site);
+    final_snapshot_allow(is_held_off);
+    return leave(moved, spill, SLOW_STACK_BYTES);
 }

@@ -1,6 +1,7 @@
 #include "runtime/thread.h"
 
 #include "arch/syscall.h"
+#include "runtime/final_snapshot.h"
 #include "runtime/process.h"
 
 #include <pthread.h>
@@ -41,8 +42,10 @@ static void at_thread_exit(void *unused)
     is_ending = true;
     thread_close_fast_paths();
     own_heap = NULL;
+    bool is_held_off = final_snapshot_hold_off();
     if (local)
         thread_heap_destroy(local);
+    final_snapshot_allow(is_held_off);
     erase_dead_frames();
 }
 

@@ -37,6 +37,12 @@ def test_case_passes(name, mode):
     assert result.stderr.count("cannot be preloaded") == 0  # `not in` is slow to explain
 
 
+@pytest.mark.parametrize("options", ["snapshot=final", "sample=4K"])
+@pytest.mark.parametrize("name", ["context_data_below_stack", "context_stack_only_in_use"])
+def test_case_passes_while_stacks_are_recorded(name, options, tmp_path):
+    assert_success(run_preloaded(BUILD / "tests/cases" / name, options=options, cwd=tmp_path))
+
+
 @pytest.mark.parametrize("name", [name for name in SOURCES if has_negative_control(SOURCES[name])])
 def test_case_fails_when_its_pointers_are_disguised(name):
     result = run_preloaded(BUILD / "tests/cases" / name, env={"CASE_DISGUISE": "1"})

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -64,8 +65,22 @@ static void *spin(void *unused)
     return unused;
 }
 
+static void *collect(void *unused)
+{
+    for (int (*collect_now)(void) = dlsym(RTLD_DEFAULT, "besom_collect");; usleep(100))
+        collect_now();
+    return unused;
+}
+
 static void leave(int number)
 {
+    _exit(7);
+}
+
+/* Long enough for the other thread to start a collection. */
+static void linger_and_leave(int number)
+{
+    usleep(2000);
     _exit(7);
 }
 
@@ -99,6 +114,8 @@ static inline __attribute__((always_inline)) void end_by(const char *way)
         quick_exit(7);
     if (strcmp(way, "exit_group") == 0)
         syscall(SYS_exit_group, 7);
+    if (strcmp(way, "thread_exit") == 0)
+        syscall(SYS_exit, 7);
     if (strcmp(way, "pthread_exit") == 0)
         pthread_exit(NULL);
     if (strcmp(way, "raise") == 0)
@@ -117,10 +134,15 @@ static int ends(void)
     const char *way = arguments[0];
     if (strstr(way, "handler_exits"))
         signal(SIGTERM, leave);
+    if (strstr(way, "handler_lingers"))
+        signal(SIGTERM, linger_and_leave);
     if (strstr(way, "handler_resets"))
         signal(SIGTERM, die_again);
     if (strstr(way, "handler_once"))
         sysv_signal(SIGTERM, raise_again);
+    pthread_t thread;
+    if (strstr(way, "beside_collector"))
+        assert(pthread_create(&thread, NULL, collect, NULL) == 0);
     cache = make_list(3, 56);
     closefrom(STDERR_FILENO);
     assert(chdir("/") == 0);
@@ -375,6 +397,36 @@ static int waits_in_libc(void)
     return scanf("%ms", &word);
 }
 
+static int uses_up_descriptors(void)
+{
+    struct rlimit limit;
+    assert(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    limit.rlim_cur = 64;
+    assert(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+    while (dup(STDIN_FILENO) >= 0)
+        continue;
+    lose_list();
+    return 0;
+}
+
+static NOINLINE void exit_from_unused_slots(void)
+{
+    void *unused[64];
+    __asm__ volatile("" : : "r"(unused) : "memory");
+    exit(0);
+}
+
+static int frees_neighbour_of_leak(void)
+{
+    free(malloc(8)); /* binds them */
+    cache = malloc(24);
+    per_thread = malloc(24);
+    per_thread = NULL;
+    free(cache);
+    exit_from_unused_slots();
+    return 1;
+}
+
 static int leaks_on(void)
 {
     cache = make_list(3, 56);
@@ -410,6 +462,8 @@ int main(int count, char **words)
         SCENARIO(has_children),
         SCENARIO(forks_among_threads),
         SCENARIO(serves),
+        SCENARIO(uses_up_descriptors),
+        SCENARIO(frees_neighbour_of_leak),
         SCENARIO(leaks_on),
         SCENARIO(waits_in_libc),
     };

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import math
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -71,7 +72,7 @@ def functions(snapshot, frames):
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize(
-    "way", "return exit _exit _Exit quick_exit exit_group pthread_exit".split()
+    "way", "return exit _exit _Exit quick_exit exit_group thread_exit pthread_exit".split()
 )
 def test_each_way_of_exiting_leaves_an_exact_private_snapshot(tmp_path, way, level):
     options = "reclaim=off:listen=on:snapshot=final"
@@ -111,6 +112,16 @@ def test_a_signal_inside_the_allocator_leaves_a_snapshot(tmp_path, handler, stat
         assert lost[40] == 2 and set(lost) <= {24, 40, 17}
 
 
+@pytest.mark.parametrize("handler, status", [("none", -15), ("lingers", 7)])
+def test_a_signal_inside_the_allocator_does_not_wait_for_a_collection(tmp_path, handler, status):
+    way = f"busy_beside_collector_handler_{handler}"
+    for _ in range(40):
+        with running(recording(tmp_path, "reclaim=on"), "ends", way) as process:
+            process.terminate()
+            assert process.wait() == status
+        assert leaked_by_size(read(tmp_path / str(process.pid)))[40] == 2
+
+
 @pytest.mark.parametrize("level", LEVELS)
 def test_a_signal_that_the_program_raises_leaves_an_exact_snapshot(tmp_path, level):
     result = run_preloaded(program(level), "ends", "raise", options=recording(tmp_path))
@@ -145,6 +156,15 @@ def test_only_a_plain_file_is_replaced(tmp_path):
     assert os.listdir(tmp_path) == ["pipe"] and (tmp_path / "pipe").is_fifo()
 
 
+def test_a_limit_on_file_size_does_not_kill_the_program(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    result = run_preloaded(program(), "leaks_on", 1, options=recording(tmp_path), preexec_fn=limit)
+    assert_success(result)
+    assert "File too large" in result.stderr
+
+
 def test_a_path_that_cannot_be_written_gets_a_message(tmp_path):
     result = run_preloaded(program(), "leaks_on", 1, options=recording(tmp_path / "absent"))
     assert_success(result)
@@ -153,7 +173,13 @@ def test_a_path_that_cannot_be_written_gets_a_message(tmp_path):
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize(
-    "scenario, lost", [("loses_outside_main", LIST | {56: 1}), ("leaves_dangling_pointer", LIST)]
+    "scenario, lost",
+    [
+        ("loses_outside_main", LIST | {56: 1}),
+        ("leaves_dangling_pointer", LIST),
+        ("frees_neighbour_of_leak", {24: 1}),
+        ("uses_up_descriptors", LIST),
+    ],
 )
 def test_leaks_that_are_easily_missed_are_found(tmp_path, scenario, lost, level):
     assert final_snapshot(tmp_path, scenario, level=level).lost_sizes() == lost
