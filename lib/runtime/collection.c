@@ -14,7 +14,7 @@
 #include "runtime/process.h"
 
 /* A young pause that takes longer than this to mark gives way to a concurrent collection. */
-#define YOUNG_BUDGET (4 * MILLISECOND)
+#define YOUNG_BUDGET (2 * MILLISECOND)
 
 /* An assist lasts in proportion to what has been allocated since the last one. */
 #define ASSIST_TIME_PER_BYTE 6

@@ -1,6 +1,10 @@
 /* A library that loses a block of SIZE bytes, from a frame whose size depends on that. */
 #include <stdlib.h>
 
+#ifndef SIZE
+#define SIZE 200
+#endif
+
 void lose(void)
 {
     void *volatile frame[SIZE];
