@@ -57,11 +57,6 @@ bool cycle_needs_full(void)
     return needs_full;
 }
 
-bool cycle_is_concurrent(void)
-{
-    return heap.marking;
-}
-
 static uint64_t deadline_after(uint64_t budget)
 {
     return budget == NO_DEADLINE ? NO_DEADLINE : clock_now() + budget;

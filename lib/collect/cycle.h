@@ -36,7 +36,6 @@ enum cycle_outcome cycle_collect_young(struct cycle *cycle, uint64_t budget);
 /* Starts a full collection that marks while the program runs. It gives up if it could not end with
  * a short pause. */
 enum cycle_outcome cycle_start_concurrent(struct cycle *cycle);
-bool cycle_is_concurrent(void);
 
 /* Marks on this thread, or waits for other markers, until the deadline or the end of the work. */
 void cycle_assist(uint64_t deadline);

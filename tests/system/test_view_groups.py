@@ -1,6 +1,7 @@
 """How `besom view` boils a snapshot down to groups and paths."""
 
 import collections
+import json
 import random
 
 import pytest
@@ -116,3 +117,11 @@ def test_truncated_snapshot_is_refused(tmp_path):
     result = besom("view", "heap", "-o", "page", cwd=tmp_path)
     assert result.returncode == 125 and result.stderr.startswith("besom: heap is truncated")
     assert not (tmp_path / "page").exists()
+
+
+def test_page_and_leak_report_agree_on_what_is_reachable(tmp_path):
+    result = besom("leaks", "--json=-", "--snapshot=real", "--", "ls", "-d", "/", cwd=tmp_path)
+    report = json.loads(result.stdout.removeprefix("/\n"))
+    assert_success(besom("view", "real", "-o", "page", cwd=tmp_path))
+    reachable = page_data(tmp_path / "page")["totals"]["reachable"]
+    assert reachable == {"blocks": report["reachable_blocks"], "bytes": report["reachable_bytes"]}

@@ -73,7 +73,8 @@ static void add_snapshot(struct diff *diff, struct call_stacks *names, const cha
         }
     }
     diff->states[LOST].total.amounts[side] = census.lost;
-    diff->states[REACHABLE].total.amounts[side] = census_program_reachable(&census, &snapshot);
+    diff->states[REACHABLE].total.amounts[side] =
+        census_program_reachable(census.reachable, &snapshot);
     diff->processes[side] = snapshot.process;
     free(census.stacks);
     snapshot_free(&snapshot);

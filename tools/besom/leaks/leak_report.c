@@ -163,7 +163,7 @@ void leak_report_add(struct leak_report *report, struct snapshot *snapshot)
     uint32_t *followers = report->suppressions.count ? suppress_followers(report, snapshot) : NULL;
     struct census census = census_take(snapshot, followers);
     census_share_out(&census, snapshot);
-    amount_add(&report->reachable, census_program_reachable(&census, snapshot));
+    amount_add(&report->reachable, census_program_reachable(census.reachable, snapshot));
     amount_add(&report->reclaimed, census.reclaimed);
     add_leaks(report, snapshot, &census, true);
     add_leaks(report, snapshot, &census, false);

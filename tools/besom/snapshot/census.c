@@ -54,9 +54,8 @@ struct census census_take(const struct snapshot *snapshot, const uint32_t *exclu
     return census;
 }
 
-struct amount census_program_reachable(const struct census *census, const struct snapshot *snapshot)
+struct amount census_program_reachable(struct amount all, const struct snapshot *snapshot)
 {
-    struct amount all = census->reachable;
     for (const struct snapshot_root *root = snapshot->roots;
          root < snapshot->roots + snapshot->root_count; root++) {
         if (root->kind == SNAPSHOT_ROOT_RUNTIME && !snapshot->stack_numbers[root->block])

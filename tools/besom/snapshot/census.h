@@ -30,10 +30,9 @@ struct census {
 /* Leaves out the lost blocks for which `excluded`, if given, is not 0. */
 struct census census_take(const struct snapshot *snapshot, const uint32_t *excluded);
 
-/* `reachable` without what Besom's own unwinder allocated, which has a root of its own and no
- * stack. */
-struct amount census_program_reachable(const struct census *census,
-                                       const struct snapshot *snapshot);
+/* All that is reachable, without what Besom's own unwinder allocated, which has a root of its own
+ * and no stack. */
+struct amount census_program_reachable(struct amount all, const struct snapshot *snapshot);
 
 /* What was counted and what it stands for. */
 struct amount tally_estimate(const struct tally *tally);

@@ -140,6 +140,7 @@ static json_t *totals_json(const struct snapshot *snapshot)
         const struct snapshot_reclaimed *leak = &snapshot->reclaimed.items[index];
         amount_add(&reclaimed, (struct amount){ leak->blocks, leak->bytes });
     }
+    kinds[NODE_REACHABLE] = census_program_reachable(kinds[NODE_REACHABLE], snapshot);
     json_t *totals = json_pack("{so}", "reclaimed", amount_json(reclaimed));
     for (enum node_kind kind = 0; kind < NODE_KIND_COUNT; kind++)
         json_object_set_new(totals, node_kind_name(kind), amount_json(kinds[kind]));
