@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "roots/tasks.h"
+#include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/listener.h"
 #include "runtime/process.h"
@@ -17,6 +18,8 @@ long handle_exit(struct call *call)
  * listener would then keep it alive for ever. */
 long handle_thread_exit(struct call *call)
 {
+    if (collector_is_forbidden())
+        return call_directly(call);
     if (options.listen && process_is_own())
         listener_suspend();
     if (options.snapshot[0] && tasks_count() == 1)

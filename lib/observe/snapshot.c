@@ -62,7 +62,7 @@ static struct snapshot_process describe_process(enum snapshot_cause cause, bool 
     };
 }
 
-void snapshot_unlock(const struct snapshot *snapshot)
+static void snapshot_unlock(const struct snapshot *snapshot)
 {
     lock_release(&sites_lock);
     kernel_held_unlock();

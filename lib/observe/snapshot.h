@@ -19,7 +19,6 @@ void snapshot_note_start(void);
 const char *snapshot_stop(struct snapshot *snapshot, enum snapshot_cause cause, bool is_labelled);
 
 /* After a stop: lets go of the locks, and then of the program. */
-void snapshot_unlock(const struct snapshot *snapshot);
 void snapshot_resume(const struct snapshot *snapshot);
 
 /* Like fork, between the stop and the rest, except that no wait for ordinary children sees the

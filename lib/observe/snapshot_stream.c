@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define BUFFER_BYTES ((size_t)2 * SNAPSHOT_STREAM_ROOM_MOST)
+_Static_assert(BUFFER_BYTES <= SNAPSHOT_RECORD_BYTES_MOST, "a record may fill the buffer");
 
 static const struct snapshot_header header = { SNAPSHOT_MAGIC, SNAPSHOT_VERSION, 0 };
 

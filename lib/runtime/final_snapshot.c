@@ -161,7 +161,7 @@ static void take(void *context, uintptr_t spill)
 
 static void take_once(struct ending *ending)
 {
-    if (!is_wanted())
+    if (!is_wanted() || process_may_have_orphaned_locks())
         return;
     process_start();
     if (!process_is_own())

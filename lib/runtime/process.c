@@ -52,7 +52,8 @@ static _Atomic int *fork_witness;
 static long own_id;
 static bool options_are_provisional; /* they were read before there was an environment */
 
-static bool has_loaded; /* the constructor has run */
+static atomic_bool had_orphaned_locks; /* only ever set */
+static bool has_loaded;                /* the constructor has run */
 
 static THREAD_LOCAL bool fork_takes_locks;
 static uint64_t mask_before_fork; /* guarded by the locks that the forking thread holds */
@@ -65,6 +66,12 @@ bool process_has_started(void)
 bool process_is_own(void)
 {
     return raw_syscall(SYS_getpid) == LOAD_RELAXED(own_id);
+}
+
+bool process_may_have_orphaned_locks(void)
+{
+    return had_orphaned_locks ||
+           (!*process.ready && (!__libc_single_threaded || collector_lock.state != LOCK_FREE));
 }
 
 static void open_outputs(void)
@@ -150,7 +157,8 @@ static void become_child(struct thread_heap *survivor)
     reclaimed_reset_after_fork();
     snapshot_note_start();
     listener_reset_after_fork();
-    final_snapshot_promise();
+    if (!had_orphaned_locks)
+        final_snapshot_promise();
 }
 
 static void declare_ready(void)
@@ -256,6 +264,7 @@ void process_start_slowly(void)
         start();
         declare_ready();
     } else if (!*fork_witness) {
+        had_orphaned_locks = process_may_have_orphaned_locks();
         become_child(NULL);
         declare_ready();
     }

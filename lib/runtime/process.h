@@ -31,6 +31,9 @@ bool process_has_started(void);
  * other libraries may allocate. */
 void process_register_fork_handlers(void);
 
+/* True in the child of a fork that ran no handlers, if another thread may have held a lock. */
+bool process_may_have_orphaned_locks(void);
+
 /* False in a child of vfork, which shares its parent's memory but sees none of its threads. */
 bool process_is_own(void);
 

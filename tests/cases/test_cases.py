@@ -37,8 +37,16 @@ def test_case_passes(name, mode):
     assert result.stderr.count("cannot be preloaded") == 0  # `not in` is slow to explain
 
 
-@pytest.mark.parametrize("options", ["snapshot=final", "sample=4K"])
-@pytest.mark.parametrize("name", ["context_data_below_stack", "context_stack_only_in_use"])
+RECORDED = [
+    "context_data_below_stack",
+    "context_stack_only_in_use",
+    "fork_without_handlers",
+    "process_seccomp_fatal",
+]
+
+
+@pytest.mark.parametrize("options", ["snapshot=final:listen=on", "sample=4K"])
+@pytest.mark.parametrize("name", RECORDED)
 def test_case_passes_while_stacks_are_recorded(name, options, tmp_path):
     assert_success(run_preloaded(BUILD / "tests/cases" / name, options=options, cwd=tmp_path))
 
