@@ -7,6 +7,7 @@
 #include "observe/backtrace.h"
 #include "observe/labels.h"
 #include "observe/sampling.h"
+#include "os/region.h"
 #include "runtime/allocate.h"
 #include "runtime/collector.h"
 #include "runtime/free.h"
@@ -17,6 +18,9 @@
 #include <valgrind/memcheck.h>
 
 enum { PADDING_BYTES = 16 };
+
+/* A longer stretch may never have been touched. */
+#define WRITTEN_OVER_BYTES_MOST MIB
 
 /* More than a label could count. */
 #define SLACK_BYTES_LIMIT (2 * GIB)
@@ -96,6 +100,19 @@ static bool grow_large(struct block *block, size_t size)
     return true;
 }
 
+static void erase(uintptr_t start, size_t size)
+{
+    uintptr_t end = start + size;
+    struct range pages = { align_up(start, PAGE_BYTES), align_down(end, PAGE_BYTES) };
+    if (size <= WRITTEN_OVER_BYTES_MOST ||
+        !memory_discard((void *)pages.start, range_size(pages))) {
+        memset((void *)start, 0, size);
+        return;
+    }
+    memset((void *)start, 0, pages.start - start);
+    memset((void *)pages.end, 0, end - pages.end);
+}
+
 /* What a block has given up is erased, since it may grow over it again. An audit must hear that a
  * condemned block was freed. */
 static bool resize_in_place(struct block *block, size_t size, uint32_t site)
@@ -105,7 +122,7 @@ static bool resize_in_place(struct block *block, size_t size, uint32_t site)
         !label_read(block).slack || size >= BLOCK_BYTES_LIMIT ||
         !(fits_well(size, range_size(block->range)) || grow_large(block, size)))
         return false;
-    memset((char *)block->range.start + size, 0, size_excess(old_size, size));
+    erase(block->range.start + size, size_excess(old_size, size));
     label_set(label_of(block), site, range_size(block->range) - size);
     return true;
 }

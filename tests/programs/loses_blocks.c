@@ -427,6 +427,22 @@ static int frees_neighbour_of_leak(void)
     return 1;
 }
 
+/* What only the part that was given up pointed to is lost, though the block grows over it again. */
+static int shrinks_sparse_block(void)
+{
+    enum { WORDS = (32 << 20) + 100, KEPT = (20 << 20) + 100 };
+    void **table = cache = malloc(WORDS * sizeof *table);
+    table[KEPT - 1] = malloc(56);
+    table[KEPT] = malloc(24);
+    table[KEPT + (1 << 20)] = malloc(24);
+    table[WORDS - 1] = malloc(24);
+    cache = realloc(realloc(table, KEPT * sizeof *table), WORDS * sizeof *table);
+    unsigned char is_resident;
+    void *page = (void *)((size_t)&table[KEPT + (2 << 20)] & -4096);
+    assert(cache == table && mincore(page, 1, &is_resident) == 0);
+    return is_resident & 1;
+}
+
 static int leaks_on(void)
 {
     cache = make_list(3, 56);
@@ -464,6 +480,7 @@ int main(int count, char **words)
         SCENARIO(serves),
         SCENARIO(uses_up_descriptors),
         SCENARIO(frees_neighbour_of_leak),
+        SCENARIO(shrinks_sparse_block),
         SCENARIO(leaks_on),
         SCENARIO(waits_in_libc),
     };

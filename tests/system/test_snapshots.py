@@ -185,6 +185,10 @@ def test_leaks_that_are_easily_missed_are_found(tmp_path, scenario, lost, level)
     assert final_snapshot(tmp_path, scenario, level=level).lost_sizes() == lost
 
 
+def test_shrinking_a_block_erases_its_tail_without_touching_it(tmp_path):
+    assert final_snapshot(tmp_path, "shrinks_sparse_block").lost_sizes() == {24: 3}
+
+
 def test_a_program_linked_with_the_archive_has_the_same_leaks(tmp_path):
     linked = compile_program("loses_blocks", *LINK_ARCHIVE)
     result = run(linked, "ends", "return", env={"BESOM_OPTIONS": recording(tmp_path)})
