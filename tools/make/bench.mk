@@ -23,7 +23,7 @@ bench:
 # The usual library leaves its fast paths when it finds itself under Valgrind.
 counted-libraries:
 	@+$(SUBMAKE) BUILD=$(BUILD)/counted CFLAGS='$(CFLAGS) -DNVALGRIND -w' \
-		$(BUILD)/counted/compat/libgc.so.1
+		$(BUILD)/counted/libbesom.so $(BUILD)/counted/compat/libgc.so.1
 
 bench-programs: all $(BUILD)/bench/libgc_malloc.so $(BENCH_PROGRAMS)
 
