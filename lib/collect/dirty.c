@@ -1,9 +1,11 @@
 #include "collect/dirty.h"
 
+#include "arch/processor.h"
 #include "base/options.h"
 #include "collect/protection.h"
 #include "heap/block.h"
 #include "heap/cards.h"
+#include "os/clock.h"
 #include "os/page_tracking.h"
 #include "os/region.h"
 
@@ -15,10 +17,14 @@ enum {
     SEPARATE_LARGE_MOST = 64,
 };
 
-/* Set in a pause, while no marker is busy. */
+#define STREAK_TIME_MOST (300 * MICROSECOND)
+#define GAP_TIME (100 * MICROSECOND)
+
+/* Set while no marker is busy. */
 static struct {
     bool young;    /* only old blocks are marked */
     bool tracking; /* pages are being tracked */
+    bool in_pause; /* the last harvest was queued for a pause to do */
 } dirty;
 
 atomic_bool dirty_roots_were_missed;
@@ -145,6 +151,7 @@ static void queue_areas(struct marker *marker, enum work_type type)
 
 void dirty_queue_harvest(struct marker *marker, bool in_pause)
 {
+    dirty.in_pause = in_pause;
     if (cards_are_installed())
         queue_areas(marker, WORK_HARVEST_CARDS);
     /* Without tracking, only a pause gains anything by looking at plain blocks. */
@@ -156,6 +163,7 @@ void dirty_queue_harvest(struct marker *marker, bool in_pause)
 
 void dirty_queue_cleaning(struct marker *marker)
 {
+    dirty.in_pause = false;
     if (cards_are_installed())
         queue_areas(marker, WORK_CLEAN_CARDS);
     if (dirty.tracking)
@@ -228,11 +236,26 @@ static void forget(struct range range, void *unused)
     (void)unused;
 }
 
+/* A harvest holds the kernel's lock on the address space, and the next would take it again before a
+ * waiting mmap or mprotect woke. Linux lets that go on for 4 ms. */
+static void make_way_for_the_program(struct marker *marker)
+{
+    if (marker->harvest_streak >= STREAK_TIME_MOST && !dirty.in_pause)
+        while (clock_now() - marker->harvest_end < GAP_TIME)
+            processor_relax();
+    if (clock_now() - marker->harvest_end >= GAP_TIME)
+        marker->harvest_streak = 0;
+}
+
 static void harvest_pages(struct marker *marker, struct range range, range_visitor *found)
 {
     enum harvest harvest = range.start < heap.large_start ? HARVEST_DENSE : HARVEST_SPARSE;
+    make_way_for_the_program(marker);
+    uint64_t start = clock_now();
     if (!page_tracking_harvest(range, harvest, found, marker))
         found(range, marker);
+    marker->harvest_end = clock_now();
+    marker->harvest_streak += marker->harvest_end - start;
 }
 
 void dirty_harvest(struct marker *marker, enum work_type type, struct range range)

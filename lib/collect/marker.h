@@ -26,6 +26,7 @@ struct marker {
     bool check_now; /* the last item took long, though it scanned little */
     /* Bytes since they were last added to `marking`. */
     size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
+    uint64_t harvest_end, harvest_streak; /* of its page harvests: see make_way_for_the_program */
     struct work stack[MARKER_STACK_ITEMS];
     uintptr_t found[MARKER_FOUND_MOST]; /* pointers on their way to being marked */
     _Alignas(16) char copy[COPY_BYTES + OVERLAP_BYTES];

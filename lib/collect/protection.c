@@ -6,7 +6,7 @@
 
 enum {
     /* Lifting more at once would itself be a stall. */
-    PIECE_BYTES = 8 << 20,
+    PIECE_BYTES = 2 << 20,
     GROUP_SPANS = 4,
 };
 
@@ -51,7 +51,6 @@ void protection_lift(void)
     page_tracking_check();
     STORE_RELAXED(protection.lifted, 0);
     STORE_RELAXED(protection.state, LIFTING);
-    lift_next_piece();
 }
 
 /* While a marker runs, each call interrupts its processor. So a thread that goes through the spans

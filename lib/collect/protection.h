@@ -9,8 +9,8 @@
 /* A harvest is about to protect the heap. */
 void protection_note_harvest(void);
 
-/* No harvest will come soon. In a large heap, the calls of protection_expect_writes that follow
- * lift most of it. */
+/* No harvest will come soon. The calls of protection_expect_writes that follow each lift a piece.
+ */
 void protection_lift(void);
 
 /* A thread is about to allocate all over a span of plain blocks. Any thread may call this. */

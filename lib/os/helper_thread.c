@@ -22,6 +22,9 @@ static struct helper {
     pid_t last;    /* its id, until it has been joined */
 } helpers[LISTENER + 1];
 
+/* One past the processor that this thread last kept helpers off, or 0. */
+static THREAD_LOCAL int avoided_processor;
+
 void *private_stack_top(unsigned index)
 {
     size_t end = (index + 1) * PRIVATE_STACK_BYTES;
@@ -39,12 +42,13 @@ static int helper_main(void *argument)
 static void move_off_this_processor(pid_t thread)
 {
     cpu_set_t set;
-    unsigned processor = 0;
+    int processor = sched_getcpu();
+    avoided_processor = processor + 1;
     CPU_ZERO(&set);
-    if (raw_syscall(SYS_sched_getaffinity, 0, sizeof set, &set) <= 0 || CPU_COUNT(&set) < 2 ||
-        raw_syscall(SYS_getcpu, &processor) != 0)
+    if (processor < 0 || raw_syscall(SYS_sched_getaffinity, 0, sizeof set, &set) <= 0 ||
+        CPU_COUNT(&set) < 2)
         return;
-    CPU_CLR(processor, &set);
+    CPU_CLR((size_t)processor, &set);
     raw_syscall(SYS_sched_setaffinity, thread, sizeof set, &set);
 }
 
@@ -71,6 +75,21 @@ bool helper_thread_start(unsigned index, void (*work)(unsigned index))
     if (thread)
         move_off_this_processor(thread);
     return thread;
+}
+
+bool helper_threads_are_in_the_way(void)
+{
+    return avoided_processor && avoided_processor != sched_getcpu() + 1;
+}
+
+void helper_threads_move_aside(void)
+{
+    avoided_processor = 0;
+    for (unsigned index = 0; index < HELPER_THREADS_MOST; index++) {
+        pid_t thread = LOAD_RELAXED(helpers[index].running);
+        if (thread)
+            move_off_this_processor(thread);
+    }
 }
 
 pid_t listener_thread_start(void (*work)(unsigned index))

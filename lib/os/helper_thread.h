@@ -19,6 +19,11 @@ void *private_stack_top(unsigned index);
  * One caller at a time, with all signals blocked, and never during world_stop. */
 bool helper_thread_start(unsigned index, void (*work)(unsigned index));
 
+/* Helpers keep off the processor of the thread that started them. The first says whether this is
+ * such a thread and has moved since; the second follows it, under the same rules as starting. */
+bool helper_threads_are_in_the_way(void);
+void helper_threads_move_aside(void);
+
 bool helper_thread_is_running(unsigned index);
 bool helper_thread_has_id(pid_t thread);
 

@@ -10,6 +10,7 @@
 #include "observe/trace.h"
 #include "os/clock.h"
 #include "os/event_log.h"
+#include "os/helper_thread.h"
 #include "runtime/idle.h"
 #include "runtime/process.h"
 
@@ -163,7 +164,7 @@ bool collection_should_assist(void)
 
 bool collection_marking_needs_attention(void)
 {
-    return collection_should_assist() || work_is_finished();
+    return collection_should_assist() || work_is_finished() || helper_threads_are_in_the_way();
 }
 
 static void assist(uint64_t duration)
@@ -219,6 +220,8 @@ static bool end_round(void)
 
 bool collection_advance_marking(size_t request)
 {
+    if (helper_threads_are_in_the_way())
+        helper_threads_move_aside();
     if (pacer_is_overdue(heap.in_use + request))
         return collection_finish_marking();
     if (!work_is_finished()) {
