@@ -22,8 +22,8 @@
 #define NURSERY_LEAST (512 * KIB)
 #define NURSERY_MOST (16 * MIB)
 /* The aim, unless a pause's fixed part is much longer; times the factor while much survives. */
-#define YOUNG_MARK_TIME (300 * MICROSECOND)
-#define SURVIVAL_PATIENCE 3
+#define YOUNG_MARK_TIME (200 * MICROSECOND)
+#define SURVIVAL_PATIENCE 4
 #define CREDIT_SHARE 0.125
 #define CREDIT_HALVINGS_MOST 5
 #define CREDIT_MOST (50.0 * MILLISECOND)
