@@ -10,6 +10,9 @@
 
 /* Fewer free bytes than this inside spans are not worth looking for. */
 #define STRANDED_LEAST (8 * MIB)
+/* The search goes well beyond the growth, since most spans that it visits have no free page. */
+#define SEARCH_FACTOR 16
+#define SEARCH_MOST (2 * MIB)
 
 /* Hints that any thread updates: a lost update only delays a release. In bytes. */
 static struct {
@@ -49,7 +52,7 @@ static void note_peak(size_t occupied, size_t in_use)
         return;
     STORE_RELAXED(idle.peak, occupied);
     if (size_excess(occupied, in_use) > size_max(STRANDED_LEAST, in_use / 4))
-        central_release_free_pages(size_min(2 * growth, MIB));
+        central_release_free_pages(size_min(SEARCH_FACTOR * growth, SEARCH_MOST));
 }
 
 static size_t bytes_to_keep(size_t occupied, size_t in_use)

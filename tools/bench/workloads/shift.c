@@ -44,9 +44,11 @@ int main(int argc, char **argv)
         long doublings = DOUBLINGS - labs(DOUBLINGS - phase % (2L * DOUBLINGS));
         run_phase((size_t)SMALLEST << doublings, budget);
     }
-    while (count)
+    while (count) {
         evict_one();
-    stopwatch_lap(&watch);
+        if (count % STEPS_IN_LAP == 0)
+            stopwatch_lap(&watch);
+    }
     stopwatch_print(&watch);
     return 0;
 }
