@@ -4,8 +4,11 @@
  * are replaced with ones that make them in a safe region. */
 #include "libc/interpose.h"
 #include "libc/loaded_object.h"
+#include "os/signal_mask.h"
 #include "roots/kernel_held.h"
+#include "roots/stop_signal.h"
 
+#include <pthread.h>
 #include <sys/socket.h>
 
 /* Set before the table names the methods below. */
@@ -40,11 +43,10 @@ static void replace_methods(const struct loaded_object *libc, const char *table_
     loaded_object_set_writable(libc, table, false);
 }
 
-static void shield_stdio(void)
+static void replace_all_methods(void)
 {
-    static atomic_flag shielded; /* guards against a repeat */
     struct loaded_object libc;
-    if (atomic_flag_test_and_set(&shielded) || !loaded_object_find_libc(&libc))
+    if (!loaded_object_find_libc(&libc))
         return;
     libc_read_method = (word_function *)loaded_object_address(&libc, "_IO_file_read");
     libc_write_method = (word_function *)loaded_object_address(&libc, "_IO_file_write");
@@ -52,6 +54,20 @@ static void shield_stdio(void)
         return;
     replace_methods(&libc, "_IO_file_jumps");
     replace_methods(&libc, "_IO_wfile_jumps");
+}
+
+/* Every caller waits for it, since each may use stdio next. One in a signal handler must not find
+ * its own thread half way through. */
+static void shield_stdio(void)
+{
+    static pthread_once_t shielded = PTHREAD_ONCE_INIT;
+    static atomic_bool shield_is_up; /* only saves the system calls below */
+    if (shield_is_up)
+        return;
+    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
+    pthread_once(&shielded, replace_all_methods);
+    signal_mask_restore(mask);
+    shield_is_up = true;
 }
 
 static long handle_setsockopt(struct call *call)

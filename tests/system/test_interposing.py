@@ -31,3 +31,9 @@ def test_another_librarys_wrapper_runs_exactly_once(order, hash_style):
 )
 def test_case_passes_when_linked(name, flags):
     assert_success(run(compile_program(f"../cases/{name}.c", "-U_GNU_SOURCE", *flags)))
+
+
+def test_every_thread_that_sets_a_timeout_finds_stdio_shielded():
+    result = run_preloaded(compile_program("first_timeouts"))
+    assert_success(result)
+    assert result.stdout == "0 returned early\n"
