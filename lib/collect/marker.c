@@ -14,6 +14,7 @@ enum {
     /* Looking for marked blocks counts as scanning this much. */
     RESCAN_COST_BYTES = 256,
     SPARSE_PIECE_BYTES = 8 << 20,
+    HALVED_BYTES_LEAST = 8 * PIECE_BYTES,
 };
 
 struct marking marking;
@@ -33,6 +34,23 @@ void marker_spill(struct marker *marker)
     work_give(marker->stack, count / 2);
     memmove(marker->stack, marker->stack + count / 2, (count - count / 2) * sizeof(struct work));
     marker->top -= count / 2;
+}
+
+/* A long table is halved: were it given away whole, this marker would soon ask for it back. */
+static void share(struct marker *marker)
+{
+    for (struct work *work = marker->stack; work < marker->top; work++) {
+        struct range range = work_range(*work);
+        enum work_type type = work_type(*work);
+        if (type > WORK_TRACKED || range_size(range) < HALVED_BYTES_LEAST)
+            continue;
+        uintptr_t middle = range.start + align_down(range_size(range) / 2, PIECE_BYTES);
+        struct work upper = work_of(type, (struct range){ middle, range.end });
+        *work = work_of(type, (struct range){ range.start, middle + OVERLAP_BYTES });
+        work_give(&upper, 1);
+        return;
+    }
+    marker_spill(marker);
 }
 
 void marker_push_contents(struct marker *marker, unsigned kind, struct range range)
@@ -203,7 +221,7 @@ void marker_drain(struct marker *marker, uint64_t deadline)
         if (work_is_recalled() || (deadline != NO_DEADLINE && clock_now() >= deadline))
             break;
         if (marker->top > marker->stack + 1 && work_is_wanted())
-            marker_spill(marker);
+            share(marker);
     }
     report(marker);
     work_rest(marker->stack, (size_t)(marker->top - marker->stack), &marker->busy);
