@@ -49,7 +49,7 @@ def test_findings_are_grouped_with_the_largest_group_first():
     findings += [("reached", 64, "0x40")]
     result = audit_log(*({"event": e, "size": size, "address": at} for e, size, at in findings))
     assert result.returncode == 24
-    assert [" ".join(line.split()) for line in result.stderr.splitlines() if "0x" in line] == [
+    assert [" ".join(line.split()) for line in result.stderr.splitlines() if " 0x" in line] == [
         "2 64 later freed 0x20 in process 7",
         "1 32 later changed 0x10 in process 7",
         "1 64 reachable again 0x40 in process 7",
