@@ -9,8 +9,7 @@
 /* A harvest is about to protect the heap. */
 void protection_note_harvest(void);
 
-/* No harvest will come soon. The calls of protection_expect_writes that follow each lift a piece.
- */
+/* No harvest will come soon. Each later call of protection_expect_writes lifts a piece. */
 void protection_lift(void);
 
 /* A thread is about to allocate all over a span of plain blocks. Any thread may call this. */
