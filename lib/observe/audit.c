@@ -26,7 +26,7 @@ static struct output log_file;
 static struct address_map condemned;     /* from a block's start to a hash of its contents */
 static struct address_map logged_stacks; /* from a site to the process that has logged it */
 
-/* The hash's low bit: a stale pointer to the block lay in a dead frame, and may turn up again. */
+/* The hash's low bit: a stale pointer to the block may turn up, from a dead frame or ours. */
 #define HAS_STALE_POINTER ((uintptr_t)1)
 
 static _Atomic uint64_t calls;
@@ -180,6 +180,13 @@ void audit_end_check(bool completed, uint64_t duration)
     next_call = calls + size_max(CALLS_LEAST, calls / CALLS_GROWTH_DIVISOR);
     next_time = clock_now() + REST_FACTOR * duration;
     log_event(completed ? "checked" : "skipped");
+}
+
+void audit_note_own_pointer(uintptr_t address)
+{
+    uintptr_t *hash = address_map_find(&condemned, address);
+    if (hash)
+        *hash |= HAS_STALE_POINTER;
 }
 
 void audit_note_free(const struct block *block)

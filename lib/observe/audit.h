@@ -20,4 +20,8 @@ void audit_end_check(bool completed, uint64_t duration);
 /* The program is freeing a condemned block. */
 void audit_note_free(const struct block *block);
 
+/* Besom itself has put this address on a stack, where finding it proves nothing. Under the
+ * collector's lock. */
+void audit_note_own_pointer(uintptr_t address);
+
 #endif

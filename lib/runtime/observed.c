@@ -44,6 +44,17 @@ static void audit_if_due(void)
         collector_audit();
 }
 
+/* Our frames hold the end of each block that we handle, and that is the start of the next. */
+static void excuse_next_block(const struct block *block)
+{
+    if (!options.audit[0] || !(block->large || block->range.end % SPAN_BYTES == 0 ||
+                               LOAD_RELAXED(block->state[1]) == STATE_CONDEMNED))
+        return;
+    uint64_t mask = collector_enter();
+    audit_note_own_pointer(block->range.end);
+    collector_leave(mask);
+}
+
 static void *take_small(enum besom_kind kind, unsigned size_class)
 {
     char *block = central_take_one(kind, size_class);
@@ -75,6 +86,7 @@ bool observed_label(void *pointer, size_t size, uint32_t site, bool zeroed)
     struct label *label = block_find((uintptr_t)pointer, &block) ? label_create(&block) : NULL;
     if (!label)
         return false;
+    excuse_next_block(&block);
     label_set(label, site, range_size(block.range) - size);
     VALGRIND_MAKE_MEM_NOACCESS(pointer, range_size(block.range));
     VALGRIND_MALLOCLIKE_BLOCK(pointer, size, 0, zeroed);
@@ -172,6 +184,7 @@ void observed_free(const struct block *block)
             audit_note_free(block);
         collector_leave(mask);
     }
+    excuse_next_block(block);
     entry_spill = 0;
     audit_if_due();
     label_remove(block);
@@ -181,5 +194,6 @@ void observed_free(const struct block *block)
 /* A block from before the options could be read has no label. */
 size_t observed_usable_size(const struct block *block)
 {
+    excuse_next_block(block);
     return labelled_size(block, label_read(block));
 }

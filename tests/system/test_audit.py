@@ -39,6 +39,13 @@ def test_a_leak_or_a_pinned_block_is_no_finding(how, nodes, garbage_mib):
     assert result.stderr.startswith("besom audit: no findings in")
 
 
+@pytest.mark.parametrize("call", ["free", "realloc"])
+def test_handling_the_block_before_a_leak_is_no_finding(call):
+    result = besom("audit", "--", compile_program("frees_beside_leaks"), call)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.startswith("besom audit: no findings in")
+
+
 def test_findings_of_a_child_process_count():
     program = compile_program("hides_pointers")
     assert besom("audit", "--", "sh", "-c", f"'{program}' xor 1000 8; exit 3").returncode == 24
