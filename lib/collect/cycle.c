@@ -18,7 +18,22 @@
  *   - Work is never dropped. If the pool overflows, every marked block is scanned again.
  * The last pause marks from the registers and all other roots, harvests once more and drains.
  * Nothing is then queued or dirty, so whatever is reachable is marked. If that pause runs out of
- * time, its work stays queued and the invariant still holds. */
+ * time, its work stays queued and the invariant still holds.
+ *
+ * Work names memory, not blocks, and the program changes blocks while their work waits:
+ *   - Freed. Its work scans memory that no longer matters. That stays readable, because no page is
+ *     unmapped and no span changes its class until marking ends.
+ *   - Its slot is used again. From a thread's cache it keeps its mark, and is a marked block that is
+ *     being written. Any other way it is unmarked, of whatever kind, and its whole scan is to come.
+ *     A marker that overlooks the change marks it, and scans it after that, like any other.
+ *   - Shrunk in place. That frees its tail.
+ *   - Grown in place. Its work stops short of the new tail, and the cleaning may forget stores to
+ *     that. So the tail is listed as a gain, which only a harvest takes, and scans. No harvest is
+ *     queued until the cleaning is over.
+ *   - Moved by realloc. The old block holds the pointers until the new one has them, with its cards
+ *     or pages dirty. Where pages move instead of bytes, they are a gain, in one step for a pause.
+ *   - Protected, or mapped over. It is flagged first, and every last pause scans all such blocks.
+ * A root mapping that moves or is replaced is not watched, or counts as written all over. */
 #include "collect/cycle.h"
 
 #include "base/message.h"

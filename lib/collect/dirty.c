@@ -149,9 +149,16 @@ static void queue_areas(struct marker *marker, enum work_type type)
     marker_push(marker, type, heap_large_area());
 }
 
+static void queue_gain(enum besom_kind kind, struct range pages, void *marker)
+{
+    if (kind != BESOM_DATA)
+        marker_push(marker, WORK_RESCAN_PLAIN + kind, pages);
+}
+
 void dirty_queue_harvest(struct marker *marker, bool in_pause)
 {
     dirty.in_pause = in_pause;
+    large_take_gains(queue_gain, marker);
     if (cards_are_installed())
         queue_areas(marker, WORK_HARVEST_CARDS);
     /* Without tracking, only a pause gains anything by looking at plain blocks. */

@@ -11,7 +11,8 @@
 #define ALWAYS_PLAUSIBLE_BYTES (256 * MIB)
 
 struct lock large_lock;
-static struct link blocks[KIND_COUNT][AGE_COUNT]; /* guarded by large_lock */
+static struct link blocks[KIND_COUNT][AGE_COUNT]; /* guarded by large_lock, as is the next */
+static struct link gainers = { &gainers, &gainers };
 
 void large_init(void)
 {
@@ -65,6 +66,34 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
     return start;
 }
 
+static void note_gain(struct large *block, uintptr_t from)
+{
+    if (!heap.marking && block->state == STATE_YOUNG)
+        return;
+    if (!block->gained_from)
+        list_push(&gainers, &block->gain_link);
+    block->gained_from = block->gained_from ? size_min(block->gained_from, from) : from;
+}
+
+static void forget_gain(struct large *block)
+{
+    if (block->gained_from)
+        list_remove(&block->gain_link);
+    block->gained_from = 0;
+}
+
+void large_take_gains(void (*visit)(enum besom_kind kind, struct range pages, void *context),
+                      void *context)
+{
+    while (!list_is_empty(&gainers)) {
+        struct large *block = LIST_ENTRY(gainers.next, struct large, gain_link);
+        if (block->gained_from < large_range(block).end)
+            visit(block->kind, (struct range){ block->gained_from, large_range(block).end },
+                  context);
+        forget_gain(block);
+    }
+}
+
 bool large_resize(struct large *block, size_t size)
 {
     if (!is_plausible(size) || block->flags & FLAG_GUARDED)
@@ -76,6 +105,8 @@ bool large_resize(struct large *block, size_t size)
     size_t old_size = block->size;
     bool resized = large_pages_resize(block, large_run_size(size), &dirty);
     heap.in_use += block->size - old_size;
+    if (block->size > old_size)
+        note_gain(block, block->start + old_size);
     lock_release(&large_lock);
     if (resized && should_clear(block->kind))
         clear(dirty);
@@ -91,6 +122,7 @@ static bool restore_pages(struct large *block)
 static void discard(struct large *block)
 {
     list_remove(&block->link);
+    forget_gain(block);
     heap.in_use -= block->size;
     large_pages_give(block);
 }

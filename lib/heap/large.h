@@ -18,6 +18,8 @@ struct large {
     struct link link;       /* a block's place among its kind and age; a free run's in its bin */
     struct link dirty_link; /* a free run's place among those with dirty pages */
     size_t dirty_pages;     /* of a free run */
+    struct link gain_link;  /* a block's place among those that have gained pages */
+    uintptr_t gained_from;  /* the first of those pages, or 0 if it is not among them */
     uint8_t state;          /* enum block_state; markers write it too */
     uint8_t kind;
     uint8_t flags; /* enum block_flags */
@@ -66,6 +68,11 @@ void large_quarantine(struct large *block);
 typedef void large_visitor(struct large *block, void *context);
 void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit,
                  void *context);
+
+/* With the lock held: visits, once, the pages that blocks have gained since they may have been
+ * marked. No card or written page need show what those hold. */
+void large_take_gains(void (*visit)(enum besom_kind kind, struct range pages, void *context),
+                      void *context);
 
 /* With the lock held: the young blocks, or all of them, now wait for the sweep. */
 void large_start_sweep(bool young_only);
