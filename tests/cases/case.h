@@ -7,6 +7,9 @@
  * Negative control: with CASE_DISGUISE set in the environment, block_new()
  * hands out scrambled pointers.  A case that holds such blocks must then FAIL
  * under a collector; if it passes, it proves nothing about that collector.
+ * It must fail with verify()'s "was overwritten", unless its opening comment
+ * gives other words, or a signal, in a sentence of this form:
+ *     The negative control fails with "double free" or "SIGSEGV".
  * A case whose blocks must survive even then says why in a comment that starts
  * "No negative control:". */
 #ifndef CASE_H
@@ -36,7 +39,7 @@
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
 
-enum { BLOCKS = 32, BLOCK_SIZE = 208, PAGE = 4096 };
+enum { BLOCKS = 32, BLOCK_SIZE = 208, PAGE = 4096, SKIPPED_STATUS = 77 };
 
 static uintptr_t disguise_mask;
 static sem_t parked, released;
@@ -48,24 +51,39 @@ __attribute__((constructor)) static void case_init(void)
     sem_init(&released, 0, 0);
 }
 
-/* Verdicts.  Neither allocates, so both work on a damaged heap. */
+/* Verdicts.  None allocates, so all work on a damaged heap. */
 
 HELPER int pass(void)
 {
     return write(STDOUT_FILENO, "ok\n", 3) != 3;
 }
 
-HELPER __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...)
+HELPER __attribute__((noreturn, format(printf, 2, 0))) void
+exit_saying(int status, const char *format, va_list args)
 {
     char line[256];
-    va_list args;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    va_start(args, format);
     vsnprintf(line, sizeof line - 1, format, args);
-    va_end(args);
     strcat(line, "\n");
-    _exit(write(STDERR_FILENO, line, strlen(line)) < 0 ? 2 : 1);
+    _exit(write(STDERR_FILENO, line, strlen(line)) < 0 ? 2 : status);
+}
+
+HELPER __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    exit_saying(1, format, args);
+}
+
+/* For a machine that lacks what the case is about, such as a system call. */
+HELPER __attribute__((noreturn, format(printf, 1, 2))) void skip(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    exit_saying(SKIPPED_STATUS, format, args);
 }
 
 #define CHECK(condition) \

@@ -1,6 +1,7 @@
 """Runs each C file here, a valid program that a careless collector breaks. See case.h."""
 
 import re
+import signal
 
 import pytest
 
@@ -21,17 +22,40 @@ MODES = {
     "ubsan": (UBSAN_LIBRARY, ""),
 }
 
+SKIPPED_STATUS = 77
+
+
+def run_case(name, **keywords):
+    result = run_preloaded(BUILD / "tests/cases" / name, **keywords)
+    if result.returncode == SKIPPED_STATUS:
+        pytest.skip(result.stderr.strip())
+    return result
+
 
 def has_negative_control(source):
     holds_blocks = re.search(r"\b(blocks?_new|hold_and_park|spin_prepare|disguise\()", source)
     return holds_blocks and "No negative control:" not in source
 
 
+def expected_reasons(source):
+    """What the opening comment says that the negative control fails with."""
+    comment = re.sub(r"\s*\n \*\s*", " ", source.partition("*/")[0])
+    stated = re.search(r'The negative control fails with ("[^"]+"( or "[^"]+")*)', comment)
+    return re.findall(r'"([^"]+)"', stated[1]) if stated else ["was overwritten"]
+
+
+def first_complaint(result):
+    """Later lines only follow from the first, as when a parent reports its child's status."""
+    if result.stderr:
+        return result.stderr.splitlines()[0]
+    return signal.Signals(-result.returncode).name if result.returncode < 0 else ""
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", SOURCES)
 def test_case_passes(name, mode):
     library, options = MODES[mode]
-    result = run_preloaded(BUILD / "tests/cases" / name, library=library, options=options)
+    result = run_case(name, library=library, options=options)
     assert_success(result)
     assert result.stdout.splitlines()[-1] == "ok"
     assert result.stderr.count("cannot be preloaded") == 0  # `not in` is slow to explain
@@ -48,10 +72,12 @@ RECORDED = [
 @pytest.mark.parametrize("options", ["snapshot=final:listen=on", "sample=4K"])
 @pytest.mark.parametrize("name", RECORDED)
 def test_case_passes_while_stacks_are_recorded(name, options, tmp_path):
-    assert_success(run_preloaded(BUILD / "tests/cases" / name, options=options, cwd=tmp_path))
+    assert_success(run_case(name, options=options, cwd=tmp_path))
 
 
 @pytest.mark.parametrize("name", [name for name in SOURCES if has_negative_control(SOURCES[name])])
 def test_case_fails_when_its_pointers_are_disguised(name):
-    result = run_preloaded(BUILD / "tests/cases" / name, env={"CASE_DISGUISE": "1"})
+    result = run_case(name, env={"CASE_DISGUISE": "1"})
     assert result.returncode != 0, "the blocks survived with no pointer to them"
+    complaint = first_complaint(result)
+    assert any(reason in complaint for reason in expected_reasons(SOURCES[name])), result
