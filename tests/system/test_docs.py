@@ -59,11 +59,15 @@ def test_examples_work_as_shown(page, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "block", ["```sh\nbesom run --wrong -- ./server\ntrue\n```", "```console\n$ echo a\nb\n```"]
+    "block, complaint",
+    [
+        ("```sh\nbesom run --wrong -- ./server\ntrue\n```", "unknown option '--wrong'"),
+        ("```console\n$ echo a\nb\n```", r"The page shows:\s+b\s+It printed:\s+a"),
+    ],
 )
-def test_wrong_example_is_noticed(block, tmp_path):
+def test_wrong_example_is_noticed(block, complaint, tmp_path):
     (tmp_path / "page.md").write_text(block)
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match=complaint):
         check_examples(tmp_path / "page.md", tmp_path)
 
 

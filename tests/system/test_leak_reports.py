@@ -5,6 +5,7 @@ import math
 import random
 import re
 import resource
+import signal
 import struct
 
 import pytest
@@ -138,7 +139,7 @@ def test_a_failed_write_leaves_the_old_file_whole(mixed, tmp_path):
 
     (tmp_path / "old").write_text("kept")
     result = besom("leaks", "--json", tmp_path / "old", mixed, preexec_fn=limit_files)
-    assert result.returncode not in (0, 23)
+    assert result.returncode == -signal.SIGXFSZ
     assert (tmp_path / "old").read_text() == "kept"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mixed.snap", "old"]
 
