@@ -266,3 +266,12 @@ void central_unlock_all(void)
         for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
             lock_release(&centrals[kind][size_class].lock);
 }
+
+bool central_locks_come_free(uint64_t timeout)
+{
+    for (size_t kind = 0; kind < COUNT_OF(centrals); kind++)
+        for (size_t size_class = 0; size_class < COUNT_OF(centrals[kind]); size_class++)
+            if (!lock_comes_free(&centrals[kind][size_class].lock, timeout))
+                return false;
+    return true;
+}

@@ -44,5 +44,6 @@ void central_unlock_span(struct span *span);
 
 void central_lock_all(void);
 void central_unlock_all(void);
+bool central_locks_come_free(uint64_t timeout);
 
 #endif

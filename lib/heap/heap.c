@@ -39,6 +39,12 @@ void heap_unlock_all(void)
     lock_release(&thread_heaps_lock);
 }
 
+bool heap_locks_come_free(uint64_t timeout)
+{
+    return lock_comes_free(&span_pool_lock, timeout) && lock_comes_free(&large_lock, timeout) &&
+           central_locks_come_free(timeout) && lock_comes_free(&thread_heaps_lock, timeout);
+}
+
 size_t heap_release(size_t bytes)
 {
     size_t released = large_pages_release(bytes);

@@ -41,4 +41,13 @@ static inline void lock_release(struct lock *lock)
         futex_wake(&lock->state, 1);
 }
 
+/* True proves that the calling thread does not hold it. */
+static inline bool lock_comes_free(struct lock *lock, uint64_t timeout)
+{
+    bool was_taken = lock_try(lock) || lock_acquire_within(lock, timeout);
+    if (was_taken)
+        lock_release(lock);
+    return was_taken;
+}
+
 #endif
