@@ -14,7 +14,8 @@ enum { CANCEL_SIGNAL = 32 }; /* glibc's; its handler unwinds, and runs nothing o
 static signal_handler *_Atomic handlers[SIGNAL_STUB_COUNT]; /* by stub; each is set once */
 static atomic_bool bypassed;                                /* only ever set */
 
-static signal_handler *_Atomic fatal_handler; /* set once */
+static signal_handler *_Atomic fatal_handler; /* set once; publishes the next */
+static uint64_t fatal_signals;
 
 static THREAD_LOCAL volatile unsigned interruptions;
 
@@ -34,7 +35,7 @@ static bool is_stub(signal_handler *handler)
 
 static bool is_caught_when_fatal(int number)
 {
-    return fatal_handler && (number == SIGTERM || number == SIGINT);
+    return fatal_handler && number > 0 && number < NSIG && fatal_signals & signal_bit(number);
 }
 
 static bool is_default(signal_handler *handler)
@@ -86,13 +87,23 @@ static void catch_if_default(int number)
 }
 
 /* The first process of a namespace does not die of them. */
-void program_signals_catch_fatal(signal_handler *handler)
+void program_signals_catch_fatal(signal_handler *handler, uint64_t signals)
 {
     if (raw_syscall(SYS_getpid) == 1)
         return;
+    fatal_signals = signals;
     fatal_handler = handler;
-    catch_if_default(SIGTERM);
-    catch_if_default(SIGINT);
+    for (int number = 1; number < NSIG; number++)
+        if (is_caught_when_fatal(number))
+            catch_if_default(number);
+}
+
+void program_signal_die_of(int number)
+{
+    const struct kernel_action by_default = { 0 };
+    raw_syscall(SYS_rt_sigaction, number, &by_default, NULL, sizeof by_default.mask);
+    raw_syscall(SYS_tgkill, raw_syscall(SYS_getpid), raw_syscall(SYS_gettid), number);
+    signal_mask_restore(~signal_bit(number));
 }
 
 bool program_signals_bypass_stubs(void)

@@ -14,8 +14,11 @@ signal_handler *program_signal_wrap(int number, signal_handler *handler);
 /* What to tell the program is installed. */
 signal_handler *program_signal_unwrap(signal_handler *installed);
 
-/* From now on this handler stands in for the default action of SIGTERM and SIGINT. */
-void program_signals_catch_fatal(signal_handler *handler);
+/* From now on this handler stands in for the default action of those signals. */
+void program_signals_catch_fatal(signal_handler *handler, uint64_t signals);
+
+/* For that handler: takes the default action of a signal that is blocked. */
+void program_signal_die_of(int number);
 
 /* Between these two, a signal that usually ends a program waits to be delivered to this thread.
  * They nest, and make no system call unless one comes. The first returns whether it is the

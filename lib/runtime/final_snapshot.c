@@ -95,15 +95,6 @@ static long write_file(const struct snapshot *snapshot, const char *failure)
     return raw_syscall(SYS_renameat, AT_FDCWD, partial_path, AT_FDCWD, path);
 }
 
-/* Sends a signal that is blocked, and lets it through. */
-static void die_of(int number)
-{
-    const struct kernel_action by_default = { 0 };
-    raw_syscall(SYS_rt_sigaction, number, &by_default, NULL, sizeof by_default.mask);
-    raw_syscall(SYS_tgkill, raw_syscall(SYS_getpid), raw_syscall(SYS_gettid), number);
-    signal_mask_restore(~signal_bit(number));
-}
-
 /* `besom leaks` removes its folder when the first process ends. */
 static bool has_outlived_command(long error)
 {
@@ -154,7 +145,7 @@ static void take(void *context, uintptr_t spill)
     write_or_explain(&snapshot, failure);
     raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &descriptors, NULL);
     if (ending->signal)
-        die_of(ending->signal);
+        program_signal_die_of(ending->signal);
     if (!failure)
         snapshot_resume(&snapshot);
 }
@@ -193,7 +184,7 @@ static void at_fatal_signal(int number, siginfo_t *info, void *context)
     (void)info;
     signal_mask_block_all_but(STOP_SIGNAL);
     take_once(&(struct ending){ SNAPSHOT_AT_SIGNAL, number, { .context = context } });
-    die_of(number);
+    program_signal_die_of(number);
 }
 
 static void at_exit(int status, void *unused)
@@ -214,6 +205,6 @@ void final_snapshot_prepare(void)
         return;
     if (on_exit(at_exit, NULL) != 0 || at_quick_exit(at_quick) != 0)
         message_print("there is no memory to arrange for a snapshot at exit");
-    program_signals_catch_fatal(at_fatal_signal);
+    program_signals_catch_fatal(at_fatal_signal, signal_bit(SIGTERM) | signal_bit(SIGINT));
     final_snapshot_promise();
 }
