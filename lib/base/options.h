@@ -9,7 +9,7 @@
 #define OPTIONS_VARIABLE "BESOM_OPTIONS"
 
 /* Private to the command and the library: the id of the process that the command started, and the
- * file to which an audited process appends its findings. */
+ * ledger in which an audited process writes its findings. */
 #define OPTIONS_FIRST_PROCESS_VARIABLE "BESOM_FIRST_PID"
 #define OPTIONS_AUDIT_VARIABLE "BESOM_AUDIT_LOG"
 
@@ -30,7 +30,7 @@ struct options {
     char stats[PATH_MAX];    /* an absolute pattern for options_expand_path; empty means none */
     char trace[PATH_MAX];    /* the same */
     char snapshot[PATH_MAX]; /* the same */
-    char audit[PATH_MAX];    /* a plain path that all processes share; empty means no audit */
+    char audit[PATH_MAX];    /* where the ledger is; empty means no audit */
 };
 
 enum option_type {

@@ -88,7 +88,8 @@ void heap_init(void);
 void heap_lock_all(void);
 void heap_unlock_all(void);
 
-/* For a signal handler: false if one of them stays taken, perhaps by the code that it interrupted. */
+/* For a signal handler: false if one of them stays taken, perhaps by the code that it interrupted.
+ */
 bool heap_locks_come_free(uint64_t timeout);
 
 /* Returns about that many idle bytes to the OS, and says how many it did. */

@@ -37,15 +37,6 @@ static const char *const allocator_names[] = {
     "__libc_pvalloc",
 };
 
-static bool find_besom_if_it_serves_malloc(struct loaded_object *besom)
-{
-    *besom = (struct loaded_object){ 0 };
-    while (loaded_object_next(besom))
-        if (loaded_object_symbol(besom, "malloc"))
-            return besom->is_besom;
-    return false;
-}
-
 static void redirect_allocator(const struct loaded_object *besom, const struct loaded_object *libc)
 {
     for (size_t index = 0; index < COUNT_OF(allocator_names); index++) {
@@ -70,7 +61,7 @@ static void redirect_libc(void)
 {
     struct loaded_object besom;
     struct loaded_object libc;
-    if (!find_besom_if_it_serves_malloc(&besom) || !loaded_object_find_libc(&libc))
+    if (!loaded_object_find_besom_as_malloc(&besom) || !loaded_object_find_libc(&libc))
         return;
     struct range table = loaded_object_symbol_table(&libc);
     if (!loaded_object_set_writable(&libc, table, true))

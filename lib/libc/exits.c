@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "roots/tasks.h"
+#include "runtime/audited.h"
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/listener.h"
@@ -11,6 +12,7 @@
 long handle_exit(struct call *call)
 {
     final_snapshot_take(SNAPSHOT_AT_IMMEDIATE_EXIT);
+    audited_finish();
     return call_directly(call);
 }
 
@@ -22,10 +24,20 @@ long handle_thread_exit(struct call *call)
         return call_directly(call);
     if (options.listen && process_is_own())
         listener_suspend();
-    if (options.snapshot[0] && tasks_count() == 1)
-        final_snapshot_take(SNAPSHOT_AT_IMMEDIATE_EXIT);
+    if ((options.snapshot[0] || options.audit[0]) && tasks_count() == 1)
+        return handle_exit(call);
     return call_directly(call);
+}
+
+/* The parent leaves by an _exit inside libc. */
+static long handle_daemon(struct call *call)
+{
+    audited_finish();
+    long result = call_directly(call);
+    audited_continue();
+    return result;
 }
 
 INTERPOSE_COUNTED(_exit, 1, handle_exit);
 INTERPOSE_COUNTED(_Exit, 1, handle_exit);
+INTERPOSE_COUNTED(daemon, 2, handle_daemon);

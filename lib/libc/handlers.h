@@ -33,8 +33,10 @@ call_handler handle_confinement, handle_prctl, handle_seccomp;
 /* exits.c */
 call_handler handle_exit, handle_thread_exit;
 
+/* programs.c */
+call_handler handle_execve, handle_execveat;
+
 /* processes.c */
-call_handler handle_exec;
 void prepare_for_clone(uint64_t flags);
 
 #endif

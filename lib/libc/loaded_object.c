@@ -111,6 +111,15 @@ Elf64_Sym *loaded_object_symbol(const struct loaded_object *object, const char *
     return NULL;
 }
 
+bool loaded_object_find_besom_as_malloc(struct loaded_object *besom)
+{
+    *besom = (struct loaded_object){ 0 };
+    while (loaded_object_next(besom))
+        if (loaded_object_symbol(besom, "malloc"))
+            return besom->is_besom;
+    return false;
+}
+
 static bool is_indirect(const Elf64_Sym *symbol)
 {
     return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;

@@ -22,6 +22,9 @@ bool loaded_object_next(struct loaded_object *object);
 
 bool loaded_object_find_libc(struct loaded_object *libc);
 
+/* False if the program's malloc is another object's. */
+bool loaded_object_find_besom_as_malloc(struct loaded_object *besom);
+
 /* The default version of a symbol that the object defines, or NULL. */
 Elf64_Sym *loaded_object_symbol(const struct loaded_object *object, const char *name);
 

@@ -65,6 +65,9 @@ static const uint16_t listener_calls[] = { SYS_close_range,
                                            SYS_pidfd_send_signal,
                                            SYS_wait4 };
 
+/* Those with which an audit names modules and the programs that are started. */
+static const uint16_t audit_calls[] = { SYS_readlinkat, SYS_getcwd, SYS_geteuid };
+
 /* What the accumulator may hold on reaching an instruction. None of them means unreachable. */
 enum { HOLDS_NUMBER = 1, HOLDS_ARCHITECTURE = 2, HOLDS_UNKNOWN = 4 };
 
@@ -169,5 +172,6 @@ bool seccomp_filter_threatens_collector(const struct sock_filter *code, size_t l
     return threatens_any(code, &walk, collector_calls, COUNT_OF(collector_calls)) ||
            ((options.snapshot[0] || options.listen) &&
             threatens_any(code, &walk, snapshot_calls, COUNT_OF(snapshot_calls))) ||
+           (options.audit[0] && threatens_any(code, &walk, audit_calls, COUNT_OF(audit_calls))) ||
            (options.listen && threatens_any(code, &walk, listener_calls, COUNT_OF(listener_calls)));
 }

@@ -121,8 +121,9 @@ static call_handler *handler_for(int number)
     case SYS_exit_group:
         return handle_exit;
     case SYS_execve:
+        return handle_execve;
     case SYS_execveat:
-        return handle_exec;
+        return handle_execveat;
     case SYS_mprotect:
     case SYS_pkey_mprotect:
     case SYS_munmap:

@@ -1,13 +1,11 @@
 #include "observe/audit.h"
 
 #include "arch/candidates.h"
-#include "arch/syscall.h"
-#include "base/options.h"
 #include "collect/marker.h"
 #include "collect/retrace.h"
+#include "observe/audit_account.h"
+#include "observe/audit_findings.h"
 #include "observe/labels.h"
-#include "observe/modules.h"
-#include "observe/output.h"
 #include "observe/sites.h"
 #include "os/address_map.h"
 #include "os/clock.h"
@@ -22,83 +20,34 @@ enum {
     REST_FACTOR = 2,
 };
 
-static struct output log_file;
-static struct address_map condemned;     /* from a block's start to a hash of its contents */
-static struct address_map logged_stacks; /* from a site to the process that has logged it */
+static struct address_map condemned; /* from a block's start to a hash of its contents */
 
 /* The hash's low bit: a stale pointer to the block may turn up, from a dead frame or ours. */
 #define HAS_STALE_POINTER ((uintptr_t)1)
 
+#define NEVER UINT64_MAX
+
 static _Atomic uint64_t calls;
 static _Atomic uint64_t next_call = CALLS_LEAST; /* a check is due at this count, or at this time */
-static _Atomic uint64_t next_time = UINT64_MAX;
+static _Atomic uint64_t next_time = NEVER;
+
+/* Calls after which a check was due and could not be made. Changed under the collector's lock. */
+static _Atomic uint64_t missed_calls;
+static uint64_t calls_at_last_attempt;
+static const char *last_obstacle;
 
 bool audit_is_due(void)
 {
-    return ++calls >= next_call || clock_now() >= next_time;
-}
-
-static void log_event(const char *event)
-{
-    output_print(&log_file, "{\"event\":\"%s\",\"pid\":%ld}\n", event, raw_syscall(SYS_getpid));
-    output_flush(&log_file);
-}
-
-void audit_open(void)
-{
-    if (output_append(&log_file, "audit", options.audit))
-        log_event("started");
-}
-
-static void log_frame(uint32_t number, struct snapshot_frame frame)
-{
-    static const struct module none;
-    const struct module *module = frame.module ? module_at(frame.module) : &none;
-    const struct snapshot_module *place = &module->description;
-    output_print(&log_file,
-                 "{\"event\":\"frame\",\"pid\":%ld,\"stack\":%u,\"allocator\":\"%s\","
-                 "\"address\":\"0x%lx\",\"bias\":\"0x%lx\",\"start\":\"0x%lx\",\"end\":\"0x%lx\","
-                 "\"build_id\":\"",
-                 raw_syscall(SYS_getpid), number,
-                 snapshot_allocator_name(site_at(number)->allocator), frame.address, place->bias,
-                 place->start, place->end);
-    for (size_t i = 0; i < place->build_id_size; i++)
-        output_print(&log_file, "%02x", place->build_id[i]);
-    output_print(&log_file, "\",\"module\":");
-    output_print_string(&log_file, frame.module ? module->path : "");
-    output_print(&log_file, "}\n");
-}
-
-/* Each process logs a stack once. Other processes' lines may come between two flushes. */
-static uint32_t log_stack(uint32_t number)
-{
-    uintptr_t process = (uintptr_t)raw_syscall(SYS_getpid);
-    if (!number)
-        return 0;
-    const uintptr_t *logged_by = address_map_find(&logged_stacks, number);
-    if (logged_by && *logged_by == process)
-        return number;
-    if (!address_map_put(&logged_stacks, number, process))
-        return 0;
-    for (size_t i = 0; i < site_at(number)->depth; i++) {
-        output_flush(&log_file);
-        log_frame(number, site_frame(site_at(number), i));
-    }
-    return number;
+    return ledger && (++calls >= next_call || (next_time != NEVER && clock_now() >= next_time));
 }
 
 /* The block is reported once, and is an ordinary one again. */
-static void acquit(const struct block *block, const char *event)
+static void acquit(const struct block *block, enum finding_event event)
 {
     struct label label = label_read(block);
-    if (label.site != SITE_OWN) {
-        uint32_t stack = log_stack(label.site);
-        output_print(
-            &log_file,
-            "{\"event\":\"%s\",\"pid\":%ld,\"address\":\"%p\",\"size\":%zu,\"stack\":%u}\n", event,
-            raw_syscall(SYS_getpid), (void *)block->range.start, labelled_size(block, label),
-            stack);
-    }
+    if (label.site != SITE_OWN)
+        finding_report(&(struct finding){ block->range.start, labelled_size(block, label),
+                                          label.site, event });
     address_map_remove(&condemned, block->range.start);
     *block->state = heap.marked;
 }
@@ -132,7 +81,7 @@ static void acquit_if_reached(const struct reference *reference)
     if (block_find(reference->target, &block) && *block.state == STATE_CONDEMNED &&
         block.range.start == reference->target &&
         !(*address_map_find(&condemned, reference->target) & HAS_STALE_POINTER))
-        acquit(&block, "reached");
+        acquit(&block, EVENT_REACHED);
 }
 
 static void note_stale_pointer(const struct reference *reference)
@@ -148,14 +97,15 @@ static void acquit_if_changed(const struct block *block, void *unused)
     (void)unused;
     uintptr_t hash = *address_map_find(&condemned, block->range.start) & ~HAS_STALE_POINTER;
     if (!(block->flags & FLAG_GUARDED) && hash != hash_of(block))
-        acquit(block, "changed");
+        acquit(block, EVENT_CHANGED);
 }
 
-static void record(const struct block *block, void *unused)
+static void record(const struct block *block, void *is_complete)
 {
-    (void)unused;
-    if (!address_map_put(&condemned, block->range.start, hash_of(block)))
-        *block->state = heap.marked;
+    if (address_map_put(&condemned, block->range.start, hash_of(block)))
+        return;
+    *block->state = heap.marked;
+    *(bool *)is_complete = false;
 }
 
 static void condemn(const struct block *block, void *unused)
@@ -164,22 +114,75 @@ static void condemn(const struct block *block, void *unused)
     *block->state = STATE_CONDEMNED;
 }
 
+/* This finds a ring that an inline system call has set up. */
+static void look_for_ring(void)
+{
+    const mapping_list *mappings = root_memory_mappings();
+    for (size_t i = 0; i < mappings->count; i++)
+        if (mappings->items[i].type == MAPPING_RING)
+            account_note_ring();
+}
+
 void audit_inspect(void)
 {
     if (condemned.count) {
         blocks_visit(STATE_CONDEMNED, acquit_if_changed, NULL);
         retrace_marked(acquit_if_reached);
     }
-    blocks_visit(marking.unmarked_states, record, NULL);
+    bool is_complete = true;
+    blocks_visit(marking.unmarked_states, record, &is_complete);
     retrace_dead_stacks(note_stale_pointer);
     blocks_visit(marking.unmarked_states, condemn, NULL);
+    look_for_ring();
+    if (!is_complete) {
+        audit_note_skip("there is no memory to remember the unreachable blocks");
+        return;
+    }
+    account_note_check(!condemned.count && !audit_has_missed_most());
+    account_explain(audit_has_missed_most() ? last_obstacle : "");
 }
 
-void audit_end_check(bool completed, uint64_t duration)
+static void schedule_by_calls(void)
 {
     next_call = calls + size_max(CALLS_LEAST, calls / CALLS_GROWTH_DIVISOR);
+    next_time = NEVER;
+    calls_at_last_attempt = calls;
+}
+
+void audit_end_check(uint64_t duration)
+{
+    schedule_by_calls();
     next_time = clock_now() + REST_FACTOR * duration;
-    log_event(completed ? "checked" : "skipped");
+}
+
+void audit_note_skip(const char *reason)
+{
+    missed_calls += calls - calls_at_last_attempt;
+    last_obstacle = reason;
+    schedule_by_calls();
+    account_note_skip(reason);
+}
+
+/* The program may hide what it likes meanwhile, so nothing is missed. */
+void audit_note_disabled(void)
+{
+    account_note_skip("collection was disabled at the time");
+}
+
+bool audit_has_missed_most(void)
+{
+    return missed_calls > calls / 2;
+}
+
+bool audit_has_condemned(void)
+{
+    return LOAD_RELAXED(condemned.count);
+}
+
+void audit_reset_after_fork(void)
+{
+    calls = missed_calls = 0;
+    schedule_by_calls();
 }
 
 void audit_note_own_pointer(uintptr_t address)
@@ -191,6 +194,5 @@ void audit_note_own_pointer(uintptr_t address)
 
 void audit_note_free(const struct block *block)
 {
-    acquit(block, "freed");
-    output_flush(&log_file);
+    acquit(block, EVENT_FREED);
 }

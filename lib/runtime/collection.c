@@ -6,6 +6,7 @@
 #include "collect/protection.h"
 #include "heap/heap.h"
 #include "heap/sweep.h"
+#include "observe/audit.h"
 #include "observe/stats.h"
 #include "observe/trace.h"
 #include "os/clock.h"
@@ -58,6 +59,7 @@ void collection_set_caller(struct caller now)
 void collection_note_skip(const char *reason)
 {
     stats.collections_skipped++;
+    audit_note_skip(reason);
     MESSAGE_ONCE("a collection was skipped, so memory may grow: %s", reason);
     pacer_note_skip(heap.in_use);
 }

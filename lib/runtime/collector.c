@@ -245,9 +245,11 @@ static bool collect_young(void)
 static void check(struct task *task)
 {
     uint64_t start = clock_now();
+    if (is_disabled())
+        audit_note_disabled();
     bool completed = may_pause() && collection_start_full(audit_inspect);
     finish_sweep();
-    audit_end_check(completed, clock_now() - start);
+    audit_end_check(clock_now() - start);
     task->error = completed ? 0 : EAGAIN;
 }
 
@@ -273,7 +275,9 @@ int collector_collect(bool young)
 
 void collector_audit(void)
 {
-    if (process_is_own())
+    if (forbidden)
+        skip_quietly();
+    else if (process_is_own())
         run_unless_busy(&(struct task){ .run = check });
 }
 

@@ -6,6 +6,7 @@
 #include "collect/annotations.h"
 #include "observe/labels.h"
 #include "os/region.h"
+#include "runtime/audited.h"
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/observed.h"
@@ -122,7 +123,7 @@ static NOINLINE void free_with_care(void *pointer)
 /* The end of the freed slot is the start of the next, whose leak a stale copy would hide. */
 static NOINLINE void free_observed(void *pointer)
 {
-    bool is_held_off = final_snapshot_hold_off();
+    bool is_held_off = final_snapshot_hold_off() || audited_hold_off();
     free_with_care(pointer);
     final_snapshot_allow(is_held_off);
     if (process.records)

@@ -4,11 +4,14 @@
 #include "heap/cards.h"
 #include "heap/central.h"
 #include "observe/audit.h"
+#include "observe/audit_account.h"
 #include "observe/backtrace.h"
 #include "observe/labels.h"
 #include "observe/sampling.h"
+#include "observe/sites.h"
 #include "os/region.h"
 #include "runtime/allocate.h"
+#include "runtime/audited.h"
 #include "runtime/collector.h"
 #include "runtime/free.h"
 #include "runtime/process.h"
@@ -32,8 +35,9 @@ size_t observed_padding(void)
 
 uint32_t observed_site(enum snapshot_allocator allocator, size_t size, uintptr_t spill)
 {
-    if (!(process.records || options.audit[0]) || size >= BLOCK_BYTES_LIMIT ||
-        !sampling_takes(size))
+    /* The unwinder makes system calls, for which a filter might kill. */
+    bool is_audited = options.audit[0] && !collector_is_forbidden();
+    if (!(process.records || is_audited) || size >= BLOCK_BYTES_LIMIT || !sampling_takes(size))
         return 0;
     return backtrace_site(allocator, spill);
 }
@@ -73,10 +77,12 @@ void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment)
     audit_if_due();
     collector_poll(slot_size);
     collector_count(slot_size);
+    bool is_held_off = audited_hold_off();
     VALGRIND_DISABLE_ERROR_REPORTING;
     void *block =
         size_class ? take_small(kind, size_class) : large_allocate(kind, size, alignment, true);
     VALGRIND_ENABLE_ERROR_REPORTING;
+    audited_allow(is_held_off);
     return block;
 }
 
@@ -88,6 +94,8 @@ bool observed_label(void *pointer, size_t size, uint32_t site, bool zeroed)
         return false;
     excuse_next_block(&block);
     label_set(label, site, range_size(block.range) - size);
+    if (site != SITE_OWN)
+        account_note_allocation();
     VALGRIND_MAKE_MEM_NOACCESS(pointer, range_size(block.range));
     VALGRIND_MALLOCLIKE_BLOCK(pointer, size, 0, zeroed);
     return true;

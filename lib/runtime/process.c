@@ -5,7 +5,6 @@
 #include "collect/annotations.h"
 #include "collect/verify.h"
 #include "heap/thread_heap.h"
-#include "observe/audit.h"
 #include "observe/backtrace.h"
 #include "observe/reclaimed.h"
 #include "observe/sampling.h"
@@ -23,6 +22,7 @@
 #include "roots/stop_signal.h"
 #include "roots/thread_descriptors.h"
 #include "roots/world.h"
+#include "runtime/audited.h"
 #include "runtime/collection.h"
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
@@ -74,13 +74,6 @@ bool process_may_have_orphaned_locks(void)
            (!*process.ready && (!__libc_single_threaded || collector_lock.state != LOCK_FREE));
 }
 
-static void open_outputs(void)
-{
-    trace_open();
-    if (options.audit[0])
-        audit_open();
-}
-
 static bool wants_stacks(void)
 {
     return process.records || options.audit[0];
@@ -116,8 +109,9 @@ static void apply_options(void)
     free_init();
     pacer_init();
     prepare_to_observe();
-    if (options.trace[0] || options.audit[0])
-        collector_call(open_outputs);
+    audited_start();
+    if (options.trace[0])
+        collector_call(trace_open);
 }
 
 static _Atomic int *create_fork_witness(void)
@@ -152,6 +146,7 @@ static void become_child(struct thread_heap *survivor)
     trace_reset_after_fork();
     if (!process.observed && !options.listen)
         return;
+    audited_reset_after_fork();
     sites_reset_after_fork();
     sampling_reset_after_fork();
     reclaimed_reset_after_fork();
@@ -283,6 +278,7 @@ __attribute__((constructor)) static void at_load(void)
     if (wants_stacks())
         backtrace_load();
     final_snapshot_prepare();
+    audited_prepare();
     has_loaded = true;
     listener_resume();
 }
@@ -298,12 +294,11 @@ static void write_outputs(void)
 
 __attribute__((destructor)) static void at_exit(void)
 {
-    if (!process_has_started() || !(options.stats[0] || options.trace[0] || options.audit[0]))
+    audited_exit();
+    if (!process_has_started() || !(options.stats[0] || options.trace[0]))
         return;
     process_start();
     entry_spill = 0;
-    if (options.audit[0])
-        collector_collect(false);
     if (process_is_own())
         collector_call(write_outputs);
 }

@@ -1,25 +1,17 @@
-"""`besom audit`."""
+"""What `besom audit` finds in one process."""
 
-import json
+import os
 import re
 
 import pytest
 
-from support import besom, compile_program
+from support import assert_success, besom, compile_program
 
 SIZES = pytest.mark.parametrize("nodes, garbage_mib", [(100000, 64), (1000, 0), (20, 0)])
 
 
 def audit(how, nodes, garbage_mib):
     return besom("audit", "--", compile_program("hides_pointers"), how, nodes, garbage_mib)
-
-
-def audit_log(*records, status=0):
-    """The report on a program that does not load Besom, and writes the log itself."""
-    log = "".join(json.dumps({"pid": 7, **record}) + "\n" for record in records)
-    script = f'open(LOG, ">>", $ENV{{BESOM_AUDIT_LOG}}); print LOG <STDIN>; exit {status}'
-    static = compile_program("executes_plainly", "-static")
-    return besom("audit", "--", static, "perl", "-e", script, input=log)
 
 
 @SIZES
@@ -51,32 +43,34 @@ def test_findings_of_a_child_process_count():
     assert besom("audit", "--", "sh", "-c", f"'{program}' xor 1000 8; exit 3").returncode == 24
 
 
-def test_findings_are_grouped_with_the_largest_group_first():
-    findings = [("changed", 32, "0x10"), ("freed", 64, "0x20"), ("freed", 64, "0x30")]
-    findings += [("reached", 64, "0x40")]
-    result = audit_log(*({"event": e, "size": size, "address": at} for e, size, at in findings))
+def table(result):
+    rows = re.findall(r"^ +(\d+) +(\d+) +later freed", result.stderr, re.MULTILINE)
+    return [(int(count), int(size)) for count, size in rows]
+
+
+def test_findings_of_all_processes_are_grouped_with_the_largest_group_first():
+    program = compile_program("hides_many_sizes")
+    result = besom("audit", "--", "sh", "-c", f"'{program}' 10; '{program}' 10")
     assert result.returncode == 24
-    assert [" ".join(line.split()) for line in result.stderr.splitlines() if " 0x" in line] == [
-        "2 64 later freed 0x20 in process 7",
-        "1 32 later changed 0x10 in process 7",
-        "1 64 reachable again 0x40 in process 7",
-    ]
+    assert table(result)[:3] == [(6, 64), (2, 103), (2, 104)]
 
 
-@pytest.mark.parametrize(
-    "events, expected",
-    [
-        ([], "nothing could be checked.*no process used Besom"),
-        (["started"], "nothing could be checked.*before the first check"),
-        (["started", "skipped"], "nothing could be checked.*had to be skipped"),
-        (["started", "checked", "skipped"], "no findings in 1 check of 1 process.\n.*1 more had"),
-        (["started", "checked", "freed"], "1 line of the log could not be read"),
-    ],
-)
-def test_report_says_how_much_was_checked(events, expected):
-    result = audit_log(*({"event": event} for event in events), status=3)
-    assert result.returncode == 3
-    assert re.search(expected, result.stderr)
+def test_findings_beyond_the_room_to_describe_them_are_counted():
+    result = besom("audit", "--", compile_program("hides_many_sizes"), 17000)
+    assert result.returncode == 24
+    assert re.search(
+        r"and 16364 smaller groups\n +and 61\d blocks that there was no room", result.stderr
+    )
+
+
+def test_pointer_that_the_optimizer_hides_is_caught_and_the_advice_cures_it():
+    if "clang" in os.environ.get("CC", ""):
+        pytest.skip("the optimization and its cure are gcc's")
+    result = besom("audit", "--", compile_program("loses_pointer_to_optimizer"))
+    assert result.returncode == 24
+    assert re.search(r"64 +later changed .*\n +#0 +count_visits", result.stderr)
+    cure = re.search(r"-f[\w-]+", result.stderr.partition("optimizer may")[2])[0]
+    assert_success(besom("audit", "--", compile_program("loses_pointer_to_optimizer", cure)))
 
 
 def test_a_finding_shows_where_its_blocks_were_allocated():

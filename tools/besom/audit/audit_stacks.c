@@ -1,114 +1,60 @@
 #include "audit/audit_stacks.h"
 
-#include "base/snapshot_format.h"
 #include "support/support.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct logged_process {
-    json_int_t id; /* first, for compare_ids */
-    void *stacks;  /* a search tree */
-};
-
-struct logged_stack {
-    json_int_t id; /* the same */
-    const char *allocator;
-    struct return_address *items;
-    size_t count;
-    const struct call_stack *named; /* NULL until a finding needs it */
-};
-
-static int compare_ids(const void *left, const void *right)
+struct audit_stacks audit_stacks_new(const struct ledger *ledger)
 {
-    return COMPARE(*(const json_int_t *)left, *(const json_int_t *)right);
+    return (struct audit_stacks){
+        ledger,
+        { .symbols = symbols_new() },
+        array_new(LEDGER_DATA_BYTES / sizeof(uint64_t), sizeof(struct symbol_module *)),
+    };
 }
 
-static void *find_or_add(void **tree, json_int_t id, size_t size)
+/* NULL unless that many bytes lie there. */
+static const void *data_at(const struct ledger *ledger, size_t place, size_t size)
 {
-    void **known = tfind(&id, tree, compare_ids);
-    if (known)
-        return *known;
-    json_int_t *item = must_have(calloc(1, size));
-    *item = id;
-    must_have(tsearch(item, tree, compare_ids));
-    return item;
+    return place && place % sizeof(uint64_t) == 0 && place + size <= LEDGER_DATA_BYTES
+               ? &ledger->data[place]
+               : NULL;
 }
 
-static struct logged_stack *stack_of(struct audit_stacks *stacks, json_int_t id, json_int_t number)
+static struct symbol_module *module_at(struct audit_stacks *stacks, size_t place)
 {
-    struct logged_process *process = find_or_add(&stacks->processes, id, sizeof *process);
-    return find_or_add(&process->stacks, number, sizeof(struct logged_stack));
-}
-
-static struct symbol_module *module_of(struct symbols *symbols, json_t *record)
-{
-    const char *path;
-    const char *start;
-    const char *digits;
-    if (json_unpack(record, "{ss ss ss}", "module", &path, "start", &start, "build_id", &digits) !=
-            0 ||
-        !*path)
+    const struct ledger_module *module = data_at(stacks->ledger, place, sizeof *module);
+    if (!module || !memchr(module->path, '\0', LEDGER_DATA_BYTES - place - sizeof *module))
         return NULL;
-    unsigned char build_id[sizeof((struct snapshot_module){ 0 }).build_id];
-    size_t size = size_min(strlen(digits) / 2, sizeof build_id);
-    for (size_t index = 0; index < size; index++, digits += 2)
-        build_id[index] = (unsigned char)strtoul((char[]){ digits[0], digits[1], 0 }, NULL, 16);
-    struct module_identity identity = { path, build_id, size, strtoull(start, NULL, 16) };
-    return symbols_add_module(symbols, &identity);
+    const struct snapshot_module *file = &module->description;
+    struct module_identity identity = { module->path, file->build_id,
+                                        size_min(file->build_id_size, sizeof file->build_id),
+                                        file->start };
+    struct symbol_module **known = &stacks->modules[place / sizeof(uint64_t)];
+    if (!*known)
+        *known = symbols_add_module(stacks->names.symbols, &identity);
+    return *known;
 }
 
-bool audit_stacks_take_frame(struct audit_stacks *stacks, json_t *record)
+const struct call_stack *audit_stacks_find(struct audit_stacks *stacks, uint32_t place)
 {
-    json_int_t process;
-    json_int_t number;
-    const char *allocator;
-    const char *address;
-    if (json_unpack(record, "{sI sI ss ss}", "pid", &process, "stack", &number, "allocator",
-                    &allocator, "address", &address) != 0)
-        return false;
-    struct logged_stack *stack = stack_of(stacks, process, number);
-    for (uint32_t index = 0; index < ALLOCATOR_COUNT; index++) {
-        if (strcmp(allocator, snapshot_allocator_name(index)) == 0)
-            stack->allocator = snapshot_allocator_name(index);
-    }
-    ARRAY_APPEND(stack, (struct return_address){ module_of(stacks->names.symbols, record),
-                                                 strtoull(address, NULL, 16) });
-    return true;
-}
-
-const struct call_stack *audit_stacks_find(struct audit_stacks *stacks, json_int_t process,
-                                           json_int_t number)
-{
-    struct logged_stack *stack = stack_of(stacks, process, number);
-    if (!stack->named)
-        stack->named =
-            call_stacks_find(&stacks->names, stack->allocator, stack->items, stack->count);
-    return stack->named;
-}
-
-static void free_stack(void *stack)
-{
-    free(((struct logged_stack *)stack)->items);
-    free(stack);
-}
-
-static void free_process(void *process)
-{
-    tdestroy(((struct logged_process *)process)->stacks, free_stack);
-    free(process);
-}
-
-void audit_stacks_forget(struct audit_stacks *stacks, json_int_t process)
-{
-    struct logged_process *logged = find_or_add(&stacks->processes, process, sizeof *logged);
-    tdestroy(logged->stacks, free_stack);
-    logged->stacks = NULL;
+    const struct ledger_stack *stack = data_at(stacks->ledger, place, sizeof *stack);
+    if (!stack || stack->allocator >= ALLOCATOR_COUNT ||
+        !data_at(stacks->ledger, place, sizeof *stack + stack->depth * sizeof *stack->frames))
+        return call_stacks_find(&stacks->names, NULL, NULL, 0);
+    struct return_address *calls = array_new(stack->depth, sizeof *calls);
+    for (size_t index = 0; index < stack->depth; index++)
+        calls[index] = (struct return_address){ module_at(stacks, stack->frames[index].module),
+                                                stack->frames[index].address };
+    const struct call_stack *named = call_stacks_find(
+        &stacks->names, snapshot_allocator_name(stack->allocator), calls, stack->depth);
+    free(calls);
+    return named;
 }
 
 void audit_stacks_free(struct audit_stacks *stacks)
 {
-    tdestroy(stacks->processes, free_process);
     call_stacks_free(&stacks->names);
+    free(stacks->modules);
 }

@@ -1,25 +1,20 @@
-/* The allocation stacks in an audit's log. A process logs each once, a record for each frame, and
- * its findings then give the stack's number. */
+/* Names the allocation stacks in an audit's ledger. */
 #ifndef BESOM_COMMAND_AUDIT_STACKS_H
 #define BESOM_COMMAND_AUDIT_STACKS_H
 
+#include "base/audit_ledger.h"
 #include "symbols/call_stack.h"
 
-/* Starts with `names.symbols`, and zeroes. */
 struct audit_stacks {
+    const struct ledger *ledger;
     struct call_stacks names;
-    void *processes; /* a search tree */
+    struct symbol_module **modules; /* by their place in the ledger's data, in words */
 };
 
-/* False if the record lacks something. */
-bool audit_stacks_take_frame(struct audit_stacks *stacks, json_t *record);
+struct audit_stacks audit_stacks_new(const struct ledger *ledger);
 
-/* A process that starts a new program numbers its stacks anew. */
-void audit_stacks_forget(struct audit_stacks *stacks, json_int_t process);
-
-/* A stack without frames if the log has no such stack. */
-const struct call_stack *audit_stacks_find(struct audit_stacks *stacks, json_int_t process,
-                                           json_int_t number);
+/* A stack without frames if the ledger has none at that place. */
+const struct call_stack *audit_stacks_find(struct audit_stacks *stacks, uint32_t place);
 void audit_stacks_free(struct audit_stacks *stacks);
 
 #endif

@@ -116,6 +116,24 @@ bool inspect_resolve(const char *name, char path[PATH_MAX])
     return !find_obstacle(path, &executable).reason;
 }
 
+static char *subject_of(const char *path, int interpreters)
+{
+    return interpreters ? text_format("its interpreter %s", path) : text_format("it");
+}
+
+char *inspect_obstacle(const char *name)
+{
+    char path[PATH_MAX];
+    if (!search_path(name, path))
+        return NULL;
+    char *subject = subject_of(path, follow_interpreters(path));
+    struct executable executable = executable_describe(path);
+    const char *reason = find_obstacle(path, &executable).reason;
+    char *sentence = reason ? text_format("%s %s", subject, reason) : NULL;
+    free(subject);
+    return sentence;
+}
+
 bool inspect_program(const char *name)
 {
     char path[PATH_MAX];
@@ -127,7 +145,7 @@ bool inspect_program(const char *name)
         return false;
 
     struct obstacle obstacle = find_obstacle(path, &executable);
-    char *subject = depth ? text_format("its interpreter %s", path) : text_format("it");
+    char *subject = subject_of(path, depth);
     if (obstacle.reason)
         warnx("cannot take effect in %s: %s %s", name, subject, obstacle.reason);
     else if (executable.other_allocator)

@@ -12,4 +12,8 @@ bool inspect_program(const char *name);
  * library cannot take effect in it. */
 bool inspect_resolve(const char *name, char path[PATH_MAX]);
 
+/* Why Besom cannot take effect in it, as "it is statically linked"; or NULL. The caller frees it.
+ */
+char *inspect_obstacle(const char *name);
+
 #endif

@@ -45,20 +45,21 @@ void launch_in_place(char **program)
 
 /* The terminal signals the whole process group, so the program has those already. Only a hangup
  * goes to the session's leader alone. */
-static bool needs_forwarding(const siginfo_t *received, pid_t child)
+void launch_forward(const struct launch *launch, const siginfo_t *received)
 {
-    if (received->si_code == SI_KERNEL)
-        return received->si_signo == SIGHUP && getsid(0) == getpid();
-    return received->si_code <= SI_USER && received->si_pid != child;
+    if (received->si_code == SI_KERNEL
+            ? received->si_signo == SIGHUP && getsid(0) == getpid()
+            : received->si_code <= SI_USER && received->si_pid != launch->process)
+        kill(launch->process, received->si_signo);
 }
 
-static int forward_signals_until_exit(pid_t child, const sigset_t *signals)
+static int forward_signals_until_exit(const struct launch *launch)
 {
     int status = 0;
-    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child && ended >= 0;) {
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != launch->process && ended >= 0;) {
         siginfo_t received;
-        if (!ended && sigwaitinfo(signals, &received) > 0 && needs_forwarding(&received, child))
-            kill(child, received.si_signo);
+        if (!ended && sigwaitinfo(&launch->signals, &received) > 0)
+            launch_forward(launch, &received);
     }
     return status;
 }
@@ -85,26 +86,41 @@ static pid_t start_child(char **program, const sigset_t *mask, sighandler_t on_c
     return child;
 }
 
-static struct outcome run_as_child(char **program)
+static struct launch start(char **program)
 {
     /* Job control must stop the command too, or the shell would go on waiting for it. */
-    sigset_t signals;
-    sigfillset(&signals);
-    sigdelset(&signals, SIGTSTP);
-    sigdelset(&signals, SIGTTIN);
-    sigdelset(&signals, SIGTTOU);
-    sigset_t original;
-    sigprocmask(SIG_BLOCK, &signals, &original);
+    struct launch launch;
+    sigfillset(&launch.signals);
+    sigdelset(&launch.signals, SIGTSTP);
+    sigdelset(&launch.signals, SIGTTIN);
+    sigdelset(&launch.signals, SIGTTOU);
+    sigprocmask(SIG_BLOCK, &launch.signals, &launch.original_mask);
+    launch.process = start_child(program, &launch.original_mask, signal(SIGCHLD, SIG_DFL));
+    return launch;
+}
 
-    pid_t child = start_child(program, &original, signal(SIGCHLD, SIG_DFL));
-    int status = forward_signals_until_exit(child, &signals);
+struct launch launch_begin(char **program)
+{
+    prepare_environment(program[0]);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return start(program);
+}
 
+void launch_end(const struct launch *launch)
+{
     /* A signal that ended the program may be pending here too, and must not cost the report. */
-    while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
+    while (sigtimedwait(&launch->signals, NULL, &(struct timespec){ 0 }) > 0)
         continue;
     files_clean_up_on_signals();
-    sigprocmask(SIG_SETMASK, &original, NULL);
-    return (struct outcome){ child, status };
+    sigprocmask(SIG_SETMASK, &launch->original_mask, NULL);
+}
+
+static struct outcome run_as_child(char **program)
+{
+    struct launch launch = start(program);
+    int status = forward_signals_until_exit(&launch);
+    launch_end(&launch);
+    return (struct outcome){ launch.process, status };
 }
 
 struct outcome launch_and_wait(char **program)

@@ -63,6 +63,14 @@ struct processes process_descendants(pid_t ancestor)
     return found;
 }
 
+bool processes_contain(struct processes processes, pid_t process)
+{
+    for (size_t index = 0; index < processes.count; index++)
+        if (processes.items[index] == process)
+            return true;
+    return false;
+}
+
 static int connect_to(int connection, pid_t process)
 {
     struct stat space = { 0 };

@@ -14,6 +14,8 @@ struct processes {
 /* Those that are still running, parents before their children. */
 struct processes process_descendants(pid_t ancestor);
 
+bool processes_contain(struct processes processes, pid_t process);
+
 /* Returns 0 and all that the process sent, which may be incomplete, or an error number:
  * ECONNREFUSED if it does not listen, EPERM if another process has taken its address. */
 int process_request_snapshot(pid_t process, struct file_contents *snapshot);

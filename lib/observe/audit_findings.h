@@ -1,0 +1,17 @@
+/* Writing findings in the audit's ledger, with their stacks. */
+#ifndef BESOM_OBSERVE_AUDIT_FINDINGS_H
+#define BESOM_OBSERVE_AUDIT_FINDINGS_H
+
+#include "base/audit_ledger.h"
+
+struct finding {
+    uintptr_t address;
+    size_t size;
+    uint32_t site;
+    enum finding_event event;
+};
+
+/* It is counted even if there is no room to describe it. The caller holds the collector's lock. */
+void finding_report(const struct finding *finding);
+
+#endif
