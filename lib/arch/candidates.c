@@ -90,10 +90,9 @@ find_with(hit_finder *find_hits, bool aligned_only, const struct candidate_patte
         for (uint64_t aligned = hits.window & ALIGNED_WINDOW_BYTES; aligned;
              aligned &= aligned - 1) {
             uintptr_t word =
-                word_at((uintptr_t)bytes + (size_t)__builtin_ctzll(aligned) - WINDOW_BYTE_OFFSET) &
-                ADDRESS_MASK;
+                word_at((uintptr_t)bytes + (size_t)__builtin_ctzll(aligned) - WINDOW_BYTE_OFFSET);
             found[count] = word;
-            count += word - ignored >= size;
+            count += word - (ignored + 1) >= size - 1;
         }
         if (aligned_only)
             continue;
@@ -106,7 +105,8 @@ find_with(hit_finder *find_hits, bool aligned_only, const struct candidate_patte
         for (hits.mangled &= WORD_STARTS; __builtin_expect(hits.mangled != 0, 0);
              hits.mangled &= hits.mangled - 1) {
             uintptr_t word = word_at((uintptr_t)bytes + (size_t)__builtin_ctzll(hits.mangled));
-            found[count++] = processor_demangle(word, pattern.guard);
+            if ((found[count] = processor_demangle(word, pattern.guard)) <= ADDRESS_MASK)
+                count++;
         }
     }
     return count;

@@ -13,9 +13,9 @@ enum { WINDOW_BYTE_OFFSET = 5 };
 
 struct candidate_pattern;
 
-/* Writes the candidates that lie wholly in an aligned range, untagged and unscrambled, and counts
- * them: at most one for each two bytes. It may leave out those that point into the `size` bytes
- * from `ignored`. */
+/* Writes the candidates that lie wholly in an aligned range, unscrambled but with their tags, and
+ * counts them: at most one for each two bytes. It may leave out those that point into the `size`
+ * bytes from `ignored`, past the first. */
 typedef size_t candidate_finder(const struct candidate_pattern *pattern, uintptr_t start,
                                 size_t size, uintptr_t ignored, uintptr_t *found);
 

@@ -18,6 +18,8 @@ struct options {
     bool young;
     bool concurrent;
     bool page_tracking;
+    bool past_end;
+    bool any_tag;
     bool verify;
     bool reclaim;
     bool listen;
@@ -50,7 +52,7 @@ struct option_key {
     const char *meaning; /* for the command's help */
 };
 
-enum { OPTION_KEY_COUNT = 15 };
+enum { OPTION_KEY_COUNT = 17 };
 extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
 /* This process's settings. Written once, by options_load. */

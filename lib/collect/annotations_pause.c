@@ -20,7 +20,7 @@ static void mark_held(struct marker *marker, struct link *list)
         if (annotation->pins)
             marker_mark(marker, annotation->block);
         if (annotation->finalizer.rule != FINALIZE_NATIVE && annotation->finalizer.data)
-            marker_mark(marker, (uintptr_t)annotation->finalizer.data);
+            marker_follow(marker, (uintptr_t)annotation->finalizer.data);
     }
 }
 
@@ -29,8 +29,8 @@ static void mark_for_finalizers(struct marker *marker, struct link *list)
     FOR_EACH_ANNOTATION(annotation, list)
     {
         marker_mark(marker, annotation->block);
-        marker_mark(marker, (uintptr_t)annotation->due.data);
-        marker_mark(marker, (uintptr_t)annotation->finalizer.data);
+        marker_follow(marker, (uintptr_t)annotation->due.data);
+        marker_follow(marker, (uintptr_t)annotation->finalizer.data);
     }
 }
 
@@ -54,6 +54,11 @@ static bool is_unmarked(uintptr_t address)
     return block_find(address & ADDRESS_MASK, &block) && *block.state & marking.unmarked_states;
 }
 
+static bool leads_to_unmarked(uintptr_t word)
+{
+    return is_unmarked(word) || (block_may_end_at(word & ADDRESS_MASK) && is_unmarked(word - 1));
+}
+
 /* Settles the annotations of marked blocks. A finalizer's data lives as long as its block, but does
  * not keep that block. True if it marked anything. */
 static bool settle_marked(struct marker *marker)
@@ -63,8 +68,8 @@ static bool settle_marked(struct marker *marker)
     {
         if (is_unmarked(annotation->block))
             continue;
-        if (is_unmarked((uintptr_t)annotation->finalizer.data)) {
-            marker_mark(marker, (uintptr_t)annotation->finalizer.data);
+        if (leads_to_unmarked((uintptr_t)annotation->finalizer.data)) {
+            marker_follow(marker, (uintptr_t)annotation->finalizer.data);
             marked_more = true;
         }
         annotation_move_to(annotation, &annotations.settled);
@@ -120,7 +125,7 @@ static void queue_finalizers(struct marker *marker)
         annotation->due = annotation->finalizer;
         annotation->finalizer = (struct finalizer){ 0 };
         marker_mark(marker, annotation->block);
-        marker_mark(marker, (uintptr_t)annotation->due.data);
+        marker_follow(marker, (uintptr_t)annotation->due.data);
         annotation_move_to(annotation, &annotations.due[annotation->due.rule != FINALIZE_NATIVE]);
     }
     annotations_publish_queue();

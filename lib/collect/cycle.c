@@ -23,8 +23,8 @@
  * Work names memory, not blocks, and the program changes blocks while their work waits:
  *   - Freed. Its work scans memory that no longer matters. That stays readable, because no page is
  *     unmapped and no span changes its class until marking ends.
- *   - Its slot is used again. From a thread's cache it keeps its mark, and is a marked block that is
- *     being written. Any other way it is unmarked, of whatever kind, and its whole scan is to come.
+ *   - Its slot is used again. From a thread's cache it keeps its mark, and is a marked block that
+ * is being written. Any other way it is unmarked, of whatever kind, and its whole scan is to come.
  *     A marker that overlooks the change marks it, and scans it after that, like any other.
  *   - Shrunk in place. That frees its tail.
  *   - Grown in place. Its work stops short of the new tail, and the cleaning may forget stores to
@@ -40,10 +40,12 @@
 #include "base/options.h"
 #include "collect/annotations.h"
 #include "collect/dirty.h"
+#include "collect/doubts.h"
 #include "collect/helpers.h"
 #include "collect/verify.h"
 #include "heap/block.h"
 #include "heap/sweep.h"
+#include "heap/tags.h"
 #include "heap/thread_heap.h"
 #include "os/clock.h"
 #include "os/page_tracking.h"
@@ -58,6 +60,9 @@ enum { FRUITLESS_OVERFLOWS_MOST = 2 };
 
 /* A young collection that is late but has scanned less than this was only held up, and goes on. */
 #define YOUNG_PATIENCE_BYTES (4 * MIB)
+
+/* Settling the doubts goes on outside the pause after this long. */
+#define SETTLING_BUDGET (100 * MICROSECOND)
 
 static const char *const no_memory = "there is no memory to mark with";
 static const char *const unreadable = "some of the program's memory cannot be read";
@@ -92,7 +97,10 @@ static void recover_from_overflow(void)
     int fruitless = 0;
     while (!marking.failed && work_take_overflow()) {
         size_t marked_before = marking.marked_bytes;
-        marking.failed = !root_memory_visit(ROOTS_ALL, marker_visit_root, marker);
+        if (!root_memory_visit(ROOTS_ALL, marker_visit_root, marker))
+            marking.failed = true;
+        if (!marking.defers_doubts)
+            marker_push(marker, WORK_SETTLE_DOUBTS, heap_small_area());
         dirty_queue_everything(marker);
         cycle_assist(NO_DEADLINE);
         fruitless += marking.marked_bytes == marked_before;
@@ -107,6 +115,7 @@ static bool drain_until(uint64_t deadline)
     if (!work_is_finished())
         return false;
     recover_from_overflow();
+    doubts_judge();
     return true;
 }
 
@@ -125,9 +134,12 @@ static void make_marked(const struct block *block, void *unused)
 static void start_marking(bool young, bool concurrent)
 {
     if (marks_are_mixed)
-        blocks_visit(STATE_EVEN | STATE_ODD, make_marked, NULL);
-    if (!young)
+        blocks_visit(STATE_EVEN | STATE_ODD | STATE_DOUBTED, make_marked, NULL);
+    if (!young) {
         heap.marked ^= STATE_EVEN | STATE_ODD;
+        tags_age_shunned();
+    }
+    doubts_begin(young);
     marks_are_mixed = !young;
     needs_full = true;
     heap.marking = concurrent;
@@ -248,6 +260,8 @@ enum cycle_outcome cycle_collect_full(struct cycle *cycle, unsigned helpers)
     pause_hold_slots();
     mark_roots(cycle, false, ROOTS_ALL);
     drain();
+    doubts_queue_settling(marker);
+    drain();
     return end(cycle, finish_marking(cycle, false), "full");
 }
 
@@ -289,6 +303,7 @@ enum cycle_outcome cycle_start_concurrent(struct cycle *cycle)
 
 void cycle_queue_changes(void)
 {
+    doubts_judge();
     page_tracking_check();
     lock_acquire(&large_lock);
     dirty_queue_harvest(marker, false);
@@ -300,6 +315,7 @@ enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget)
 {
     /* A marker still busy could take a root's change from under the pause, and fail to read it. */
     ASSERT(work_is_finished());
+    doubts_judge();
     if (!begin(cycle))
         return end(cycle, CYCLE_SKIPPED, NULL);
     size_t root_bytes = marking.root_bytes;
@@ -311,6 +327,9 @@ enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget)
     dirty_queue_harvest(marker, true);
     pause_end_phase(&cycle->pause, "dirty");
     bool drained = drain_until(deadline_after(budget));
+    cycle->was_late = !drained;
+    if (drained && doubts_queue_settling(marker))
+        drained = drain_until(deadline_after(size_min(budget, SETTLING_BUDGET)));
     marking.root_bytes = root_bytes;
     if (!drained)
         return end(cycle, CYCLE_UNFINISHED, "concurrent retry");

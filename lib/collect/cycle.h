@@ -20,6 +20,7 @@ struct cycle {
     void (*prepare)(void);
 
     const char *failure;
+    bool was_late;       /* a last pause ran out of time to mark what had changed */
     uint64_t fixed_time; /* to stop the threads, mark the roots and find what was written */
     size_t in_use;       /* bytes, when marking ended */
 };

@@ -1,6 +1,7 @@
 #include "collect/marker.h"
 
 #include "collect/dirty.h"
+#include "collect/doubts.h"
 #include "collect/scan.h"
 #include "heap/block.h"
 #include "os/clock.h"
@@ -171,6 +172,8 @@ NOINLINE static void do_work(struct marker *marker, struct work work)
         size_t size = work.start < heap.large_start ? SPAN_BYTES : SPARSE_PIECE_BYTES;
         dirty_rescan(marker, type - WORK_RESCAN_PLAIN, first_piece(marker, work, size, 0));
         marker->scanned_bytes += RESCAN_COST_BYTES;
+    } else if (type == WORK_SETTLE_DOUBTS) {
+        doubts_settle(marker, first_piece(marker, work, DOUBTS_PIECE_BYTES, 0));
     } else {
         uint64_t start = clock_now();
         dirty_harvest(marker, type, first_piece(marker, work, DIRTY_HARVEST_BYTES, 0));
@@ -213,7 +216,7 @@ static bool refill(struct marker *marker)
 void marker_drain(struct marker *marker, uint64_t deadline)
 {
     while (deadline && (marker->top > marker->stack || refill(marker))) {
-        bool may_batch = !marking.observer && !marking.witness && !LOAD_RELAXED(heap.any_guarded);
+        bool may_batch = !marking.witness && !LOAD_RELAXED(heap.any_guarded);
         while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES &&
                !marker->check_now)
             step(marker, may_batch);

@@ -29,10 +29,12 @@ struct marker {
     uint64_t harvest_end, harvest_streak; /* of its page harvests: see make_way_for_the_program */
     struct work stack[MARKER_STACK_ITEMS];
     uintptr_t found[MARKER_FOUND_MOST]; /* pointers on their way to being marked */
+    uintptr_t ends[MARKER_FOUND_MOST];  /* those of them that may point one past a block's end */
     _Alignas(16) char copy[COPY_BYTES + OVERLAP_BYTES];
 };
 
-/* Sees memory just before it is scanned. A copy's words stand for those from `origin` on. */
+/* Sees memory as it is scanned, before what it points to is marked. A copy's words stand for those
+ * from `origin` on. */
 typedef void scan_observer(struct range memory, uintptr_t origin, bool aligned_only);
 
 /* Sees the marker after each scan, with what the scan has queued on top of its stack. It is how
@@ -45,6 +47,8 @@ extern struct marking {
     uint8_t unmarked_states; /* a block in one of these is yet to be marked */
     uint8_t wanted_spans;    /* only a span with one of these in its summary can hold one */
     bool concurrent;
+    bool defers_doubts; /* see doubts.h */
+    size_t held_bytes;  /* marked only because of doubts */
     scan_observer *observer;
     scan_witness *witness;       /* NULL unless the program is heap-lab */
     atomic_bool failed;          /* some memory could not be read, so the marks prove nothing */
@@ -82,6 +86,9 @@ void marker_push_contents(struct marker *marker, unsigned kind, struct range ran
 
 /* Marks the block that holds the address, if there is one. */
 void marker_mark(struct marker *marker, uintptr_t address);
+
+/* The same for a word of the program's, which may be tagged, or point one past the end. */
+void marker_follow(struct marker *marker, uintptr_t word);
 
 /* A root_visitor; the context is the marker. */
 void marker_visit_root(struct range range, enum root_access access, void *marker);

@@ -1,12 +1,20 @@
 #include "collect/retrace.h"
 
 #include "collect/marker.h"
+#include "heap/tags.h"
 #include "os/pagemap.h"
 
 struct walk {
     reference_visitor *visit;
     const struct block *source;
 };
+
+static bool tag_counts(uintptr_t word)
+{
+    struct block block;
+    return word <= ADDRESS_MASK || !block_find(word & ADDRESS_MASK, &block) ||
+           tagged_word_keeps(word, block.range);
+}
 
 void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
                     const struct block *source, reference_visitor *visit)
@@ -15,7 +23,7 @@ void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
     for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end;
          at += sizeof(uintptr_t)) {
         uintptr_t word = word_at(at) & ADDRESS_MASK;
-        if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte)
+        if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte && tag_counts(word_at(at)))
             visit(&(struct reference){ source, origin + (at - memory.start), word });
     }
     if (aligned_only || range_size(memory) <= sizeof(uintptr_t))

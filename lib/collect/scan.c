@@ -5,6 +5,7 @@
 
 #include "collect/annotations.h"
 #include "heap/block.h"
+#include "heap/tags.h"
 
 enum {
     BATCH_ITEMS = 256,
@@ -25,10 +26,16 @@ _Static_assert(BATCH_ITEMS *TINY_BYTES_MOST / 2 <= MARKER_FOUND_MOST, "room for 
 
 /* The record may be freed and reused meanwhile. The exchange marks only a block, never a free run,
  * and the range is read after it, so that whichever block is marked is scanned. */
-NOINLINE static void mark_large(struct marker *marker, uintptr_t address)
+NOINLINE static void mark_large(struct marker *marker, uintptr_t word)
 {
+    uintptr_t address = word & ADDRESS_MASK;
     struct large *block = range_contains(heap_large_area(), address) ? large_at(address) : NULL;
     uint8_t state = block ? LOAD_RELAXED(block->state) : STATE_FREE;
+    if (UNLIKELY(word != address)) {
+        tags_shun(word);
+        if (block && !tagged_word_keeps(word, large_range(block)))
+            return;
+    }
     if (!(state & marking.unmarked_states) ||
         !__atomic_compare_exchange_n(&block->state, &state, heap.marked, false, __ATOMIC_SEQ_CST,
                                      __ATOMIC_SEQ_CST))
@@ -39,24 +46,32 @@ NOINLINE static void mark_large(struct marker *marker, uintptr_t address)
         marker_push_contents(marker, LOAD_RELAXED(block->kind), range);
 }
 
+struct selection {
+    size_t found, ends;
+};
+
 /* Marks the large blocks, and leaves the offsets in the small area whose span may hold an unmarked
  * block. A pointer past the extent read here was stored since, and so has dirtied a card or
  * page. */
-static size_t select_small(struct marker *marker, uintptr_t *words, size_t count)
+static struct selection select_small(struct marker *marker, size_t count)
 {
     const uintptr_t small_start = heap.small_start;
     const size_t extent = range_size(heap_small_area());
     const uint8_t *summaries = heap.summaries;
     const uint8_t wanted_spans = marking.wanted_spans;
-    size_t kept = 0;
+    uintptr_t *words = marker->found;
+    struct selection kept = { 0, 0 };
     for (size_t i = 0; i < count; i++) {
-        size_t offset = words[i] - small_start;
+        size_t offset = (words[i] & ADDRESS_MASK) - small_start;
         if (UNLIKELY(offset >= extent)) {
             mark_large(marker, words[i]);
             continue;
         }
-        words[kept] = offset;
-        kept += (LOAD_RELAXED(summaries[offset >> SPAN_SHIFT]) & wanted_spans) != 0;
+        uint8_t summary = LOAD_RELAXED(summaries[offset >> SPAN_SHIFT]);
+        words[kept.found] = offset;
+        kept.found += (summary & wanted_spans) != 0;
+        if (summary & SUMMARY_TIGHT && summary & wanted_spans && offset % SPAN_BYTES)
+            marker->ends[kept.ends++] = offset - 1;
     }
     /* Pairs with span_set_summary: a span is complete before it shows as in use. */
     atomic_thread_fence(memory_order_acquire);
@@ -103,41 +118,76 @@ static void mark_step(struct marker *marker, const uintptr_t *offsets, size_t co
     marker->marked_bytes += marked_bytes;
 }
 
-static void mark_found(struct marker *marker, size_t count)
+static void mark_small(struct marker *marker, const uintptr_t *offsets, size_t count)
 {
-    count = select_small(marker, marker->found, count);
     for (size_t done = 0; done < count; done += MARK_STEP) {
         while (UNLIKELY(marker->top + MARK_STEP > marker->stack + MARKER_STACK_ITEMS))
             marker_spill(marker);
-        mark_step(marker, marker->found + done, size_min(count - done, MARK_STEP));
+        mark_step(marker, offsets + done, size_min(count - done, MARK_STEP));
     }
+}
+
+/* The byte before an interior pointer is in the same block, which is marked by now. */
+static void put_in_doubt(const uintptr_t *offsets, size_t count)
+{
+    const struct span *spans = heap.spans;
+    const uint8_t undoubted_states = marking.unmarked_states ^ STATE_DOUBTED;
+    for (size_t i = 0; i < count; i++) {
+        const struct span *span = &spans[offsets[i] >> SPAN_SHIFT];
+        uint8_t *state = &span->states[span_slot_at(span, offsets[i])];
+        if (LOAD_RELAXED(*state) & undoubted_states)
+            STORE_RELAXED(*state, STATE_DOUBTED);
+    }
+}
+
+static void mark_found(struct marker *marker, size_t count)
+{
+    struct selection selected = select_small(marker, count);
+    mark_small(marker, marker->found, selected.found);
+    if (marking.defers_doubts)
+        put_in_doubt(marker->ends, selected.ends);
+    else
+        mark_small(marker, marker->ends, selected.ends);
 }
 
 void marker_mark(struct marker *marker, uintptr_t address)
 {
     marker->found[0] = address & ADDRESS_MASK;
+    mark_small(marker, marker->found, select_small(marker, 1).found);
+}
+
+void marker_follow(struct marker *marker, uintptr_t word)
+{
+    marker->found[0] = word & ADDRESS_MASK;
     mark_found(marker, 1);
 }
 
-/* A root may point one past the end of a block that has no spare byte. libgc's have one, and
- * those that are annotated, whose death the program can see, can be told in a pause. */
+/* A root may point one past the end of a plain or data block of besom.h's that has no spare byte.
+ * libgc's have one, and those that are annotated, whose death the program can see, can be told in
+ * a pause. */
+static bool may_end_after(uintptr_t address, bool in_pause)
+{
+    if (!range_contains(heap_small_area(), address) ||
+        !(span_summary(span_number_at(address)) & (SUMMARY_PLAIN | SUMMARY_DATA)))
+        return false;
+    const struct span *span = &heap.spans[span_number_at(address)];
+    return span->size_class >= FIRST_KIND_CLASS && span->slot_size <= SPARE_BYTE_FROM &&
+           !(span->flags & FLAG_ANNOTATED && in_pause && annotations_is_libgc_object(address));
+}
+
 static size_t add_predecessors(uintptr_t *found, size_t count, bool in_pause)
 {
-    const struct range area = heap_small_area();
     size_t total = count;
     for (size_t i = 0; i < count; i++) {
-        uintptr_t before = found[i] - 1;
-        if (range_contains(area, before) &&
-            span_summary(span_number_at(before)) & (SUMMARY_PLAIN | SUMMARY_DATA) &&
-            heap.spans[span_number_at(before)].slot_size <= SPARE_BYTE_FROM &&
-            !(heap.spans[span_number_at(before)].flags & FLAG_ANNOTATED && in_pause &&
-              annotations_is_libgc_object(before)))
+        uintptr_t before = (found[i] & ADDRESS_MASK) - 1;
+        if (may_end_after(before, in_pause))
             found[total++] = before;
     }
     return total;
 }
 
-/* An item covers only marked blocks, so a pointer from it into itself needs nothing. */
+/* An item covers only marked blocks, so a pointer from it into itself needs nothing, unless that
+ * is to its very start, and so one past the end of another. */
 static size_t find(enum work_type type, uintptr_t start, size_t size, uintptr_t *found)
 {
     const struct candidate_pattern *pattern = &marking.pattern;
@@ -184,8 +234,7 @@ static ALWAYS_INLINE uintptr_t *find_in_tiny(struct work work, bytes16 window_by
     for (size_t offset = sizeof(bytes16); offset < size; offset += sizeof(bytes16))
         hits |= window_bytes_at(work.start + offset, window_bytes) << offset;
     for (uint64_t aligned = hits & ALIGNED_WINDOW_BYTES; aligned; aligned &= aligned - 1)
-        *found++ = word_at(work.start + (size_t)__builtin_ctzll(aligned) - WINDOW_BYTE_OFFSET) &
-                   ADDRESS_MASK;
+        *found++ = word_at(work.start + (size_t)__builtin_ctzll(aligned) - WINDOW_BYTE_OFFSET);
     for (uint64_t odd = hits & ~ALIGNED_WINDOW_BYTES;
          UNLIKELY(odd) && work_type(work) == WORK_PLAIN; odd &= odd - 1) {
         size_t at = (size_t)__builtin_ctzll(odd) - WINDOW_BYTE_OFFSET;
@@ -208,8 +257,9 @@ static size_t scan_tiny_items(struct marker *marker)
     for (; top > bottom && is_contents(top[-1], TINY_BYTES_MOST); top--) {
         if (top - PREFETCH_DISTANCE > bottom)
             __builtin_prefetch((const void *)top[-1 - PREFETCH_DISTANCE].start);
-        /* A block often points to the one allocated just before it. */
+        /* A block often points to its neighbour: see direction.h. */
         __builtin_prefetch((const char *)top[-1].start - CACHE_LINE_BYTES, 0, 2);
+        __builtin_prefetch((const char *)top[-1].start + CACHE_LINE_BYTES, 0, 2);
         bytes += size_of(top[-1]);
         found = find_in_tiny(top[-1], window_bytes, found);
     }
@@ -267,6 +317,9 @@ bool scan_batch(struct marker *marker)
     count = scan_short_items(marker, count, BATCH_ITEMS - (size_t)(top - marker->top));
     if (marker->top == top)
         return false;
+    if (UNLIKELY(marking.observer))
+        for (const struct work *work = marker->top; work < top; work++)
+            marking.observer(work_range(*work), work->start, work_type(*work) == WORK_TRACKED);
     mark_found(marker, count);
     return true;
 }

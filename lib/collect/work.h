@@ -16,6 +16,8 @@ enum work_type {
     /* Scan what marked blocks of one kind lie in this part of the heap. */
     WORK_RESCAN_PLAIN,
     WORK_RESCAN_TRACKED,
+    /* Mark the blocks that are in doubt in these spans. */
+    WORK_SETTLE_DOUBTS,
     /* Find what has been written in this part of the heap, or in the roots. */
     WORK_HARVEST_PAGES,
     WORK_HARVEST_CARDS,

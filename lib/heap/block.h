@@ -13,6 +13,21 @@ struct block {
     struct large *large; /* NULL for a small one */
 };
 
+/* How many of its bytes the program may use. */
+static inline size_t block_capacity(const struct block *block)
+{
+    return block->large
+               ? range_size(block->range) - 1
+               : size_class_usable_bytes(heap.spans[span_number_at(block->range.start)].size_class);
+}
+
+/* Whether a pointer with this address also keeps the block that holds the byte before it. */
+static inline bool block_may_end_at(uintptr_t address)
+{
+    return range_contains(heap_small_area(), address) && address % SPAN_BYTES &&
+           span_summary(span_number_at(address)) & SUMMARY_TIGHT;
+}
+
 typedef void block_visitor(const struct block *block, void *context);
 
 /* The slot that holds the address, whatever its state. It takes no lock, so the answer is firm only

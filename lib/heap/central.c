@@ -1,6 +1,7 @@
 #include "heap/central.h"
 
 #include "arch/processor.h"
+#include "heap/direction.h"
 #include "os/lock.h"
 
 #include <string.h>
@@ -12,11 +13,11 @@ enum shelf { SHELF_NONE, SHELF_DENSE, SHELF_ROOMY, SHELF_SPARSE, SHELF_COUNT };
 static struct central {
     _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards the shelves and this class's spans */
     uint32_t shelves[SHELF_COUNT];               /* the first span's number, or 0 */
-} centrals[KIND_COUNT][SIZE_CLASS_COUNT];
+} centrals[SIZE_CLASS_COUNT];
 
 static struct central *central_of(const struct span *span)
 {
-    return &centrals[LOAD_RELAXED(span->kind)][LOAD_RELAXED(span->size_class)];
+    return &centrals[LOAD_RELAXED(span->size_class)];
 }
 
 static enum shelf shelf_for(const struct span *span)
@@ -91,23 +92,26 @@ static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
     claim->next = 0;
     claim->count =
         (uint8_t)span_take_runs(span, size_min(most, free_before), claim->runs, CLAIM_RUNS_MOST);
-    if (claim->count)
-        span->zero_from = (uint16_t)size_max(span->zero_from, claim->runs[claim->count - 1].end);
     size_t taken = free_before - span->free_count;
+    if (taken) {
+        uint16_t end = claim->runs[claim->count - 1].end;
+        claim->descends = direction_descends(span, claim->runs[0].first);
+        span->zero_from = (uint16_t)size_max(span->zero_from, end);
+        span->last_claim_end = claim->count == 1 ? end : 0;
+    }
     add_to_summary(span, SUMMARY_YOUNG | SUMMARY_CLAIMED);
     heap.in_use += taken * span->slot_size;
     return taken;
 }
 
-static size_t claim_locked(enum besom_kind kind, unsigned size_class, size_t most,
-                           struct claim *claim)
+static size_t claim_locked(unsigned size_class, size_t most, struct claim *claim)
 {
-    struct central *central = &centrals[kind][size_class];
+    struct central *central = &centrals[size_class];
     size_t taken = 0;
     while (taken == 0) {
         struct span *span = densest_span(central);
         if (!span)
-            span = span_create(kind, size_class);
+            span = span_create(size_class);
         if (!span)
             break;
         ensure_swept(span);
@@ -120,24 +124,24 @@ static size_t claim_locked(enum besom_kind kind, unsigned size_class, size_t mos
     return taken;
 }
 
-size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, struct claim *claim)
+size_t central_claim(unsigned size_class, size_t most, struct claim *claim)
 {
-    lock_acquire(&centrals[kind][size_class].lock);
-    size_t taken = claim_locked(kind, size_class, most, claim);
-    lock_release(&centrals[kind][size_class].lock);
+    lock_acquire(&centrals[size_class].lock);
+    size_t taken = claim_locked(size_class, most, claim);
+    lock_release(&centrals[size_class].lock);
     return taken;
 }
 
-void *central_take_one(enum besom_kind kind, unsigned size_class)
+void *central_take_one(unsigned size_class)
 {
     struct claim claim;
     uintptr_t block = 0;
-    lock_acquire(&centrals[kind][size_class].lock);
-    if (claim_locked(kind, size_class, 1, &claim))
+    lock_acquire(&centrals[size_class].lock);
+    if (claim_locked(size_class, 1, &claim))
         block = span_slot_range(&heap.spans[claim.span], claim.runs[0].first).start;
     /* Once the lock is gone a pause can come, and no thread lists this claim. */
     KEEP_IN_REGISTER(block);
-    lock_release(&centrals[kind][size_class].lock);
+    lock_release(&centrals[size_class].lock);
     return (void *)block;
 }
 
@@ -255,16 +259,16 @@ void central_unlock_span(struct span *span)
 
 void central_lock_all(void)
 {
-    for (int kind = 0; kind < KIND_COUNT; kind++)
-        for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
-            lock_acquire(&centrals[kind][size_class].lock);
+    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
+        if (size_class_bytes[size_class])
+            lock_acquire(&centrals[size_class].lock);
 }
 
 void central_unlock_all(void)
 {
-    for (int kind = 0; kind < KIND_COUNT; kind++)
-        for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
-            lock_release(&centrals[kind][size_class].lock);
+    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
+        if (size_class_bytes[size_class])
+            lock_release(&centrals[size_class].lock);
 }
 
 bool central_locks_come_free(uint64_t timeout)

@@ -1,4 +1,4 @@
-/* The spans of each size class and kind, shared by all threads. Slots leave and return in
+/* The spans of each size class, shared by all threads. Slots leave and return in
  * batches. */
 #ifndef BESOM_HEAP_CENTRAL_H
 #define BESOM_HEAP_CENTRAL_H
@@ -13,16 +13,17 @@ struct claim {
     uint16_t zero_from; /* slots from here on are zero already */
     uint8_t next;       /* runs from here up to `count` are still unused */
     uint8_t count;
+    bool descends; /* each is to be used from the top down */
     struct slot_run runs[CLAIM_RUNS_MOST];
 };
 
 /* Fills a used-up claim with up to `most` slots, and counts them: 0 if there is no memory. */
-size_t central_claim(enum besom_kind kind, unsigned size_class, size_t most, struct claim *claim);
+size_t central_claim(unsigned size_class, size_t most, struct claim *claim);
 
 /* One slot, not zeroed, or NULL. */
-void *central_take_one(enum besom_kind kind, unsigned size_class);
+void *central_take_one(unsigned size_class);
 
-/* Frees the first `wanted` of *count blocks of one class and kind, and closes the gap, as one step
+/* Frees the first `wanted` of *count blocks of one class, and closes the gap, as one step
  * for a pause. Returns a block that turned out not to be allocated, or NULL. */
 void *central_free(void **blocks, uint32_t *count, uint32_t wanted);
 

@@ -18,7 +18,6 @@ void heap_init(void)
     heap.page_owners = region_start(REGION_PAGE_OWNERS);
     heap.large_records = region_start(REGION_LARGE_RECORDS);
     heap.marked = STATE_EVEN;
-    size_classes_init();
     large_init();
     thread_heaps_init();
 }

@@ -37,8 +37,10 @@ enum block_state {
     STATE_QUARANTINED = 16,
     /* An audit found it unreachable. Never marked and never swept. */
     STATE_CONDEMNED = 32,
+    /* Unmarked, but some word may point one past its end. See collect/doubts.h. */
+    STATE_DOUBTED = 64,
 
-    STATES_COLLECTABLE = STATE_YOUNG | STATE_EVEN | STATE_ODD,
+    STATES_COLLECTABLE = STATE_YOUNG | STATE_EVEN | STATE_ODD | STATE_DOUBTED,
     STATES_ALLOCATED = STATES_COLLECTABLE | STATE_CONDEMNED,
 };
 

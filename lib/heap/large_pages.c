@@ -1,12 +1,13 @@
 #include "heap/large_pages.h"
 
+#include "heap/tags.h"
 #include "os/region.h"
 
 enum {
     BINS_PER_DOUBLING = 8,
     BIN_COUNT = 256,
-    /* Runs in a request's own bin may be too short, so only the first few are tried. */
-    OWN_BIN_TRIES = 8,
+    /* A run may be too short or in a shunned place, so only a bin's first few are tried. */
+    TRIES_PER_BIN = 8,
     /* Growing, and cutting both ends off a run, each take a record. */
     RECORDS_PER_REQUEST = 4,
 };
@@ -149,25 +150,35 @@ static struct large *grow(size_t size)
     if (to_boundary < size && size <= AVOIDED_BYTES)
         return extend_area(to_boundary + AVOIDED_BYTES, size);
     const struct large *last = free_run_at(end - 1);
-    return extend_area(0, size_max(size_excess(size, last ? last->size : 0), PAGE_BYTES));
+    uintptr_t wanted_end = tags_skip_shunned(last ? last->start : end, size) + size;
+    return extend_area(0, size_max(size_excess(wanted_end, end), PAGE_BYTES));
+}
+
+static bool fits(const struct large *run, size_t size)
+{
+    return run->size >= size && tags_skip_shunned(run->start, size) + size <= large_range(run).end;
+}
+
+static struct large *find_in_bin(size_t bin, size_t size)
+{
+    struct link *link = pages.bins[bin].next;
+    for (int i = 0; i < TRIES_PER_BIN && link != &pages.bins[bin]; i++, link = link->next)
+        if (fits(LIST_ENTRY(link, struct large, link), size))
+            return LIST_ENTRY(link, struct large, link);
+    return NULL;
 }
 
 static struct large *find_fit(size_t size)
 {
-    size_t bin = bin_of(size);
-    struct link *link = pages.bins[bin].next;
-    for (int i = 0; bin_is_filled(bin) && i < OWN_BIN_TRIES && link != &pages.bins[bin]; i++) {
-        if (LIST_ENTRY(link, struct large, link)->size >= size)
-            return LIST_ENTRY(link, struct large, link);
-        link = link->next;
-    }
-    for (bin++; bin < BIN_COUNT; bin = align_up(bin + 1, 64)) {
+    struct large *run = NULL;
+    for (size_t bin = bin_of(size); !run && bin < BIN_COUNT;) {
         uint64_t filled = pages.filled_bins[bin / 64] >> bin % 64;
-        if (filled)
-            return LIST_ENTRY(pages.bins[bin + (size_t)__builtin_ctzll(filled)].next, struct large,
-                              link);
+        if (filled & 1)
+            run = find_in_bin(bin++, size);
+        else
+            bin = filled ? bin + (size_t)__builtin_ctzll(filled) : align_up(bin + 1, 64);
     }
-    return NULL;
+    return run;
 }
 
 /* Counts the dirty pages of a range, and gives the least range that covers them. */
@@ -223,7 +234,10 @@ struct large *large_pages_take(size_t size, size_t alignment, struct range *dirt
         run = grow(padded);
     if (!run)
         return NULL;
-    struct large *block = record_create(align_up(run->start, alignment), size);
+    /* A marker may shun another place at any time. */
+    uintptr_t start =
+        size_min(tags_skip_shunned(run->start, padded), large_range(run).end - padded);
+    struct large *block = record_create(align_up(start, alignment), size);
     if (cut_out(run, large_range(block), block, dirty))
         return block;
     record_destroy(block);

@@ -20,10 +20,16 @@ static size_t states_size(size_t capacity)
     return capacity + WINDOW_SLOTS;
 }
 
-struct span *span_create(enum besom_kind kind, unsigned size_class)
+static unsigned lasting_summary(const struct span *span)
 {
+    return 1U << span->kind | (size_class_is_tight(span->size_class) ? SUMMARY_TIGHT : 0);
+}
+
+struct span *span_create(unsigned size_class)
+{
+    enum besom_kind kind = size_class_kind(size_class);
     uint16_t slot_size = size_class_bytes[size_class];
-    uint16_t capacity = (uint16_t)(SPAN_BYTES / slot_size);
+    uint16_t capacity = (uint16_t)((SPAN_BYTES - size_class_is_tight(size_class)) / slot_size);
     uint8_t *states = metadata_allocate(states_size(capacity));
     if (!states)
         return NULL;
@@ -46,7 +52,7 @@ struct span *span_create(enum besom_kind kind, unsigned size_class)
     };
     if (kind == BESOM_PLAIN)
         heap.free_checks[number] = (struct free_check){ span->reciprocal, size_class };
-    span_set_summary(number, 1U << kind);
+    span_set_summary(number, lasting_summary(span));
     if (is_zero)
         region_populate(REGION_SMALL_BLOCKS, number * SPAN_BYTES, SPAN_BYTES);
     VALGRIND_MAKE_MEM_NOACCESS(span_start(span), SPAN_BYTES);
@@ -223,6 +229,6 @@ void span_sweep(struct span *span)
     heap.reclaimed += counts.reclaimed * span->slot_size;
     span->free_count = (uint16_t)free_count;
     span->search_from = 0;
-    span_set_summary(span_number(span), 1U << span->kind | (counts.old ? SUMMARY_OLD : 0) |
+    span_set_summary(span_number(span), lasting_summary(span) | (counts.old ? SUMMARY_OLD : 0) |
                                             (counts.young ? SUMMARY_YOUNG : 0));
 }

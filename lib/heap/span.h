@@ -19,6 +19,8 @@ struct span {
     uint16_t free_count;     /* may be too high while marking is concurrent; the sweep recounts */
     uint16_t search_from;    /* no free slot lies below */
     uint16_t zero_from;      /* slots from here on have never been handed out, and are zero */
+    uint16_t last_claim_end; /* of the slots last handed out, if they were one run; or 0 */
+    bool descends;           /* those were used from the top down */
     uint8_t flags;           /* enum block_flags */
     uint8_t shelf;           /* which of its class's lists it is on; 0 for none */
     uint16_t released_pages; /* one bit each, since slots were last taken */
@@ -35,6 +37,7 @@ enum span_summary {
     SUMMARY_OLD = 16,  /* held marked blocks at its last sweep */
     SUMMARY_UNSWEPT = 32,
     SUMMARY_CLAIMED = 64, /* slots have been handed out since its last sweep */
+    SUMMARY_TIGHT = 128,  /* its class is, and its last slot ends short of the next span */
 };
 
 /* All that free's fast path needs to know of a span. A zero reciprocal turns that path off. */
@@ -91,7 +94,7 @@ static inline void span_set_summary(size_t number, unsigned summary)
 }
 
 /* An empty span, or NULL if there is no memory. */
-struct span *span_create(enum besom_kind kind, unsigned size_class);
+struct span *span_create(unsigned size_class);
 void span_destroy(struct span *span);
 
 /* Makes the lowest free slots young, up to `most` of them in up to `most_runs` runs, and counts the

@@ -24,13 +24,14 @@ enum {
 struct lock thread_heaps_lock;
 static struct link thread_heaps = { &thread_heaps, &thread_heaps };
 
-static _Atomic size_t share_count; /* classes in use, over all threads and kinds */
+static _Atomic size_t share_count; /* classes in use, over all threads */
 static size_t share_budget;
 
-#define FOR_EACH_USED_CLASS(local, kind, size_class)                       \
-    for (unsigned kind = 0, size_class = 0; (kind) < KIND_COUNT; (kind)++) \
-        for (uint64_t rest = (local)->used_classes[kind];                  \
-             rest && ((size_class) = (unsigned)__builtin_ctzll(rest), true); rest &= rest - 1)
+#define FOR_EACH_USED_CLASS(local, size_class)                                              \
+    for (unsigned word = 0, size_class = 0; word < COUNT_OF((local)->used_classes); word++) \
+        for (uint64_t rest = (local)->used_classes[word];                                   \
+             rest && ((size_class) = 64 * word + (unsigned)__builtin_ctzll(rest), true);    \
+             rest &= rest - 1)
 
 void thread_heaps_init(void)
 {
@@ -43,12 +44,12 @@ static size_t share_bytes(void)
     return size_min(size_max(share_budget / count, SHARE_BYTES_LEAST), SHARE_BYTES_MOST);
 }
 
-static void use_class(struct thread_heap *local, unsigned kind, unsigned size_class)
+static void use_class(struct thread_heap *local, unsigned size_class)
 {
-    uint64_t bit = (uint64_t)1 << size_class;
-    if (local->used_classes[kind] & bit)
+    uint64_t bit = (uint64_t)1 << size_class % 64;
+    if (local->used_classes[size_class / 64] & bit)
         return;
-    local->used_classes[kind] |= bit;
+    local->used_classes[size_class / 64] |= bit;
     share_count++;
 }
 
@@ -64,6 +65,11 @@ static size_t cache_array_size(unsigned size_class)
     return (cache_capacity(size_class, SHARE_BYTES_MOST) + 1) * sizeof(void *);
 }
 
+static uint32_t cached_count(const struct thread_heap *local, unsigned size_class)
+{
+    return size_class < PLAIN_CLASS_COUNT ? local->caches[size_class].count : 0;
+}
+
 static ALWAYS_INLINE struct range claimed_range(const struct claim *claim, size_t run)
 {
     uintptr_t start = heap.small_start + claim->span * SPAN_BYTES;
@@ -72,13 +78,16 @@ static ALWAYS_INLINE struct range claimed_range(const struct claim *claim, size_
                            start + claim->runs[run].end * slot_size };
 }
 
-static void visit_runs(const struct thread_heap *local, unsigned kind, unsigned size_class,
-                       range_visitor *visit, void *context)
+static void visit_runs(const struct thread_heap *local, unsigned size_class, range_visitor *visit,
+                       void *context)
 {
-    const struct besom_run_v1 *run = &local->inlined.runs[kind][size_class];
-    const struct claim *claim = &local->claims[kind][size_class];
-    if (run_has_room(run))
+    const struct besom_run_v1 *run = &local->runs[size_class];
+    const struct claim *claim = &local->claims[size_class];
+    size_t slot_size = size_class_bytes[size_class];
+    if (run_has_room(run) && run_address(run->cursor) == run->cursor)
         visit((struct range){ run->cursor, run->limit }, context);
+    else if (run_has_room(run))
+        visit((struct range){ ~run->limit + slot_size, ~run->cursor + slot_size }, context);
     for (size_t i = claim->next; i < claim->count; i++)
         visit(claimed_range(claim, i), context);
 }
@@ -108,27 +117,28 @@ void thread_heap_flush(struct thread_heap *local)
 {
     /* The lock keeps pauses out while slots are both free and listed. */
     lock_acquire(&thread_heaps_lock);
-    FOR_EACH_USED_CLASS(local, kind, size_class)
+    FOR_EACH_USED_CLASS(local, size_class)
     {
-        visit_runs(local, kind, size_class, free_run, NULL);
-        local->inlined.runs[kind][size_class].limit = 0;
-        local->claims[kind][size_class].count = 0;
-        struct free_cache *cache = &local->caches[size_class];
-        if (kind == BESOM_PLAIN && cache->count)
-            central_free(cache->blocks + 1, &cache->count, cache->count);
+        visit_runs(local, size_class, free_run, NULL);
+        local->runs[size_class].limit = 0;
+        local->claims[size_class].count = 0;
+        uint32_t count = cached_count(local, size_class);
+        if (count)
+            central_free(local->caches[size_class].blocks + 1, &local->caches[size_class].count,
+                         count);
     }
     lock_release(&thread_heaps_lock);
 }
 
 static void free_metadata(struct thread_heap *local)
 {
-    for (unsigned size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+    for (unsigned size_class = 0; size_class < PLAIN_CLASS_COUNT; size_class++) {
         struct free_cache *cache = &local->caches[size_class];
         if (cache->blocks)
             metadata_free((void *)cache->blocks, cache_array_size(size_class));
     }
-    for (int kind = 0; kind < KIND_COUNT; kind++)
-        share_count -= (size_t)__builtin_popcountll(local->used_classes[kind]);
+    for (size_t word = 0; word < COUNT_OF(local->used_classes); word++)
+        share_count -= (size_t)__builtin_popcountll(local->used_classes[word]);
     heap.in_use -= sizeof *local;
     metadata_free(local, sizeof *local);
 }
@@ -149,6 +159,10 @@ static void start_next_run(struct besom_run_v1 *run, struct claim *claim, enum b
     if (kind != BESOM_DATA) {
         uintptr_t zero_from = span_slot_range(&heap.spans[claim->span], claim->zero_from).start;
         memset((void *)slots.start, 0, size_excess(size_min(slots.end, zero_from), slots.start));
+    }
+    if (claim->descends) {
+        size_t slot_size = heap.spans[claim->span].slot_size;
+        slots = (struct range){ ~(slots.end - slot_size), ~(slots.start - slot_size) };
     }
     /* At each step the run is empty or right, and the claim lists it until the run does. */
     run->limit = 0;
@@ -183,29 +197,28 @@ static void declare_fresh(struct besom_thread_v1 *thread, const struct besom_run
         thread->fresh_size = 0;
 }
 
-void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned size_class)
+void *thread_heap_take(struct thread_heap *local, unsigned size_class)
 {
-    struct besom_run_v1 *run = &local->inlined.runs[kind][size_class];
-    struct claim *claim = &local->claims[kind][size_class];
+    struct besom_run_v1 *run = &local->runs[size_class];
+    struct claim *claim = &local->claims[size_class];
     if (!run_has_room(run)) {
         if (claim->next >= claim->count)
             return NULL;
-        start_next_run(run, claim, kind);
-        if (kind == BESOM_TRACKED)
+        start_next_run(run, claim, size_class_kind(size_class));
+        if (size_class_kind(size_class) == BESOM_TRACKED)
             declare_fresh(&local->inlined, run);
     }
     return run_take(run, size_class_bytes[size_class]);
 }
 
-size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                          size_t most_bytes)
+size_t thread_heap_refill(struct thread_heap *local, unsigned size_class, size_t most_bytes)
 {
-    uint8_t *refills = &local->refills[kind][size_class];
+    uint8_t *refills = &local->refills[size_class];
     size_t slot_size = size_class_bytes[size_class];
     size_t bytes = size_min((size_t)FIRST_CLAIM_BYTES << *refills, share_bytes());
     size_t slots = size_max(size_min(bytes, most_bytes) / slot_size, 1);
-    use_class(local, kind, size_class);
-    slots = central_claim(kind, size_class, slots, &local->claims[kind][size_class]);
+    use_class(local, size_class);
+    slots = central_claim(size_class, slots, &local->claims[size_class]);
     if (slots && *refills < CLAIM_DOUBLINGS)
         ++*refills;
     return slots * slot_size;
@@ -215,7 +228,7 @@ static bool open_cache(struct thread_heap *local, unsigned size_class)
 {
     struct free_cache *cache = &local->caches[size_class];
     cache->blocks = metadata_allocate(cache_array_size(size_class));
-    use_class(local, BESOM_PLAIN, size_class);
+    use_class(local, size_class);
     compiler_fence();
     return cache->blocks;
 }
@@ -241,11 +254,10 @@ void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *bl
 size_t thread_heap_unused_bytes(const struct thread_heap *local)
 {
     size_t bytes = local->owner ? sizeof *local : 0;
-    FOR_EACH_USED_CLASS(local, kind, size_class)
+    FOR_EACH_USED_CLASS(local, size_class)
     {
-        visit_runs(local, kind, size_class, range_add_size, &bytes);
-        if (kind == BESOM_PLAIN)
-            bytes += (size_t)local->caches[size_class].count * size_class_bytes[size_class];
+        visit_runs(local, size_class, range_add_size, &bytes);
+        bytes += (size_t)cached_count(local, size_class) * size_class_bytes[size_class];
     }
     return bytes;
 }
@@ -259,11 +271,10 @@ static void clear_if_inside(struct range slots, void *address)
 bool thread_heap_lists(const struct thread_heap *local, uintptr_t block)
 {
     const struct span *span = &heap.spans[span_number_at(block)];
-    const struct free_cache *cache = &local->caches[span->size_class];
-    for (size_t i = 1; i <= cache->count; i++)
-        if ((uintptr_t)cache->blocks[i] == block)
+    for (size_t i = 1; i <= cached_count(local, span->size_class); i++)
+        if ((uintptr_t)local->caches[span->size_class].blocks[i] == block)
             return true;
-    visit_runs(local, span->kind, span->size_class, clear_if_inside, &block);
+    visit_runs(local, span->size_class, clear_if_inside, &block);
     return block == 0;
 }
 
@@ -281,12 +292,11 @@ static void set_states(struct range slots, void *state)
 
 static void set_listed_states(const struct thread_heap *local, uint8_t state)
 {
-    FOR_EACH_USED_CLASS(local, kind, size_class)
+    FOR_EACH_USED_CLASS(local, size_class)
     {
-        visit_runs(local, kind, size_class, set_states, &state);
-        const struct free_cache *cache = &local->caches[size_class];
-        for (size_t i = 1; kind == BESOM_PLAIN && i <= cache->count; i++) {
-            uintptr_t block = (uintptr_t)cache->blocks[i];
+        visit_runs(local, size_class, set_states, &state);
+        for (size_t i = 1; i <= cached_count(local, size_class); i++) {
+            uintptr_t block = (uintptr_t)local->caches[size_class].blocks[i];
             set_states((struct range){ block, block + 1 }, &state);
         }
     }

@@ -1,4 +1,4 @@
-/* What one thread allocates from with no lock and no atomic: a run for each class and kind, more
+/* What one thread allocates from with no lock and no atomic: a run for each class, more
  * runs claimed in advance, and a cache of the plain blocks that it has freed.
  *
  * Only the owner changes it. A pause can stop the owner at any instruction and then reads it, so
@@ -22,13 +22,20 @@ struct free_cache {
 
 /* Zeroed, it is a heap whose fast paths all fail. */
 struct thread_heap {
-    struct besom_thread_v1 inlined; /* first: the thread-local pointer to it serves for the whole */
-    struct free_cache caches[SIZE_CLASS_COUNT];
+    union {
+        struct besom_run_v1 runs[SIZE_CLASS_COUNT];
+        struct {
+            struct besom_run_v1 malloc_runs[FIRST_KIND_CLASS];
+            struct besom_thread_v1
+                inlined; /* the thread-local pointer to it serves for the whole */
+        };
+    };
+    struct free_cache caches[PLAIN_CLASS_COUNT];
     struct link link;
-    pid_t owner;                                   /* 0 for one that threads share under a lock */
-    uint64_t used_classes[KIND_COUNT];             /* one bit each */
-    uint8_t refills[KIND_COUNT][SIZE_CLASS_COUNT]; /* claims grow with this */
-    struct claim claims[KIND_COUNT][SIZE_CLASS_COUNT];
+    pid_t owner;                                  /* 0 for one that threads share under a lock */
+    uint64_t used_classes[SIZE_CLASS_COUNT / 64]; /* one bit each */
+    uint8_t refills[SIZE_CLASS_COUNT];            /* claims grow with this */
+    struct claim claims[SIZE_CLASS_COUNT];
 };
 
 extern struct lock thread_heaps_lock; /* guards the list of them */
@@ -57,10 +64,16 @@ static ALWAYS_INLINE bool run_has_room(const struct besom_run_v1 *run)
     return run->cursor < run->limit;
 }
 
+/* A descending run holds the complements of its addresses, so that its cursor still counts up. */
+static ALWAYS_INLINE uintptr_t run_address(uintptr_t position)
+{
+    return position ^ (uintptr_t)((intptr_t)position >> 63);
+}
+
 static ALWAYS_INLINE void *run_take(struct besom_run_v1 *run, size_t slot_size)
 {
-    uintptr_t block = run->cursor;
-    uintptr_t next = block + slot_size;
+    uintptr_t block = run_address(run->cursor);
+    uintptr_t next = run->cursor + slot_size;
     KEEP_IN_REGISTER(block);
     run->cursor = next;
     KEEP_IN_REGISTER(block);
@@ -77,11 +90,10 @@ void thread_heap_flush(struct thread_heap *local);
 void thread_heap_destroy(struct thread_heap *local);
 
 /* A block from the runs, zeroed unless it is data, or NULL if the class needs a refill. */
-void *thread_heap_take(struct thread_heap *local, enum besom_kind kind, unsigned size_class);
+void *thread_heap_take(struct thread_heap *local, unsigned size_class);
 
 /* Claims at least one slot and about `most_bytes` at most. Returns the bytes, or 0 if it cannot. */
-size_t thread_heap_refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                          size_t most_bytes);
+size_t thread_heap_refill(struct thread_heap *local, unsigned size_class, size_t most_bytes);
 
 /* Caches a freed plain block, making room first. Returns a block found freed twice, or NULL. */
 void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block);

@@ -125,8 +125,8 @@ static bool complete(struct counted_block *counted)
         return false;
     struct label label = label_read(&counted->block);
     counted->site = label.site;
-    counted->size = label.slack ? labelled_size(&counted->block, label)
-                                : usable_size_of(range_size(counted->block.range));
+    counted->size =
+        label.slack ? labelled_size(&counted->block, label) : block_capacity(&counted->block);
     return true;
 }
 

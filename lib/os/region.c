@@ -14,25 +14,16 @@
 
 /* The odd sizes of the first two keep their starts apart in the card table, which wraps. */
 static const size_t capacities[REGION_COUNT] = {
-    [REGION_SMALL_BLOCKS] = 260 * GIB,
-    [REGION_LARGE_BLOCKS] = 508 * GIB,
-    [REGION_SPANS] = 512 * MIB,
-    [REGION_SPAN_SUMMARIES] = 8 * MIB,
-    [REGION_SPAN_AVAILABILITY] = 8 * MIB,
-    [REGION_FREE_CHECKS] = 64 * MIB,
-    [REGION_PAGE_OWNERS] = 512 * MIB,
-    [REGION_LARGE_RECORDS] = 8 * GIB,
-    [REGION_CARDS] = 32 * MIB,
-    [REGION_METADATA] = 64 * GIB,
-    [REGION_MARK_WORK] = 32 * GIB,
-    [REGION_STACKS] = 64 * MIB,
-    [REGION_FORK_WITNESS] = 2 * MIB,
-    [REGION_THREAD_STATES] = 256 * MIB,
-    [REGION_THREAD_LIST] = 256 * MIB,
-    [REGION_KERNEL_HELD] = 4 * GIB,
-    [REGION_SPAN_LABELS] = 64 * MIB,
-    [REGION_LARGE_LABELS] = 2 * GIB,
-    [REGION_SITES] = 2 * GIB,
+    [REGION_SMALL_BLOCKS] = 260 * GIB,    [REGION_LARGE_BLOCKS] = 508 * GIB,
+    [REGION_SPANS] = 512 * MIB,           [REGION_SPAN_SUMMARIES] = 8 * MIB,
+    [REGION_SPAN_AVAILABILITY] = 8 * MIB, [REGION_FREE_CHECKS] = 64 * MIB,
+    [REGION_PAGE_OWNERS] = 512 * MIB,     [REGION_LARGE_RECORDS] = 8 * GIB,
+    [REGION_SHUNNED_PLACES] = 2 * MIB,    [REGION_CARDS] = 32 * MIB,
+    [REGION_METADATA] = 64 * GIB,         [REGION_MARK_WORK] = 32 * GIB,
+    [REGION_STACKS] = 64 * MIB,           [REGION_FORK_WITNESS] = 2 * MIB,
+    [REGION_THREAD_STATES] = 256 * MIB,   [REGION_THREAD_LIST] = 256 * MIB,
+    [REGION_KERNEL_HELD] = 4 * GIB,       [REGION_SPAN_LABELS] = 64 * MIB,
+    [REGION_LARGE_LABELS] = 2 * GIB,      [REGION_SITES] = 2 * GIB,
 };
 
 /* Huge pages make faults several times cheaper, but would double the size of a small process. And

@@ -16,40 +16,38 @@
 /* The most that a thread claims at a time. */
 #define CLAIM_BYTES (32 * KIB)
 
-static void *take_small(struct thread_heap *local, enum besom_kind kind, unsigned size_class,
-                        bool zeroed)
+static void *take_small(struct thread_heap *local, unsigned size_class, bool zeroed)
 {
-    if (kind != BESOM_PLAIN || local->caches[size_class].count == 0)
-        return thread_heap_take(local, kind, size_class);
+    if (size_class >= PLAIN_CLASS_COUNT || local->caches[size_class].count == 0)
+        return thread_heap_take(local, size_class);
     void *block = cache_pop(&local->caches[size_class]);
     return zeroed ? memset(block, 0, size_class_bytes[size_class]) : block;
 }
 
-static void refill(struct thread_heap *local, enum besom_kind kind, unsigned size_class)
+static void refill(struct thread_heap *local, unsigned size_class)
 {
-    const struct claim *claim = &local->claims[kind][size_class];
+    const struct claim *claim = &local->claims[size_class];
     size_t previous_span = claim->span;
     size_t bytes =
-        thread_heap_refill(local, kind, size_class, options.stress ? options.stress : CLAIM_BYTES);
+        thread_heap_refill(local, size_class, options.stress ? options.stress : CLAIM_BYTES);
     collector_count(bytes);
-    if (kind == BESOM_PLAIN && bytes >= PAGE_BYTES && claim->span != previous_span)
+    if (size_class < PLAIN_CLASS_COUNT && bytes >= PAGE_BYTES && claim->span != previous_span)
         protection_expect_writes(claim->span);
 }
 
-static void *allocate_small(enum besom_kind kind, unsigned size_class, bool zeroed)
+static void *allocate_small(unsigned size_class, bool zeroed)
 {
-    void *block =
-        thread_own_heap() ? take_small(thread_own_heap(), kind, size_class, zeroed) : NULL;
+    void *block = thread_own_heap() ? take_small(thread_own_heap(), size_class, zeroed) : NULL;
     if (block)
         return block;
     collector_poll(CLAIM_BYTES);
     struct thread_heap *local = thread_enter();
     if (!local)
         return NULL;
-    block = take_small(local, kind, size_class, zeroed);
+    block = take_small(local, size_class, zeroed);
     if (!block) {
-        refill(local, kind, size_class);
-        block = thread_heap_take(local, kind, size_class);
+        refill(local, size_class);
+        block = thread_heap_take(local, size_class);
     }
     thread_leave(local);
     collector_trim(0);
@@ -65,14 +63,15 @@ static void *allocate_large(size_t size, enum besom_kind kind, size_t alignment,
     return block;
 }
 
-static void *try_to_allocate(size_t size, enum besom_kind kind, size_t alignment, bool zeroed)
+static void *try_to_allocate(size_t size, enum family family, size_t alignment, bool zeroed)
 {
+    enum besom_kind kind = family_kind(family);
     if (kind == BESOM_TRACKED && !cards_install())
         return NULL;
     if (UNLIKELY(process.observed && !process.records))
         return observed_allocate(size, kind, alignment);
-    unsigned size_class = size_class_aligned(size, alignment);
-    return size_class ? allocate_small(kind, size_class, zeroed)
+    unsigned size_class = size_class_aligned(family, size, alignment);
+    return size_class ? allocate_small(size_class, zeroed)
                       : allocate_large(size, kind, alignment, zeroed);
 }
 
@@ -85,14 +84,14 @@ static void make_room(void)
     heap_release(SIZE_MAX);
 }
 
-static void *allocate(size_t size, enum besom_kind kind, size_t alignment, bool zeroed)
+static void *allocate(size_t size, enum family family, size_t alignment, bool zeroed)
 {
     void *block = NULL;
     if (LIKELY(size < BLOCK_BYTES_LIMIT && alignment < BLOCK_BYTES_LIMIT)) {
-        block = try_to_allocate(size, kind, alignment, zeroed);
+        block = try_to_allocate(size, family, alignment, zeroed);
         if (UNLIKELY(!block)) {
             make_room();
-            block = try_to_allocate(size, kind, alignment, zeroed);
+            block = try_to_allocate(size, family, alignment, zeroed);
         }
     }
     if (UNLIKELY(!block))
@@ -105,8 +104,8 @@ void *allocate_labelled(size_t size, enum besom_kind kind, size_t alignment, boo
 {
     process_start();
     entry_spill = spill;
-    void *block =
-        allocate(size_min(size, BLOCK_BYTES_LIMIT) + observed_padding(), kind, alignment, true);
+    void *block = allocate(size_min(size, BLOCK_BYTES_LIMIT) + observed_padding(),
+                           (enum family)kind, alignment, true);
     entry_spill = 0;
     if (!block || observed_label(block, size, site, zeroed))
         return block;
@@ -121,14 +120,15 @@ static NOINLINE void *allocate_unrecorded(size_t size, uintptr_t kind_and_alloca
                                           size_t alignment, bool zeroed, uintptr_t spill)
 {
     enum besom_kind kind = (enum besom_kind)(uint8_t)kind_and_allocator;
+    enum snapshot_allocator allocator =
+        (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT);
     process_start();
     if (UNLIKELY(process.observed)) {
-        uint32_t site = observed_site(
-            (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT), size, spill);
+        uint32_t site = observed_site(allocator, size, spill);
         return allocate_labelled(size, kind, alignment, zeroed, site, spill);
     }
     entry_spill = spill;
-    void *block = allocate(size, kind, alignment, zeroed);
+    void *block = allocate(size, family_for(allocator, kind), alignment, zeroed);
     entry_spill = 0;
     return block;
 }

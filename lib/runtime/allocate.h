@@ -26,18 +26,24 @@ static ALWAYS_INLINE void *allocate_slowly(size_t size, enum besom_kind kind, si
     return allocate_slowly_for(ALLOCATOR_BESOM_ALLOC, size, kind, alignment, zeroed);
 }
 
+/* Plain blocks of the malloc family have classes of their own. */
+static ALWAYS_INLINE enum family family_for(enum snapshot_allocator allocator, enum besom_kind kind)
+{
+    return allocator != ALLOCATOR_BESOM_ALLOC && kind == BESOM_PLAIN ? FAMILY_MALLOC
+                                                                     : (enum family)kind;
+}
+
 /* A plain block that need not be zero. A block just freed comes first, because it is in the
  * cache. */
 static ALWAYS_INLINE void *allocate_plain(enum snapshot_allocator allocator, size_t size)
 {
     if (LIKELY(size < SMALL_LIMIT)) {
         struct thread_heap *local = thread_fast_heap();
-        size_t size_class = size_class_of(size);
+        size_t size_class = size_class_of(family_for(allocator, BESOM_PLAIN), size);
         if (LIKELY(local->caches[size_class].count))
             return cache_pop(&local->caches[size_class]);
-        if (LIKELY(run_has_room(&local->inlined.runs[BESOM_PLAIN][size_class])))
-            return run_take(&local->inlined.runs[BESOM_PLAIN][size_class],
-                            size_class_bytes[size_class]);
+        if (LIKELY(run_has_room(&local->runs[size_class])))
+            return run_take(&local->runs[size_class], size_class_bytes[size_class]);
     }
     return allocate_slowly_for(allocator, size, BESOM_PLAIN, GRANULE_BYTES, false);
 }
@@ -48,12 +54,12 @@ static ALWAYS_INLINE void *allocate_kind_for(enum snapshot_allocator allocator,
 {
     if (LIKELY(size < SMALL_LIMIT)) {
         struct thread_heap *local = thread_fast_heap();
-        size_t size_class = size_class_of(size);
+        size_t size_class = size_class_of(family_for(allocator, kind), size);
         if (kind == BESOM_PLAIN && local->caches[size_class].count)
             return __builtin_memset(cache_pop(&local->caches[size_class]), 0,
                                     size_class_bytes[size_class]);
-        if (LIKELY(run_has_room(&local->inlined.runs[kind][size_class])))
-            return run_take(&local->inlined.runs[kind][size_class], size_class_bytes[size_class]);
+        if (LIKELY(run_has_room(&local->runs[size_class])))
+            return run_take(&local->runs[size_class], size_class_bytes[size_class]);
     }
     return allocate_slowly_for(allocator, size, kind, GRANULE_BYTES, kind != BESOM_DATA);
 }

@@ -85,6 +85,7 @@ static void note_marked(const struct cycle *cycle)
 {
     report.in_use_at_end = cycle->in_use;
     report.marked = marking.marked_bytes;
+    report.held = marking.held_bytes;
     report.untouched = marking.untouched_bytes;
     report.roots = marking.root_bytes;
     report.dirty = marking.written_bytes;
@@ -205,7 +206,7 @@ static bool try_to_finish(void)
         concurrent.retries < RETRIES_MOST ? FINISH_BUDGET << concurrent.retries : NO_DEADLINE;
     bool went_on = conclude(&cycle, cycle_finish_concurrent(&cycle, budget));
     if (phase == PHASE_MARKING) {
-        concurrent.retries++;
+        concurrent.retries += cycle.was_late;
         concurrent.last_round = SIZE_MAX;
         call_helpers();
     }

@@ -62,8 +62,7 @@ struct block block_or_abort(const void *pointer, const char *call)
 
 size_t block_usable_size(const struct block *block)
 {
-    return UNLIKELY(process.observed) ? observed_usable_size(block)
-                                      : usable_size_of(range_size(block->range));
+    return UNLIKELY(process.observed) ? observed_usable_size(block) : block_capacity(block);
 }
 
 static void free_small(const struct block *block, bool quarantines)

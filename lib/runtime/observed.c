@@ -59,9 +59,9 @@ static void excuse_next_block(const struct block *block)
     collector_leave(mask);
 }
 
-static void *take_small(enum besom_kind kind, unsigned size_class)
+static void *take_small(unsigned size_class)
 {
-    char *block = central_take_one(kind, size_class);
+    char *block = central_take_one(size_class);
     if (!block)
         return NULL;
     /* Stopping short of the end keeps the next block's address out of the registers. */
@@ -72,15 +72,14 @@ static void *take_small(enum besom_kind kind, unsigned size_class)
 
 void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment)
 {
-    unsigned size_class = size_class_aligned(size, alignment);
+    unsigned size_class = size_class_aligned((enum family)kind, size, alignment);
     size_t slot_size = size_class ? size_class_bytes[size_class] : large_run_size(size);
     audit_if_due();
     collector_poll(slot_size);
     collector_count(slot_size);
     bool is_held_off = audited_hold_off();
     VALGRIND_DISABLE_ERROR_REPORTING;
-    void *block =
-        size_class ? take_small(kind, size_class) : large_allocate(kind, size, alignment, true);
+    void *block = size_class ? take_small(size_class) : large_allocate(kind, size, alignment, true);
     VALGRIND_ENABLE_ERROR_REPORTING;
     audited_allow(is_held_off);
     return block;

@@ -39,6 +39,7 @@ static struct {
     size_t live; /* what the last full collection marked */
     size_t work; /* the bytes that it had to scan, roots included */
     size_t roots;
+    size_t held;      /* of that, what only pointers past the end may keep */
     size_t untouched; /* marked, but never written */
     size_t floor;     /* in use after the last collection of any kind */
     size_t slack;
@@ -92,8 +93,9 @@ static size_t runway_within(size_t headroom)
 static void set_goal(void)
 {
     size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
-    size_t headroom =
-        size_max(size_max(percent_of(pacer.work, options.growth), least), pacer.slack);
+    /* What is held in doubt is mostly garbage, and takes the place of some of the headroom. */
+    size_t basis = size_max(size_excess(pacer.work, pacer.held + pacer.held / 2), pacer.work / 3);
+    size_t headroom = size_max(size_max(percent_of(basis, options.growth), least), pacer.slack);
     /* The limit is soft: past it, some headroom stays, or the program would do nothing but
      * collect. */
     size_t room = size_excess(percent_of(pacer.limit, 75), pacer.work + pacer.work / 16);
@@ -234,7 +236,8 @@ static void consider_young(const struct collection_report *report)
 static void note_full(const struct collection_report *report)
 {
     size_t growth = size_excess(report->in_use_at_end, pacer.live);
-    pacer.fruitful = report->reclaimed > growth / 8;
+    pacer.fruitful = report->reclaimed + report->held > growth / 8;
+    pacer.held = report->held;
     pacer.slack = pacer.fruitful || options.ignore_free
                       ? 0
                       : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),

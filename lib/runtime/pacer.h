@@ -11,7 +11,7 @@ enum pacer_advice { ADVISE_NOTHING, ADVISE_YOUNG, ADVISE_FULL, ADVISE_CONCURRENT
 struct collection_report {
     bool young, concurrent;
     size_t in_use_at_start, in_use_at_end; /* of marking */
-    size_t marked, untouched, roots, dirty, reclaimed;
+    size_t marked, held, untouched, roots, dirty, reclaimed;
     uint64_t time;       /* in pauses, assists and sweeping */
     uint64_t pause_time; /* in the last pause */
     uint64_t fixed_time; /* the part of a young pause that does not grow with the nursery */

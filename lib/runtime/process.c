@@ -3,6 +3,7 @@
 #include "arch/syscall.h"
 #include "base/options.h"
 #include "collect/annotations.h"
+#include "collect/doubts.h"
 #include "collect/verify.h"
 #include "heap/thread_heap.h"
 #include "observe/backtrace.h"
@@ -106,6 +107,9 @@ static void apply_options(void)
     process.observed = is_checked || process.records;
     process.quarantines = options.verify || RUNNING_ON_VALGRIND;
     process.caches = !is_checked && !process.quarantines && !options.stress && !options.ignore_free;
+    size_classes_init(options.past_end);
+    if (options.ignore_free)
+        doubts_pad_all();
     free_init();
     pacer_init();
     prepare_to_observe();

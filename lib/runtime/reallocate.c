@@ -37,16 +37,19 @@ static bool resize_in_place(const struct block *block, size_t size, size_t usabl
 }
 
 /* A large block that has grown once will again. Its untouched pages cost nothing. */
-static void *allocate_destination(enum besom_kind kind, size_t size, size_t usable)
+static void *allocate_destination(enum snapshot_allocator allocator, enum besom_kind kind,
+                                  size_t size, size_t usable)
 {
     bool is_growing = size > usable && usable >= SMALL_LIMIT && size - usable < usable / 4;
     void *block = NULL;
     if (is_growing && !window_is_tight()) {
         int saved_errno = errno;
-        block = allocate_slowly(usable + usable / 4, kind, GRANULE_BYTES, kind == BESOM_TRACKED);
+        block = allocate_slowly_for(allocator, usable + usable / 4, kind, GRANULE_BYTES,
+                                    kind == BESOM_TRACKED);
         errno = saved_errno;
     }
-    return block ? block : allocate_slowly(size, kind, GRANULE_BYTES, kind == BESOM_TRACKED);
+    return block ? block
+                 : allocate_slowly_for(allocator, size, kind, GRANULE_BYTES, kind == BESOM_TRACKED);
 }
 
 static void move_contents(char *to, const struct block *from, size_t size)
@@ -63,14 +66,15 @@ static void move_contents(char *to, const struct block *from, size_t size)
     }
 }
 
-NOINLINE static void *reallocate_slowly(void *pointer, size_t size)
+NOINLINE static void *reallocate_slowly(void *pointer, size_t size,
+                                        enum snapshot_allocator allocator)
 {
     process_start();
     struct block block = block_or_abort(pointer, "realloc");
     size_t usable = block_usable_size(&block);
     if (resize_in_place(&block, size, usable))
         return pointer;
-    void *moved = allocate_destination(block.kind, size, usable);
+    void *moved = allocate_destination(allocator, block.kind, size, usable);
     if (moved) {
         move_contents(moved, &block, size_min(size, usable));
         free_block(pointer);
@@ -84,11 +88,12 @@ void *reallocate(void *pointer, size_t size, enum snapshot_allocator allocator)
         return observed_reallocate(pointer, size, allocator);
     size_t size_class = ordinary_class_of(pointer);
     if (UNLIKELY(!size_class))
-        return reallocate_slowly(pointer, size);
-    size_t usable = usable_size_of(size_class_bytes[size_class]);
+        return reallocate_slowly(pointer, size, allocator);
+    size_t usable = size_class_usable_bytes(size_class);
     if (fits_well(size, usable))
         return pointer;
-    void *moved = allocate_plain(ALLOCATOR_REALLOC, size);
+    void *moved = allocator == ALLOCATOR_BESOM_ALLOC ? allocate_plain(ALLOCATOR_BESOM_ALLOC, size)
+                                                     : allocate_plain(ALLOCATOR_REALLOC, size);
     if (LIKELY(moved)) {
         memcpy(moved, pointer, size_min(size, usable));
         free_block(pointer);

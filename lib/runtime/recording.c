@@ -57,7 +57,7 @@ static ALWAYS_INLINE void clear_slot(char *block, size_t size)
 
 static ALWAYS_INLINE void *take_listed(struct thread_heap *local, size_t size_class)
 {
-    struct besom_run_v1 *run = &local->inlined.runs[BESOM_PLAIN][size_class];
+    struct besom_run_v1 *run = &local->runs[size_class];
     if (!local->caches[size_class].count)
         return run_has_room(run) ? run_take(run, size_class_bytes[size_class]) : NULL;
     char *block = cache_pop(&local->caches[size_class]);
@@ -73,7 +73,7 @@ static ALWAYS_INLINE void *take_quickly(size_t size, uintptr_t kind_and_allocato
     if (size >= SMALL_LIMIT - 1 || (uint8_t)kind_and_allocator != BESOM_PLAIN ||
         alignment > GRANULE_BYTES || !local)
         return NULL;
-    size_t size_class = size_class_of(size + 1);
+    size_t size_class = size_class_of(FAMILY_PLAIN, size + 1);
     void *block = take_listed(local, size_class);
     struct label *label = block ? label_of_small((uintptr_t)block) : NULL;
     /* A slot can only be at hand once the slow path has given its span labels. */

@@ -10,7 +10,7 @@ extern struct lock shared_heap_lock;
 /* For the fast paths: this thread's own heap, or an empty one. Never NULL. */
 static ALWAYS_INLINE struct thread_heap *thread_fast_heap(void)
 {
-    return (struct thread_heap *)besom_thread_v1;
+    return LIST_ENTRY(besom_thread_v1, struct thread_heap, inlined);
 }
 
 void thread_init(void);

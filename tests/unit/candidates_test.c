@@ -19,7 +19,7 @@ static size_t find_naively(uintptr_t start, size_t size, bool aligned_only, uint
         uintptr_t word = word_at(start + offset);
         uintptr_t untagged = offset % WORD ? word : word & ADDRESS_MASK;
         if (untagged >> WINDOW_SHIFT == window >> WINDOW_SHIFT)
-            found[count++] = untagged;
+            found[count++] = word;
         if (!aligned_only && offset % WORD == 0 &&
             processor_demangle(word, pattern.guard) >> WINDOW_SHIFT == window >> WINDOW_SHIFT)
             found[count++] = processor_demangle(word, pattern.guard);
@@ -32,7 +32,8 @@ static size_t normalise(uintptr_t *found, size_t count, uintptr_t ignored, size_
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (found[i] >> WINDOW_SHIFT == window >> WINDOW_SHIFT && found[i] - ignored >= size)
+        if ((found[i] & ADDRESS_MASK) >> WINDOW_SHIFT == window >> WINDOW_SHIFT &&
+            (found[i] == ignored || found[i] - ignored >= size))
             found[kept++] = found[i];
     qsort(found, kept, sizeof *found, compare_words);
     return kept;

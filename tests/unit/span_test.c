@@ -7,64 +7,88 @@
 
 #include <valgrind/memcheck.h>
 
-#define FOR_EACH_CLASS(name) for (unsigned name = 1; name <= last_class(); name++)
+#define FOR_EACH_CLASS(name)                                 \
+    for (unsigned name = 1; name < SIZE_CLASS_COUNT; name++) \
+        if (size_class_bytes[name])
 
-enum { SLOTS_MOST = SPAN_BYTES / GRANULE_BYTES };
+enum { SLOTS_MOST = SPAN_BYTES / GRANULE_BYTES, SIZE_COUNT = 59 };
 
-static unsigned last_class(void)
+static unsigned class_of_kind(enum besom_kind kind, size_t round)
 {
-    return size_class_of(SMALL_LIMIT - 1);
+    return FIRST_KIND_CLASS + kind * CLASSES_PER_KIND + 1 + round % SIZE_COUNT;
 }
 
-static bool fits(unsigned size_class, size_t request, size_t alignment)
+/* The size of the smallest slot that fits, or 0. */
+static size_t smallest_fit(size_t request, size_t alignment, bool has_spare_byte)
 {
-    size_t bytes = size_class_bytes[size_class];
-    return bytes >= request + (request >= SPARE_BYTE_FROM) && bytes % alignment == 0;
-}
-
-static unsigned smallest_fit(size_t request, size_t alignment)
-{
-    for (unsigned size_class = 1; size_class <= last_class(); size_class++)
-        if (fits(size_class, request, alignment))
-            return size_class;
+    for (size_t index = 0; index < SIZE_COUNT; index++) {
+        size_t bytes = size_class_bytes[class_of_kind(BESOM_PLAIN, index)];
+        if (bytes >= request + (has_spare_byte || request >= SPARE_BYTE_FROM) &&
+            bytes % alignment == 0)
+            return bytes;
+    }
     return 0;
 }
 
 static void classes_ascend_in_granules_and_begin_as_the_header_inlines_them(void **state)
 {
-    FOR_EACH_CLASS(size_class)
-    {
-        assert_int_equal(size_class_bytes[size_class] % GRANULE_BYTES, 0);
-        assert_true(size_class_bytes[size_class] > size_class_bytes[size_class - 1]);
-        if (size_class <= 16)
-            assert_int_equal(size_class_bytes[size_class], 16 * size_class);
+    for (enum besom_kind kind = BESOM_PLAIN; kind <= BESOM_DATA; kind++) {
+        for (size_t index = 0; index < SIZE_COUNT; index++) {
+            unsigned size_class = class_of_kind(kind, index);
+            assert_int_equal(size_class_kind(size_class), kind);
+            assert_int_equal(size_class_bytes[size_class] % GRANULE_BYTES, 0);
+            assert_true(size_class_bytes[size_class] > size_class_bytes[size_class - 1]);
+            if (index < 16)
+                assert_int_equal(size_class_bytes[size_class], 16 * (index + 1));
+        }
     }
 }
 
-static void every_size_gets_the_smallest_class_that_fits(void **state)
+static void check_request(enum family family, size_t request, size_t alignment, bool is_padded)
 {
-    for (size_t request = 0; request < SMALL_LIMIT; request++) {
-        size_t bytes = size_class_bytes[size_class_of(request)];
-        assert_int_equal(size_class_of(request), smallest_fit(request, 1));
-        assert_true(usable_size_of(bytes) >= request);
+    unsigned size_class = size_class_aligned(family, request, alignment);
+    size_t bytes = size_class_bytes[size_class];
+    assert_int_equal(bytes, smallest_fit(request, alignment, is_padded));
+    if (!size_class)
+        return;
+    assert_int_equal(size_class_kind(size_class), family_kind(family));
+    assert_true(size_class_usable_bytes(size_class) >= request);
+    assert_int_equal(size_class_is_tight(size_class), family == FAMILY_MALLOC && bytes == request);
+    if (family == FAMILY_MALLOC && !size_class_is_tight(size_class))
+        assert_true(size_class_usable_bytes(size_class) < bytes);
+    if (alignment == 1)
         assert_true(bytes <= request + request / 3 + GRANULE_BYTES);
-    }
 }
 
-static void every_alignment_gets_the_smallest_aligned_class_or_none(void **state)
+static void check_requests(enum family family, bool is_padded)
 {
     for (size_t alignment = 1; alignment <= 2 * SPAN_BYTES; alignment *= 2)
         for (size_t request = 0; request < SMALL_LIMIT + 100; request++)
-            assert_int_equal(size_class_aligned(request, alignment),
-                             smallest_fit(request, alignment));
+            check_request(family, request, alignment, is_padded);
+}
+
+static void every_request_gets_the_smallest_aligned_class_or_none(void **state)
+{
+    check_requests(FAMILY_PLAIN, false);
+    check_requests(FAMILY_DATA, false);
+    check_requests(FAMILY_MALLOC, false);
+}
+
+static void padding_gives_every_request_a_spare_byte(void **state)
+{
+    for (unsigned index = 1; index < TIGHT_CLASS_COUNT; index++)
+        size_class_pad(FIRST_TIGHT_CLASS + index);
+    check_requests(FAMILY_MALLOC, true);
 }
 
 static void reciprocal_finds_the_slot_of_every_offset(void **state)
 {
     FOR_EACH_CLASS(size_class)
     {
-        struct span *span = span_create(BESOM_PLAIN, size_class);
-        uint32_t reciprocal = heap.free_checks[span_number(span)].reciprocal;
+        struct span *span = span_create(size_class);
+        uint32_t reciprocal = span->kind == BESOM_PLAIN
+                                  ? heap.free_checks[span_number(span)].reciprocal
+                                  : span->reciprocal;
         for (uint32_t offset = 0; offset < SPAN_BYTES; offset++) {
             /* The second is how free tells a block's start. */
             if (span_slot_at(span, span_start(span) + offset) != offset / span->slot_size ||
@@ -79,25 +103,26 @@ static void bytes_left_over_in_a_full_span_belong_to_no_block(void **state)
 {
     FOR_EACH_CLASS(size_class)
     {
-        struct span *span = span_create(BESOM_DATA, size_class);
+        struct span *span = span_create(size_class);
+        size_t room = SPAN_BYTES - size_class_is_tight(size_class);
         struct slot_run run;
         assert_int_equal(span_take_runs(span, SLOTS_MOST, &run, 1), 1);
-        assert_int_equal(run.end, SPAN_BYTES / span->slot_size);
+        assert_int_equal(run.end, room / span->slot_size);
         size_t last = span_slot_at(span, span_start(span) + SPAN_BYTES - 1);
         assert_int_equal(span->states[last],
-                         SPAN_BYTES % span->slot_size ? STATE_FREE : STATE_YOUNG);
+                         run.end * span->slot_size < SPAN_BYTES ? STATE_FREE : STATE_YOUNG);
         span_destroy(span);
     }
 }
 
 static void flags_and_destruction_turn_the_fast_free_off(void **state)
 {
-    struct span *span = span_create(BESOM_PLAIN, 1);
+    struct span *span = span_create(1);
     size_t number = span_number(span);
     span_add_flags(span, FLAG_ANNOTATED);
     assert_int_equal(heap.free_checks[number].reciprocal, 0);
     span_destroy(span);
-    span = span_create(BESOM_PLAIN, 2);
+    span = span_create(2);
     number = span_number(span);
     assert_int_equal(span->flags, 0);
     assert_int_equal(span_summary(number), SUMMARY_PLAIN);
@@ -199,7 +224,7 @@ static void sweep_frees_exactly_the_dead_and_runs_hand_out_exactly_the_free(void
     struct generator random = generator_seeded();
     void (*on_reclaim)(struct range, uint8_t) = heap.on_reclaim;
     for (size_t round = 0; round < scaled(4000); round++) {
-        struct span *span = span_create(BESOM_TRACKED, 1 + round % last_class());
+        struct span *span = span_create(class_of_kind(BESOM_TRACKED, round));
         uint8_t marked = heap.marked;
         heap.marked = random_below(&random, 2) ? STATE_EVEN : STATE_ODD;
         check_sweep(span, &random, random_below(&random, 2));
@@ -227,7 +252,7 @@ static void exactly_the_pages_that_no_block_touches_are_released(void **state)
 {
     struct generator random = generator_seeded();
     for (size_t round = 0; round < scaled(600); round++) {
-        struct span *span = span_create(BESOM_DATA, 1 + round % last_class());
+        struct span *span = span_create(class_of_kind(BESOM_DATA, round));
         char *bytes = (char *)span_start(span);
         VALGRIND_MAKE_MEM_DEFINED(bytes, SPAN_BYTES);
         memset(bytes, 1, SPAN_BYTES);
@@ -247,8 +272,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classes_ascend_in_granules_and_begin_as_the_header_inlines_them),
-        cmocka_unit_test(every_size_gets_the_smallest_class_that_fits),
-        cmocka_unit_test(every_alignment_gets_the_smallest_aligned_class_or_none),
+        cmocka_unit_test(every_request_gets_the_smallest_aligned_class_or_none),
+        cmocka_unit_test(padding_gives_every_request_a_spare_byte),
         cmocka_unit_test(reciprocal_finds_the_slot_of_every_offset),
         cmocka_unit_test(bytes_left_over_in_a_full_span_belong_to_no_block),
         cmocka_unit_test(flags_and_destruction_turn_the_fast_free_off),
