@@ -149,6 +149,7 @@ void *central_take_one(unsigned size_class)
 static size_t free_in_span(struct span *span, void *const *blocks, size_t count)
 {
     const struct span view = *span;
+    void (*on_free)(struct range memory) = heap.on_free;
     uintptr_t start = span_start(span);
     size_t lowest = view.search_from;
     size_t freed = 0;
@@ -156,6 +157,8 @@ static size_t free_in_span(struct span *span, void *const *blocks, size_t count)
         size_t slot = span_slot_at(&view, (uintptr_t)blocks[freed]);
         if (UNLIKELY(view.states[slot] == STATE_FREE))
             break;
+        if (UNLIKELY(on_free))
+            on_free(span_slot_range(span, slot));
         STORE_RELAXED(view.states[slot], STATE_FREE);
         lowest = size_min(lowest, slot);
     }
@@ -193,6 +196,8 @@ void central_free_run(struct range slots)
     struct span *span = central_lock_span(span_number_at(slots.start));
     size_t first = span_slot_at(span, slots.start);
     size_t count = range_size(slots) / span->slot_size;
+    if (UNLIKELY(heap.on_free))
+        heap.on_free(slots);
     memset(span->states + first, STATE_FREE, count);
     span->search_from = (uint16_t)size_min(span->search_from, first);
     span->free_count = (uint16_t)(span->free_count + count);
@@ -273,9 +278,8 @@ void central_unlock_all(void)
 
 bool central_locks_come_free(uint64_t timeout)
 {
-    for (size_t kind = 0; kind < COUNT_OF(centrals); kind++)
-        for (size_t size_class = 0; size_class < COUNT_OF(centrals[kind]); size_class++)
-            if (!lock_comes_free(&centrals[kind][size_class].lock, timeout))
-                return false;
+    for (size_t size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
+        if (!lock_comes_free(&centrals[size_class].lock, timeout))
+            return false;
     return true;
 }
