@@ -1,8 +1,8 @@
 #include "libc/announce.h"
 
 #include "base/options.h"
-#include "libc/loaded_object.h"
 #include "libc/readable.h"
+#include "os/loaded_object.h"
 #include "runtime/collector.h"
 #include "runtime/process.h"
 

@@ -2,7 +2,7 @@
  * give Besom's blocks to libc's free. So before the first dlopen, libc's own symbol table is
  * rewritten to give Besom's address for every name that Besom stands in for. */
 #include "libc/interpose.h"
-#include "libc/loaded_object.h"
+#include "os/loaded_object.h"
 
 #include <pthread.h>
 

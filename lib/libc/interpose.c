@@ -1,7 +1,7 @@
 #include "libc/interpose.h"
 
 #include "base/message.h"
-#include "libc/loaded_object.h"
+#include "os/loaded_object.h"
 
 #include <errno.h>
 

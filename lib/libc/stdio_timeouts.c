@@ -3,7 +3,7 @@
  * program first sets such a timeout, the two entries of stdio's method table that make the calls
  * are replaced with ones that make them in a safe region. */
 #include "libc/interpose.h"
-#include "libc/loaded_object.h"
+#include "os/loaded_object.h"
 #include "os/signal_mask.h"
 #include "roots/kernel_held.h"
 #include "roots/stop_signal.h"

@@ -157,12 +157,12 @@ static void add_rest_of_stack(struct survey *survey, struct range stack, struct 
     add_plain(survey, stack, SNAPSHOT_ROOT_STACK, thread);
 }
 
-static void add_descriptor(struct survey *survey, const struct thread_descriptor *descriptor,
+static void add_descriptor(struct survey *survey, const struct glibc_thread *descriptor,
                            uint32_t thread)
 {
     struct range rest = { descriptor->tls_table.end, descriptor->range.end };
     add_plain(survey, descriptor->tls_table, SNAPSHOT_ROOT_RUNTIME, thread);
-    if (descriptor->is_released)
+    if (descriptor->is_released && !thread)
         add_dead(survey, rest);
     else
         add_plain(survey, rest, SNAPSHOT_ROOT_TLS, thread);
@@ -171,9 +171,9 @@ static void add_descriptor(struct survey *survey, const struct thread_descriptor
 static void add_thread(struct survey *survey, uint32_t number, bool is_own)
 {
     struct range frames = add_frames(survey, number, is_own);
-    const struct thread_descriptor *descriptor = survey->descriptors.items;
-    const struct thread_descriptor *end = descriptor + survey->descriptors.count;
-    while (descriptor < end && descriptor->thread != survey->places->threads.items[number - 1].id)
+    const struct glibc_thread *descriptor = survey->descriptors.items;
+    const struct glibc_thread *end = descriptor + survey->descriptors.count;
+    while (descriptor < end && descriptor->id != survey->places->threads.items[number - 1].id)
         descriptor++;
     if (descriptor == end)
         return;
@@ -189,11 +189,21 @@ static void add_thread(struct survey *survey, uint32_t number, bool is_own)
     add_descriptor(survey, descriptor, number);
 }
 
+static bool has_ended(const struct places *places, const struct glibc_thread *descriptor)
+{
+    if (descriptor->id <= 0 || !descriptor->is_exiting)
+        return descriptor->id <= 0;
+    for (size_t i = 0; i < places->threads.count; i++)
+        if (places->threads.items[i].id == descriptor->id)
+            return false;
+    return true;
+}
+
 /* The program may have taken back a stack that it supplied from its own variables. */
-static void add_ended_thread(struct survey *survey, const struct thread_descriptor *descriptor)
+static void add_ended_thread(struct survey *survey, const struct glibc_thread *descriptor)
 {
     if (descriptor->is_first) {
-        add_dead(survey, (struct range){ main_stack().start, thread_first_frame_end() });
+        add_dead(survey, (struct range){ main_stack().start, glibc_first_stack_end() });
     } else if (descriptor->stack_start && !unwind_object_of(descriptor->stack_start)) {
         add_dead(survey, (struct range){ descriptor->stack_start, descriptor->range.start });
         add_descriptor(survey, descriptor, 0);
@@ -240,7 +250,7 @@ bool places_find(struct places *places, const struct stopped_thread *own)
     for (uint32_t number = 1; number <= places->threads.count; number++)
         add_thread(&survey, number, own && number == 1);
     for (size_t i = 0; i < survey.descriptors.count; i++)
-        if (survey.descriptors.items[i].thread <= 0)
+        if (has_ended(places, &survey.descriptors.items[i]))
             add_ended_thread(&survey, &survey.descriptors.items[i]);
     spare_stacks_visit_idle(add_idle_stack, &survey);
     sort(places->memory.items, places->memory.count);

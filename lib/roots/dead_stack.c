@@ -1,6 +1,6 @@
 #include "roots/dead_stack.h"
 
-#include "arch/processor.h"
+#include "roots/glibc_thread.h"
 #include "roots/unwind.h"
 
 #include <gnu/libc-version.h>
@@ -12,14 +12,13 @@ enum {
     ENTRY_CODE_BYTES_MOST = 64,
     /* A thread's descriptor lies at the top of its stack, above its thread-local variables. */
     THREAD_LOCAL_BYTES_MOST = 65536,
-    DESCRIPTOR_BYTES_MOST = 4096,
-    DESCRIPTOR_ALIGNMENT = 64,
 };
 
 static atomic_bool trusted, distrusted; /* each is only ever set */
 
 void dead_stacks_trust(void)
 {
+    glibc_thread_learn();
     trusted = true;
 }
 
@@ -38,33 +37,22 @@ static bool reach_outermost(struct frame *frame, struct range mapping)
     return result == UNWIND_OUTERMOST;
 }
 
-/* By the ABI, its first and third words point to itself. */
-static uintptr_t find_descriptor(uintptr_t outermost, struct range mapping)
+/* The mapping may hold other stacks, guard pages and data too, so nothing above the descriptor is
+ * read. Returns 0 if it is unknown. */
+static uintptr_t find_stack_start(uintptr_t outermost, struct range mapping)
 {
     uintptr_t end = size_min(mapping.end, outermost + THREAD_LOCAL_BYTES_MOST);
-    for (uintptr_t at = align_up(outermost, DESCRIPTOR_ALIGNMENT); at < end;
-         at += DESCRIPTOR_ALIGNMENT)
-        if (((const uintptr_t *)at)[0] == at && ((const uintptr_t *)at)[2] == at)
-            return at;
+    struct glibc_thread thread;
+    for (uintptr_t at = align_up(outermost, GLIBC_THREAD_ALIGNMENT); at < end;
+         at += GLIBC_THREAD_ALIGNMENT)
+        if (glibc_thread_starts_at(at, (const uintptr_t *)at))
+            return glibc_thread_read(at, mapping, &thread) ? thread.stack_start : 0;
     return 0;
 }
 
-/* The stack may share its mapping with other data. The descriptor holds its start and size, at an
- * offset that depends on the version of glibc. Returns 0 unless exactly one pair of words fits. */
-uintptr_t stack_start_of(uintptr_t descriptor, uintptr_t live_from, struct range mapping)
+static bool is_in_libc(uintptr_t instruction)
 {
-    struct range top = { descriptor + 1, descriptor + DESCRIPTOR_BYTES_MOST };
-    const uintptr_t *end = (const uintptr_t *)size_min(top.end, mapping.end);
-    uintptr_t start = 0;
-    for (const uintptr_t *pair = (const uintptr_t *)descriptor; pair + 1 < end; pair++) {
-        bool fits = pair[0] > pair[1] && pair[1] >= PAGE_BYTES && pair[0] < live_from &&
-                    range_contains(top, pair[0] + pair[1]);
-        if (fits && start)
-            return 0;
-        if (fits)
-            start = pair[0];
-    }
-    return start;
+    return unwind_object_of(instruction) == unwind_object_of((uintptr_t)gnu_get_libc_version());
 }
 
 struct range dead_stack_of(struct frame frame, struct range mapping)
@@ -75,11 +63,9 @@ struct range dead_stack_of(struct frame frame, struct range mapping)
         return dead;
     if (frame.instruction - getauxval(AT_ENTRY) < ENTRY_CODE_BYTES_MOST) {
         dead.start = mapping.start;
-    } else if (unwind_object_of(frame.instruction) ==
-               unwind_object_of((uintptr_t)gnu_get_libc_version())) {
-        uintptr_t descriptor = find_descriptor(frame.stack_pointer, mapping);
-        uintptr_t start = descriptor ? stack_start_of(descriptor, dead.end, mapping) : 0;
-        dead.start = start ? size_max(start, mapping.start) : dead.end;
+    } else if (is_in_libc(frame.instruction) && glibc_thread_is_understood()) {
+        uintptr_t start = find_stack_start(frame.stack_pointer, mapping);
+        dead.start = start && start < dead.end ? start : dead.end;
     }
     return dead;
 }

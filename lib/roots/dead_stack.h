@@ -20,7 +20,4 @@ void dead_stacks_distrust(void);
 /* In a pause, for a thread whose stack pointer is in that readable mapping. It may be empty. */
 struct range dead_stack_of(struct frame frame, struct range mapping);
 
-/* Where the stack starts that ends in a thread's descriptor and holds `live_from`; 0 if unknown. */
-uintptr_t stack_start_of(uintptr_t descriptor, uintptr_t live_from, struct range mapping);
-
 #endif

@@ -19,9 +19,9 @@
 #include "os/page_tracking.h"
 #include "os/region.h"
 #include "os/signal_mask.h"
+#include "roots/glibc_thread.h"
 #include "roots/kernel_held.h"
 #include "roots/stop_signal.h"
-#include "roots/thread_descriptors.h"
 #include "roots/world.h"
 #include "runtime/audited.h"
 #include "runtime/collection.h"
@@ -89,7 +89,7 @@ static void prepare_to_observe(void)
     if (wants_stacks())
         backtrace_init();
     if (process.records || options.listen) {
-        thread_descriptors_init();
+        glibc_thread_learn();
         snapshot_note_start();
     }
     if (options.snapshot[0])

@@ -1,4 +1,4 @@
-#include "libc/loaded_object.h"
+#include "os/loaded_object.h"
 
 #include "arch/processor.h"
 #include "arch/syscall.h"

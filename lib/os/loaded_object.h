@@ -1,7 +1,7 @@
 /* The symbol tables of the objects that were loaded at start-up, up to libc. Those are never
  * unloaded, so unlike dlsym this needs no lock, does not allocate, and is async-signal-safe. */
-#ifndef BESOM_LIBC_LOADED_OBJECT_H
-#define BESOM_LIBC_LOADED_OBJECT_H
+#ifndef BESOM_OS_LOADED_OBJECT_H
+#define BESOM_OS_LOADED_OBJECT_H
 
 #include "base/compiler.h"
 
