@@ -209,6 +209,8 @@ static enum cycle_outcome finish_marking(struct cycle *cycle, bool young)
     pause_end_phase(&cycle->pause, "mark");
     if (heap.marking)
         pause_hold_slots();
+    if (heap.marking && page_tracking_has_rival())
+        return give_up(cycle, NULL);
     if (!marking.failed)
         annotations_resolve(marker, young, drain);
     if (marking.failed)
@@ -287,12 +289,14 @@ enum cycle_outcome cycle_start_concurrent(struct cycle *cycle)
     if (!begin(cycle))
         return end(cycle, CYCLE_SKIPPED, NULL);
     /* In a tight window, freed memory is unmapped while a marker may still read it. */
-    if (window_is_tight() || !dirty_prepare(false))
+    if (window_is_tight() || !dirty_prepare(false) || page_tracking_has_rival())
         return end(cycle, CYCLE_GAVE_UP, NULL);
     start_marking(false, true);
     /* A helper left from the last collection must not scan a block before the cleaning. */
     work_recall();
     mark_roots(cycle, false, ROOTS_ALL_AND_WATCH);
+    if (options.verify)
+        verify_note_dead_stacks();
     marker_drain(marker, 0);
     work_postpone();
     dirty_queue_cleaning(marker);
@@ -339,6 +343,7 @@ enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget)
 void cycle_reset_after_fork(void)
 {
     work_reset_after_fork();
+    markers_reset_after_fork();
     verify_reset_after_fork();
     heap.marking = false;
 }

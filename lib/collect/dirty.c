@@ -82,7 +82,7 @@ static bool watch_area(enum region_name name)
     struct range area = region_committed(name);
     if (!window_is_tight())
         area.end = area.start + region_capacity(name);
-    return range_size(area) == 0 || page_tracking_is_watched(area) || page_tracking_watch(area);
+    return range_size(area) == 0 || page_tracking_watch(area);
 }
 
 bool dirty_prepare(bool young)

@@ -1,10 +1,13 @@
 #include "collect/helpers.h"
 
+#include "arch/optional_registers.h"
 #include "base/options.h"
 #include "collect/marker.h"
 #include "os/clock.h"
 #include "os/event_log.h"
 #include "os/helper_thread.h"
+#include "os/lock.h"
+#include "os/signal_mask.h"
 
 #include <valgrind/valgrind.h>
 
@@ -15,6 +18,10 @@
 static struct marker *markers[HELPER_THREADS_MOST];
 static atomic_bool dismissed;
 static unsigned started; /* none from here up has ever run */
+
+/* Makes starting them and suspending them exclude each other. Held with all signals blocked. */
+static struct lock starting_lock;
+static _Atomic unsigned suspensions;
 
 unsigned helpers_marker_count(void)
 {
@@ -27,6 +34,7 @@ unsigned helpers_marker_count(void)
 
 static void help(unsigned index)
 {
+    protection_keys_exchange(PROTECTION_KEYS_ALL_ALLOWED);
     uint64_t now = clock_now();
     for (uint64_t last_work = now; !dismissed && now - last_work < IDLE_TIME_MOST;
          now = clock_now()) {
@@ -39,20 +47,31 @@ static void help(unsigned index)
     }
 }
 
-void helpers_start(unsigned count)
+static void start(unsigned count)
 {
     dismissed = false;
     for (unsigned index = 0; index < count; index++) {
-        if (!markers[index])
-            markers[index] = marker_create();
         if (!markers[index] || helper_thread_is_running(index))
             continue;
         /* A fork may have caught it with work in hand. */
         markers[index]->top = markers[index]->stack;
         markers[index]->busy = false;
+        markers[index]->dismissal = &dismissed;
         if (helper_thread_start(index, help))
             started = (unsigned)size_max(started, index + 1);
     }
+}
+
+void helpers_start(unsigned count)
+{
+    /* Not under the lock: a handler that wants that may have interrupted the metadata's holder. */
+    for (unsigned index = 0; index < count; index++)
+        if (!markers[index])
+            markers[index] = marker_create();
+    lock_acquire(&starting_lock);
+    if (!suspensions)
+        start(count);
+    lock_release(&starting_lock);
 }
 
 bool helpers_are_running(void)
@@ -68,10 +87,24 @@ void helpers_dismiss(void)
     dismissed = true;
 }
 
-void helpers_stop(void)
+void helpers_suspend(void)
 {
+    uint64_t mask = signal_mask_block_all();
+    lock_acquire(&starting_lock);
+    suspensions++;
     helpers_dismiss();
-    work_recall();
+    lock_release(&starting_lock);
+    signal_mask_restore(mask);
     helper_threads_join();
-    work_end_recall();
+}
+
+void helpers_resume(void)
+{
+    suspensions--;
+}
+
+void helpers_reset_after_fork(void)
+{
+    starting_lock.state = LOCK_FREE;
+    suspensions = 0;
 }

@@ -11,10 +11,13 @@ unsigned helpers_marker_count(void);
 void helpers_start(unsigned count);
 bool helpers_are_running(void);
 
-/* They leave once they have nothing in hand. */
+/* They hand back their work, and leave. */
 void helpers_dismiss(void);
 
-/* The same, and waits until they are gone. Their work goes back to the pool. */
-void helpers_stop(void);
+/* Between these two there are none. They nest, and a signal handler may call them. */
+void helpers_suspend(void);
+void helpers_resume(void);
+
+void helpers_reset_after_fork(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "collect/marker.h"
 
+#include "arch/syscall.h"
 #include "collect/dirty.h"
 #include "collect/doubts.h"
 #include "collect/scan.h"
@@ -20,12 +21,33 @@ enum {
 
 struct marking marking;
 
+static struct marker *_Atomic newest; /* changed by the collecting thread */
+static _Atomic uint64_t era = 1;      /* a marker copies it before it decides how to read */
+
 struct marker *marker_create(void)
 {
     struct marker *marker = metadata_allocate(sizeof *marker);
-    if (marker)
+    if (marker) {
         marker->top = marker->stack;
+        marker->older = newest;
+        newest = marker;
+    }
     return marker;
+}
+
+void markers_catch_up(void)
+{
+    uint64_t now = ++era;
+    for (const struct marker *marker = newest; marker; marker = marker->older)
+        for (uint64_t seen; (seen = marker->era) && seen < now;)
+            raw_syscall(SYS_sched_yield);
+}
+
+void markers_reset_after_fork(void)
+{
+    for (struct marker *marker = newest; marker; marker = marker->older)
+        if (marker->era)
+            marker->era = 0;
 }
 
 /* Gives away the older half, which is nearer the roots and so stands for more. */
@@ -63,17 +85,20 @@ void marker_push_contents(struct marker *marker, unsigned kind, struct range ran
                     range);
 }
 
-/* Scans what can be read of memory that may fault. A root page that cannot be read now counts as
- * written again, so that the next pause looks at it. */
+/* Scans what can be read of memory that may fault. Outside a pause that may be less than there is.
+ * A root page then counts as written again, and every last pause scans the guarded blocks. */
 static void scan_copy(struct marker *marker, struct range range, enum work_type type,
                       bool retry_later)
 {
     while (range.start < range.end) {
         size_t wanted = size_min(range_size(range), sizeof marker->copy);
-        long copied =
-            memory_copy(marker->copy, (struct range){ range.start, range.start + wanted });
+        struct range piece = { range.start, range.start + wanted };
+        long copied = !retry_later && root_memory_is_open()
+                          ? (long)root_memory_copy(marker->copy, piece)
+                          : memory_copy(marker->copy, piece);
         if (copied < 0) {
-            marking.failed = true;
+            if (retry_later)
+                marking.failed = true;
             return;
         }
         uintptr_t copy = (uintptr_t)marker->copy;
@@ -135,7 +160,7 @@ static void scan_sparse(struct marker *marker, struct work work)
     struct range pages = { align_down(range.start, PAGE_BYTES), align_up(range.end, PAGE_BYTES) };
     struct sparse_scan sparse = { marker, work_type(work) - WORK_SPARSE_PLAIN, range, 0 };
     /* The program may have mapped a file over a guarded block. */
-    if (LOAD_RELAXED(heap.any_guarded) || !pagemap_visit_private(pages, push_resident, &sparse))
+    if (heap.any_guarded || !pagemap_visit_private(pages, push_resident, &sparse))
         pages_visit_resident(pages, true, push_resident, &sparse);
     marker->untouched_bytes += size_excess(range_size(range), sparse.found_bytes);
     marker->check_now = true;
@@ -152,7 +177,7 @@ static bool is_guarded(struct range range)
 static void scan_contents(struct marker *marker, struct work work)
 {
     struct range range = first_piece(marker, work, PIECE_BYTES, OVERLAP_BYTES);
-    if (UNLIKELY(LOAD_RELAXED(heap.any_guarded)) && is_guarded(range))
+    if (UNLIKELY(heap.any_guarded) && is_guarded(range))
         scan_copy(marker, range, work_type(work), false);
     else
         scan_memory(marker, range, range.start, work_type(work));
@@ -213,19 +238,31 @@ static bool refill(struct marker *marker)
     return marker->top > marker->stack;
 }
 
+static bool must_rest(const struct marker *marker, uint64_t deadline)
+{
+    return work_is_recalled() || (marker->dismissal && *marker->dismissal) ||
+           (deadline != NO_DEADLINE && clock_now() >= deadline);
+}
+
 void marker_drain(struct marker *marker, uint64_t deadline)
 {
     while (deadline && (marker->top > marker->stack || refill(marker))) {
-        bool may_batch = !marking.witness && !LOAD_RELAXED(heap.any_guarded);
+        if (marker->era != era)
+            marker->era = era;
+        /* It might wait for a page that this very thread serves. The last pause gives up. */
+        if (marking.concurrent && page_tracking_has_rival())
+            marker->top = marker->stack;
+        bool may_batch = !marking.witness && !heap.any_guarded;
         while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES &&
                !marker->check_now)
             step(marker, may_batch);
         report(marker);
-        if (work_is_recalled() || (deadline != NO_DEADLINE && clock_now() >= deadline))
+        if (must_rest(marker, deadline))
             break;
         if (marker->top > marker->stack + 1 && work_is_wanted())
             share(marker);
     }
+    marker->era = 0;
     report(marker);
     work_rest(marker->stack, (size_t)(marker->top - marker->stack), &marker->busy);
     marker->top = marker->stack;

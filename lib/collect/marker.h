@@ -22,8 +22,11 @@ enum {
 
 struct marker {
     struct work *top;
-    bool busy;      /* see work_take */
-    bool check_now; /* the last item took long, though it scanned little */
+    bool busy;                    /* see work_take */
+    const atomic_bool *dismissal; /* if not NULL, it hands back its work once this is set */
+    struct marker *older;         /* in the list of them all */
+    _Atomic uint64_t era;         /* see markers_catch_up; 0 while it reads nothing */
+    bool check_now;               /* the last item took long, though it scanned little */
     /* Bytes since they were last added to `marking`. */
     size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
     uint64_t harvest_end, harvest_streak; /* of its page harvests: see make_way_for_the_program */
@@ -62,6 +65,11 @@ extern struct marking {
 
 /* NULL if there is no memory. */
 struct marker *marker_create(void);
+
+/* Returns once every marker has seen what the caller stored before. It takes no lock and holds no
+ * marker up, so a signal handler may call it. */
+void markers_catch_up(void);
+void markers_reset_after_fork(void);
 
 void marker_spill(struct marker *marker);
 

@@ -33,8 +33,8 @@ const char *pause_begin(struct pause *pause)
     if (failure)
         return failure;
     thread_heaps_end_fresh();
-    if (!root_memory_open())
-        return "the mappings cannot be read from /proc";
+    if ((failure = root_memory_open()))
+        return failure;
     root_memory_leave_out((struct range){ pause->caller.deepest, pause->caller.spill });
     root_memory_leave_out_dead_stack(frame_of_spill(pause->caller.spill));
     world_visit_frames(root_memory_leave_out_dead_stack);
@@ -44,6 +44,7 @@ const char *pause_begin(struct pause *pause)
 void pause_end(struct pause *pause, const char *name)
 {
     root_memory_close();
+    markers_catch_up();
     if (!heap.marking && !page_tracking_is_open() && heap.occupied < DESCRIPTOR_HEAP_LEAST)
         pagemap_rest();
     protection_keys_exchange(pause->protection_keys);

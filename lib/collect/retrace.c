@@ -51,10 +51,8 @@ static void walk_copy(struct range range, void *context)
         range = range_overlap(range, walk->source->range);
     for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, PAGE_BYTES)) {
         uintptr_t end = size_min(range.end, align_up(at + 1, PAGE_BYTES) + sizeof(uintptr_t));
-        long copied = memory_copy(copy, (struct range){ at, end });
-        if (copied > 0)
-            walk_memory(walk, (struct range){ (uintptr_t)copy, (uintptr_t)copy + (size_t)copied },
-                        at);
+        size_t copied = root_memory_copy(copy, (struct range){ at, end });
+        walk_memory(walk, (struct range){ (uintptr_t)copy, (uintptr_t)copy + copied }, at);
     }
 }
 

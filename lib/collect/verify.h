@@ -1,9 +1,9 @@
 /* verify=on: a check that marking lost nothing.
  *
  * If no root and no marked block points to an unmarked block, then a full, stopped mark could reach
- * nothing that this one missed. The exception is a dangling word, or an integer, that pointed to no
- * block when it was last scanned and whose target has been allocated since. Such words are
- * remembered and excused. For that to hold, a freed slot is not reused before the next sweep. */
+ * nothing that this one missed. The exception is a stale word, which points to a block allocated
+ * since it was last scanned. So a word is excused if it pointed to no block then, or lay in a dead
+ * part of a stack; and any word is if its target's memory has been freed and used again unseen. */
 #ifndef BESOM_COLLECT_VERIFY_H
 #define BESOM_COLLECT_VERIFY_H
 
@@ -12,6 +12,12 @@
 
 /* A marker thread holds this whenever it uses metadata. */
 extern struct lock verify_lock;
+
+/* At start-up. */
+void verify_init(void);
+
+/* In the pause that starts concurrent marking, which passes over the dead parts of stacks. */
+void verify_note_dead_stacks(void);
 
 /* A scan_observer for concurrent marking: remembers the dangling words. */
 void verify_observe(struct range memory, uintptr_t origin, bool aligned_only);

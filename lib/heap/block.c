@@ -58,30 +58,12 @@ static void add_large_flags(struct range range, uint8_t flags)
     for (uintptr_t address = range.start; address < range.end;) {
         struct large *large = large_at(address);
         if (large)
-            STORE_RELAXED(large->flags, large->flags | flags);
-        address = large ? large_range(large).end : address + PAGE_BYTES;
+            __atomic_fetch_or(&large->flags, flags, __ATOMIC_SEQ_CST);
+        address = size_max(large ? large_range(large).end : 0, address + PAGE_BYTES);
     }
 }
 
 void blocks_add_flags(struct range range, uint8_t flags)
-{
-    struct range small = range_overlap(range, heap_small_area());
-    for (uintptr_t at = small.start; at < small.end; at = align_up(at + 1, SPAN_BYTES)) {
-        struct span *span = central_lock_span(span_number_at(at));
-        if (span) {
-            span_add_flags(span, flags);
-            central_unlock_span(span);
-        }
-    }
-    struct range large = range_overlap(range, heap_large_area());
-    if (range_size(large)) {
-        lock_acquire(&large_lock);
-        add_large_flags(large, flags);
-        lock_release(&large_lock);
-    }
-}
-
-void blocks_add_flags_locked(struct range range, uint8_t flags)
 {
     struct range small = range_overlap(range, heap_small_area());
     for (uintptr_t at = small.start; at < small.end; at = align_up(at + 1, SPAN_BYTES))

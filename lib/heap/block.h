@@ -38,11 +38,9 @@ bool block_find(uintptr_t address, struct block *block);
  * of its state. A slot that another thread has claimed but not used counts as allocated. */
 bool block_find_allocated(uintptr_t address, struct block *block, uint8_t *state);
 
-/* Flags each block that the range touches. */
+/* Flags each block that the range touches. It takes no lock, so it may also flag one that replaces
+ * a block freed meanwhile. */
 void blocks_add_flags(struct range range, uint8_t flags);
-
-/* The same in a pause, when the caller holds every lock. */
-void blocks_add_flags_locked(struct range range, uint8_t flags);
 
 /* In a pause: visits each block whose state is one of `states`. */
 void blocks_visit(uint8_t states, block_visitor *visit, void *context);

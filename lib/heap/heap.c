@@ -49,3 +49,24 @@ size_t heap_release(size_t bytes)
     size_t released = large_pages_release(bytes);
     return released + span_pool_release(size_excess(bytes, released));
 }
+
+/* Each hole splits a mapping, and the kernel allows a process only so many. */
+size_t heap_hole_bytes_least(void)
+{
+    const size_t holes_most = 2048;
+    return size_max(128 * KIB,
+                    (range_size(heap_small_area()) + range_size(heap_large_area())) / holes_most);
+}
+
+/* A marker may still read what was freed while it ran. */
+void heap_release_pages(struct range pages, struct range around)
+{
+    if (!window_is_tight() || heap.marking || range_size(around) < heap_hole_bytes_least() ||
+        !memory_unmap(around))
+        memory_release(pages);
+}
+
+bool heap_reacquire_pages(struct range pages)
+{
+    return !window_is_tight() || memory_reacquire(pages);
+}

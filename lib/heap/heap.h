@@ -48,6 +48,7 @@ enum block_state {
 enum block_flags {
     FLAG_ANNOTATED = 1, /* a block may have a pin, weak reference or finalizer */
     FLAG_GUARDED = 2,   /* the program may have made some pages unreadable */
+    FLAG_MOVED = 4,     /* its pages came from elsewhere, and are mappings of their own */
 };
 
 struct heap {
@@ -64,13 +65,16 @@ struct heap {
     size_t large_extent; /* guarded by the large blocks' lock */
 
     /* Changed only with the whole heap locked. */
-    uint8_t marked;   /* STATE_EVEN or STATE_ODD */
-    bool marking;     /* concurrently, so that every span must keep its class */
-    bool any_guarded; /* some block has had FLAG_GUARDED */
+    uint8_t marked; /* STATE_EVEN or STATE_ODD */
+    bool marking;   /* concurrently, so that every span must keep its class */
+
+    atomic_bool any_guarded; /* some block has had FLAG_GUARDED; only ever set */
 
     /* Policy, set by the runtime. */
     bool prefer_roomy;   /* between young collections, leave nearly full spans alone */
+    bool keeps_pages;    /* the program would rather not fault them in again */
     bool clear_recycled; /* zero large blocks for malloc too, since they may hold stale pointers */
+    void (*on_free)(struct range memory); /* just before it is freed to where any thread takes it */
     void (*on_reclaim)(struct range block, uint8_t state); /* for each block that is swept away */
 
     /* Counters in bytes, each exact by itself. */
@@ -96,6 +100,14 @@ bool heap_locks_come_free(uint64_t timeout);
 
 /* Returns about that many idle bytes to the OS, and says how many it did. */
 size_t heap_release(size_t bytes);
+
+/* With a lock of the heap's held: returns free pages to the OS. Where addresses count, it gives
+ * those back too, for all the free and released pages `around` them, if that is worth a hole. */
+void heap_release_pages(struct range pages, struct range around);
+size_t heap_hole_bytes_least(void);
+
+/* Makes released pages usable. False if there is no room. */
+bool heap_reacquire_pages(struct range pages);
 
 static inline struct range heap_small_area(void)
 {

@@ -1,6 +1,7 @@
 #include "heap/large.h"
 
 #include "heap/large_pages.h"
+#include "os/page_tracking.h"
 #include "os/region.h"
 
 #include <string.h>
@@ -33,7 +34,8 @@ static bool is_plausible(size_t size)
 static void clear(struct range dirty)
 {
     size_t size = range_size(dirty);
-    if (size && (size <= CLEARED_BYTES_MOST || !memory_discard((void *)dirty.start, size)))
+    if (size && (size <= CLEARED_BYTES_MOST || LOAD_RELAXED(heap.keeps_pages) ||
+                 !memory_discard((void *)dirty.start, size)))
         memset((void *)dirty.start, 0, size);
 }
 
@@ -103,6 +105,9 @@ bool large_resize(struct large *block, size_t size)
     struct range dirty = { 0 };
     lock_acquire(&large_lock);
     size_t old_size = block->size;
+    if (heap.on_free && large_run_size(size) < old_size)
+        heap.on_free(
+            (struct range){ block->start + large_run_size(size), block->start + old_size });
     bool resized = large_pages_resize(block, large_run_size(size), &dirty);
     heap.in_use += block->size - old_size;
     if (block->size > old_size)
@@ -113,10 +118,26 @@ bool large_resize(struct large *block, size_t size)
     return resized;
 }
 
-/* A block whose pages cannot be restored is kept. */
+/* No pause may look while the pages are on their way. */
+void large_move_pages(struct large *to, struct large *from, size_t size)
+{
+    lock_acquire(&large_lock);
+    memory_move(to->start, (struct range){ from->start, from->start + size });
+    page_tracking_extend((struct range){ to->start, to->start + size });
+    __atomic_fetch_or(&to->flags, FLAG_MOVED, __ATOMIC_RELAXED);
+    note_gain(to, to->start);
+    lock_release(&large_lock);
+}
+
+/* Fresh pages also let a moved block's mappings merge again. A guarded block whose pages cannot all
+ * be restored is kept. */
 static bool restore_pages(struct large *block)
 {
-    return !(block->flags & FLAG_GUARDED) || memory_renew(large_range(block));
+    if (!(block->flags & (FLAG_GUARDED | FLAG_MOVED)))
+        return true;
+    bool renewed = memory_renew(large_range(block));
+    page_tracking_extend(large_range(block));
+    return renewed || !(block->flags & FLAG_GUARDED);
 }
 
 static void discard(struct large *block)
@@ -136,6 +157,8 @@ static void move_to(struct large *block, enum age age)
 void large_free(struct large *block)
 {
     lock_acquire(&large_lock);
+    if (heap.on_free)
+        heap.on_free(large_range(block));
     if (restore_pages(block))
         discard(block);
     lock_release(&large_lock);

@@ -61,6 +61,9 @@ void large_init(void);
 void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool zeroed);
 bool large_resize(struct large *block, size_t size);
 
+/* Gives `to` the first `size` bytes of `from`, a whole number of pages, which `from` loses. */
+void large_move_pages(struct large *to, struct large *from, size_t size);
+
 void large_free(struct large *block);
 void large_quarantine(struct large *block);
 

@@ -200,8 +200,7 @@ static bool cut_out(struct large *run, struct range wanted, const struct large *
                     struct range *dirty)
 {
     size_t dirty_pages = survey(wanted, dirty);
-    if (dirty_pages < range_size(wanted) >> PAGE_SHIFT &&
-        !memory_reacquire((void *)wanted.start, range_size(wanted)))
+    if (dirty_pages < range_size(wanted) >> PAGE_SHIFT && !heap_reacquire_pages(wanted))
         return false;
     remove_free(run);
     if (run->start < wanted.start) {
@@ -274,21 +273,27 @@ bool large_pages_resize(struct large *run, size_t size, struct range *dirty)
     return true;
 }
 
+static bool is_dirty(uintptr_t page)
+{
+    return *owner_at(page) & PAGE_DIRTY;
+}
+
 /* Releases from the run's end, because blocks are cut from its start. */
 static size_t release_from(struct large *run, size_t most_pages)
 {
     size_t wanted = size_min(most_pages, run->dirty_pages);
-    uintptr_t end = large_range(run).end;
-    while (!(*owner_at(end - 1) & PAGE_DIRTY))
-        end -= PAGE_BYTES;
-    uintptr_t start = end;
-    for (size_t found = 0; found < wanted; found += *owner_at(start) / PAGE_DIRTY)
-        start -= PAGE_BYTES;
-    if (!memory_release((void *)start, end - start))
-        return 0;
-    for (; start < end; start += PAGE_BYTES)
-        STORE_RELAXED(*owner_at(start), *owner_at(start) & ~PAGE_DIRTY);
-    run->dirty_pages -= wanted;
+    struct range around = large_range(run);
+    for (uintptr_t at = around.end, left = wanted; left > 0;) {
+        while (!is_dirty(at - PAGE_BYTES))
+            at -= PAGE_BYTES;
+        uintptr_t end = at;
+        for (; left > 0 && is_dirty(at - PAGE_BYTES); left--, run->dirty_pages--) {
+            at -= PAGE_BYTES;
+            STORE_RELAXED(*owner_at(at), *owner_at(at) & ~PAGE_DIRTY);
+        }
+        around.start = run->dirty_pages ? at : run->start;
+        heap_release_pages((struct range){ at, end }, around);
+    }
     if (run->dirty_pages == 0)
         list_remove(&run->dirty_link);
     heap.idle -= wanted << PAGE_SHIFT;
@@ -300,10 +305,9 @@ size_t large_pages_release(size_t bytes)
     size_t wanted = bytes >> PAGE_SHIFT;
     size_t released = 0;
     lock_acquire(&large_lock);
-    for (size_t count = 1; released < wanted && count && !list_is_empty(&pages.dirty_runs);
-         released += count)
-        count = release_from(LIST_ENTRY(pages.dirty_runs.previous, struct large, dirty_link),
-                             wanted - released);
+    while (released < wanted && !list_is_empty(&pages.dirty_runs))
+        released += release_from(LIST_ENTRY(pages.dirty_runs.previous, struct large, dirty_link),
+                                 wanted - released);
     lock_release(&large_lock);
     return released << PAGE_SHIFT;
 }

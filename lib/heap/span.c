@@ -148,7 +148,7 @@ size_t span_take_runs(struct span *span, size_t most, struct slot_run *runs, siz
 
 void span_add_flags(struct span *span, uint8_t flags)
 {
-    STORE_RELAXED(span->flags, span->flags | flags);
+    __atomic_fetch_or(&span->flags, flags, __ATOMIC_SEQ_CST);
     STORE_RELAXED(heap.free_checks[span_number(span)].reciprocal, 0);
 }
 
@@ -168,9 +168,9 @@ size_t span_release_free_pages(struct span *span)
     set_released_pages(span, span->released_pages | pages);
     for (unsigned rest = pages, past_run; rest; rest &= past_run) {
         past_run = rest + (rest & -rest);
-        size_t first = (size_t)__builtin_ctz(rest);
-        memory_discard((void *)(span_start(span) + first * PAGE_BYTES),
-                       ((size_t)__builtin_ctz(past_run) - first) * PAGE_BYTES);
+        memory_release(
+            (struct range){ span_start(span) + (size_t)__builtin_ctz(rest) * PAGE_BYTES,
+                            span_start(span) + (size_t)__builtin_ctz(past_run) * PAGE_BYTES });
     }
     return (size_t)__builtin_popcount(pages) * PAGE_BYTES;
 }

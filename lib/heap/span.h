@@ -101,6 +101,7 @@ void span_destroy(struct span *span);
  * runs. */
 size_t span_take_runs(struct span *span, size_t most, struct slot_run *runs, size_t most_runs);
 
+/* Needs no lock. */
 void span_add_flags(struct span *span, uint8_t flags);
 
 /* Returns to the OS the pages that hold only free slots, and counts their bytes. */

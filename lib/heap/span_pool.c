@@ -38,9 +38,9 @@ static size_t grow(void)
     return number;
 }
 
-static void *start_of(size_t number)
+static struct range spans_from(size_t first, size_t end)
 {
-    return (void *)span_start(&heap.spans[number]);
+    return (struct range){ span_start(&heap.spans[first]), span_start(&heap.spans[end]) };
 }
 
 static void set_availability(size_t first, size_t count, enum availability availability)
@@ -56,7 +56,7 @@ static size_t take_lowest(enum availability availability)
     size_t number = bytes_find(pool.availability, pool.lowest[availability], span_count(), 0xff,
                                availability, true);
     pool.lowest[availability] = number;
-    if (availability == RELEASED && !memory_reacquire(start_of(number), SPAN_BYTES))
+    if (availability == RELEASED && !heap_reacquire_pages(spans_from(number, number + 1)))
         return 0;
     if (availability == IDLE)
         heap.idle -= SPAN_BYTES;
@@ -86,6 +86,17 @@ void span_pool_give(size_t number)
     lock_release(&span_pool_lock);
 }
 
+/* Those spans and their released neighbours, as far as matters for a hole. */
+static struct range with_released_neighbours(size_t first, size_t end)
+{
+    size_t reach = window_is_tight() ? heap_hole_bytes_least() / SPAN_BYTES : 0;
+    for (size_t left = reach; left > 0 && pool.availability[first - 1] == RELEASED; left--)
+        first--;
+    for (size_t left = reach; left > 0 && pool.availability[end] == RELEASED; left--)
+        end++;
+    return spans_from(first, end);
+}
+
 /* Releases up to `most` adjacent idle spans from below *end, moves *end past them, and counts. */
 static size_t release_highest(size_t *end, size_t most)
 {
@@ -97,8 +108,8 @@ static size_t release_highest(size_t *end, size_t most)
     for (; count < most && pool.availability[first - 1] == IDLE; count++)
         first--;
     *end = first;
-    if (!memory_release(start_of(first), count * SPAN_BYTES))
-        return 0;
+    heap_release_pages(spans_from(first, first + count),
+                       with_released_neighbours(first, first + count));
     set_availability(first, count, RELEASED);
     heap.idle -= count * SPAN_BYTES;
     return count;

@@ -3,8 +3,10 @@
 #include "runtime/free.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 EXPORT void free_sized(void *block, size_t size);
 EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
@@ -81,8 +83,14 @@ EXPORT void *memalign(size_t alignment, size_t size)
     return allocate_aligned(ALLOCATOR_MEMALIGN, alignment, size);
 }
 
+/* Before glibc 2.38 it was memalign by another name. */
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
+    if (UNLIKELY(!alignment || alignment & (alignment - 1)) &&
+        strverscmp(gnu_get_libc_version(), "2.38") >= 0) {
+        errno = EINVAL;
+        return NULL;
+    }
     return allocate_aligned(ALLOCATOR_ALIGNED_ALLOC, alignment, size);
 }
 

@@ -1,4 +1,5 @@
 /* glibc's calls for tuning and inspecting its allocator. */
+#include "runtime/idle.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 
@@ -15,10 +16,22 @@ EXPORT int malloc_trim(size_t kept)
     return released + heap_release(size_excess(heap.idle, kept)) > 0;
 }
 
-/* Each parameter tunes a mechanism that Besom does not have. */
+/* As in glibc, a negative size is a huge one. The parameters that are not named here tune bins and
+ * arenas, of which a program can see nothing. */
 EXPORT int mallopt(int parameter, int value)
 {
     const int fast_bin_bytes_most = 160;
+    process_start();
+    if (parameter == M_TRIM_THRESHOLD)
+        idle_set(IDLE_TRIMMED_FROM, (size_t)value);
+    else if (parameter == M_TOP_PAD)
+        idle_set(IDLE_PADDING, (size_t)value);
+    else if (parameter == M_MMAP_THRESHOLD)
+        idle_set(IDLE_UNMAPPED_FROM, (size_t)value);
+    else if (parameter == M_MMAP_MAX)
+        idle_set(IDLE_MAPPINGS_MOST, value > 0 ? (size_t)value : 0);
+    else if (parameter == M_PERTURB)
+        thread_set_perturbation(value);
     return parameter != M_MXFAST || (value >= 0 && value <= fast_bin_bytes_most);
 }
 

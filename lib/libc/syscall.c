@@ -9,8 +9,16 @@
 
 static long handle_asynchronous_setup(struct call *call)
 {
-    runtime_before_untracked_writes();
+    runtime_stop_tracking();
     return call_directly(call);
+}
+
+static long handle_ring_setup(struct call *call)
+{
+    long result = call_directly(call);
+    if (result >= 0)
+        runtime_note_ring();
+    return result;
 }
 
 static call_handler *blocking_handler_for(int number)
@@ -34,7 +42,6 @@ static call_handler *blocking_handler_for(int number)
     case SYS_accept:
     case SYS_accept4:
     case SYS_connect:
-    case SYS_ioctl:
     case SYS_getrandom:
     case SYS_sendfile:
     case SYS_splice:
@@ -141,8 +148,15 @@ static call_handler *handler_for(int number)
     case SYS_mlockall:
         return handle_mlockall;
     case SYS_io_setup:
-    case SYS_io_uring_setup:
         return handle_asynchronous_setup;
+    case SYS_io_uring_setup:
+        return handle_ring_setup;
+    case SYS_process_madvise:
+        return handle_process_madvise;
+    case SYS_userfaultfd:
+        return handle_userfaultfd;
+    case SYS_ioctl:
+        return handle_ioctl;
     case SYS_setuid:
     case SYS_setreuid:
     case SYS_setresuid:

@@ -55,7 +55,6 @@ BLOCKING(accept, 3);
 BLOCKING(accept4, 4);
 BLOCKING(connect, 3);
 BLOCKING(__connect, 3);
-BLOCKING(ioctl, 3);
 BLOCKING(tcdrain, 1);
 BLOCKING(getrandom, 3);
 

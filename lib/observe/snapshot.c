@@ -230,18 +230,18 @@ static const char *write_graph(struct writer *writer, bool is_labelled)
 
 static const char *write_records(struct writer *writer, const struct snapshot *snapshot)
 {
-    const char *const no_mappings = "the mappings cannot be read from /proc";
     write_process(&writer->stream, &snapshot->process);
-    if (!root_memory_open())
-        return no_mappings;
+    const char *failure = root_memory_open();
+    if (failure)
+        return failure;
     write_modules(&writer->stream);
     write_stacks(&writer->stream);
     if (!places_find(&writer->places, snapshot->own))
         return no_memory;
     write_threads(writer, snapshot->process.id);
     if (!file_visit_lines("/proc/thread-self/maps", write_mapping, writer))
-        return no_mappings;
-    const char *failure = write_graph(writer, has_labels(snapshot));
+        return "the mappings cannot be read from /proc";
+    failure = write_graph(writer, has_labels(snapshot));
     if (!failure)
         reclaimed_visit(write_reclaimed, &writer->stream);
     return failure;

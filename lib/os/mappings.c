@@ -10,6 +10,7 @@ struct reading {
     mapping_list *list;
     bool complete;
     bool saw_own_stack;
+    bool has_swap; /* the last mapping has */
 };
 
 static uintptr_t parse_hexadecimal(const char **text)
@@ -28,8 +29,10 @@ static bool starts_with(const char *text, const char *prefix)
 
 static bool is_memory(const char *name)
 {
-    static const char *const prefixes[] = { "[",     "/dev/zero",      "/dev/shm/",      "/memfd:",
-                                            "/SYSV", "/anon_hugepage", "/dev/hugepages/" };
+    static const char *const prefixes[] = {
+        "[",     "/dev/zero",      "/dev/shm/",       "/memfd:",
+        "/SYSV", "/anon_hugepage", "/dev/hugepages/", "/secretmem"
+    };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(name, prefixes[i]))
             return true;
@@ -38,8 +41,8 @@ static bool is_memory(const char *name)
 
 static enum mapping_type type_of(const char *name, bool shared)
 {
-    if (starts_with(name, "[v") || starts_with(name, "[uprobes") ||
-        (starts_with(name, "/dev/") && !is_memory(name)))
+    if (starts_with(name, "[v") || starts_with(name, "[uprobes") || starts_with(name, "/sys/") ||
+        starts_with(name, "/proc/bus/") || (starts_with(name, "/dev/") && !is_memory(name)))
         return MAPPING_SPECIAL;
     if (starts_with(name, "[io_uring]"))
         return MAPPING_RING;
@@ -75,9 +78,27 @@ static bool belongs_to_valgrind(const struct mapping *mapping)
             (range_contains(tables, mapping->range.start) && mapping->protection & PROT_EXEC));
 }
 
+/* One of the lines that follow a mapping's own in smaps. The flags come last. */
+static void add_detail(const char *line, struct reading *reading)
+{
+    if (starts_with(line, "Swap:"))
+        reading->has_swap = !strstr(line, " 0 kB");
+    if (!starts_with(line, "VmFlags:") || !reading->list->count)
+        return;
+    bool if_missing = strstr(line, " um");
+    reading->list->items[reading->list->count - 1].service =
+        strstr(line, " ui") || (if_missing && reading->has_swap) ? SERVED_UNTOLD
+        : if_missing                                             ? SERVED_IF_MISSING
+                                                                 : SERVED_NOT;
+}
+
 static void add_line(char *line, void *context)
 {
     struct reading *reading = context;
+    if (*line >= 'A' && *line <= 'Z') {
+        add_detail(line, reading);
+        return;
+    }
     struct mapping mapping = mapping_parse(line);
     if (belongs_to_valgrind(&mapping))
         mapping.type = MAPPING_SPECIAL;
@@ -85,13 +106,13 @@ static void add_line(char *line, void *context)
     reading->complete &= VECTOR_PUSH(*reading->list, mapping);
 }
 
-bool mappings_read(mapping_list *list)
+bool mappings_read(mapping_list *list, bool with_service)
 {
-    struct reading reading = { list, true, false };
+    struct reading reading = { .list = list, .complete = true };
     list->count = 0;
     /* /proc/self/maps reads as empty once the main thread has ended. */
-    return file_visit_lines("/proc/thread-self/maps", add_line, &reading) && reading.complete &&
-           reading.saw_own_stack;
+    const char *path = with_service ? "/proc/thread-self/smaps" : "/proc/thread-self/maps";
+    return file_visit_lines(path, add_line, &reading) && reading.complete && reading.saw_own_stack;
 }
 
 struct mapping *mappings_find(const mapping_list *list, uintptr_t address)

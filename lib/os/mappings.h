@@ -13,17 +13,26 @@ enum mapping_type {
     MAPPING_SPECIAL, /* a device, or the kernel's own: reading it may have effects */
 };
 
+/* Whether a userfaultfd of the program's supplies its pages. */
+enum service {
+    SERVED_NOT,
+    SERVED_IF_MISSING, /* a page that is not in memory has no contents yet */
+    SERVED_UNTOLD,     /* even one with contents may have to be waited for */
+};
+
 struct mapping {
     struct range range;
     int protection; /* PROT_READ and so on */
     enum mapping_type type;
+    enum service service;
     struct range dead; /* for the list's user; empty at first */
 };
 
 typedef VECTOR(struct mapping) mapping_list;
 
-/* Replaces the list, in address order. False unless it is complete. */
-bool mappings_read(mapping_list *list);
+/* Replaces the list, in address order. False unless it is complete. Learning the service takes the
+ * kernel a walk over every page. */
+bool mappings_read(mapping_list *list, bool with_service);
 
 /* NULL if the address is in none. */
 struct mapping *mappings_find(const mapping_list *list, uintptr_t address);

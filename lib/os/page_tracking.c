@@ -1,8 +1,10 @@
 #include "os/page_tracking.h"
 
+#include "arch/processor.h"
 #include "arch/syscall.h"
 #include "os/descriptor.h"
 #include "os/pagemap.h"
+#include "os/signal_mask.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +15,8 @@
 /* From Linux 6.7. Older headers lack them. */
 enum { FEATURE_PROTECT_UNPOPULATED = 1 << 13, FEATURE_PROTECT_ASYNCHRONOUSLY = 1 << 15 };
 
-static struct descriptor faults; /* the userfaultfd; closing it ends all tracking */
-static atomic_bool forbidden;    /* only ever set */
+static struct descriptor faults;         /* the userfaultfd; closing it ends all tracking */
+static atomic_bool forbidden, has_rival; /* only ever set */
 
 static long control(unsigned long request, void *argument)
 {
@@ -37,7 +39,7 @@ bool page_tracking_open(void)
 {
     if (!forbidden &&
         (RUNNING_ON_VALGRIND || !pagemap_open() || !(descriptor_is_open(&faults) || open_faults())))
-        page_tracking_forbid();
+        forbidden = true;
     return !forbidden;
 }
 
@@ -52,19 +54,14 @@ void page_tracking_check(void)
     pagemap_is_open();
 }
 
-void page_tracking_forbid(void)
+bool page_tracking_has_rival(void)
 {
-    forbidden = true;
-}
-
-void page_tracking_close(void)
-{
-    descriptor_close(&faults);
+    return has_rival;
 }
 
 void page_tracking_reset_after_fork(void)
 {
-    page_tracking_close();
+    descriptor_close(&faults);
     pagemap_close();
 }
 
@@ -74,31 +71,95 @@ static bool unprotect(struct range pages)
     return control(UFFDIO_WRITEPROTECT, &request) == 0;
 }
 
-bool page_tracking_watch(struct range mappings)
+/* It does nothing to what is Besom's already, and fails on what is another's. */
+static bool claim(struct range mappings)
 {
     struct uffdio_register request = { { mappings.start, range_size(mappings) },
                                        UFFDIO_REGISTER_MODE_WP,
                                        0 };
-    if (forbidden || control(UFFDIO_REGISTER, &request) != 0)
-        return false;
-    /* Pages may still look protected from an earlier watch, though they were written since. */
-    if (!unprotect(mappings))
+    long error = control(UFFDIO_REGISTER, &request);
+    if (error == -EBUSY)
+        forbidden = has_rival = true;
+    return !error;
+}
+
+/* Pages may still look protected from an earlier watch, though they were written since. */
+static void start_watching(struct range mappings, void *is_whole)
+{
+    if (!claim(mappings))
+        *(bool *)is_whole = false;
+    else if (!unprotect(mappings))
         forbidden = true;
-    return !forbidden;
 }
 
-static void note_found(struct range range, void *found)
+/* The kernel answers these for each mapping, without walking the pages of the others. */
+static const struct page_query watched = { .all_of = PAGES_WATCHED };
+static const struct page_query unwatched = { .none_of = PAGES_WATCHED };
+
+bool page_tracking_watch(struct range mappings)
 {
-    (void)range;
-    *(bool *)found = true;
+    bool is_whole = true;
+    return !forbidden && pagemap_scan(mappings, unwatched, start_watching, &is_whole) && is_whole &&
+           claim(mappings) && !forbidden;
 }
 
-bool page_tracking_is_watched(struct range mappings)
+bool page_tracking_lacks_any(struct range range)
 {
-    /* The kernel answers this for each mapping without walking the pages of those that are. */
-    bool unwatched = false;
-    struct page_query query = { .none_of = PAGES_WATCHED };
-    return pagemap_scan(mappings, query, note_found, &unwatched) && !unwatched;
+    return pagemap_may_have(range, unwatched);
+}
+
+bool page_tracking_has_any(struct range range)
+{
+    return pagemap_may_have(range, watched);
+}
+
+/* No pause may come between the two steps of watching. */
+void page_tracking_extend(struct range mapping)
+{
+    if (!page_tracking_is_open() || !pagemap_is_open() ||
+        !page_tracking_has_any(
+            (struct range){ mapping.start - PAGE_BYTES, mapping.end + PAGE_BYTES }))
+        return;
+    uint64_t mask = signal_mask_block_all();
+    if (descriptor_is_open(&faults))
+        start_watching(mapping, &(bool){ true });
+    signal_mask_restore(mask);
+}
+
+static void let_go(struct range mappings, void *unused)
+{
+    (void)unused;
+    if (claim(mappings))
+        control(UFFDIO_UNREGISTER, &(struct uffdio_range){ mappings.start, range_size(mappings) });
+}
+
+bool page_tracking_unwatch(struct range mappings)
+{
+    if (!page_tracking_is_open() || !descriptor_is_open(&faults) || !pagemap_is_open() ||
+        !page_tracking_has_any(mappings))
+        return false;
+    let_go(mappings, NULL);
+    return true;
+}
+
+/* Closing would do, were it not that a child which has only just been forked has a copy. A pause
+ * opens the descriptors, and cannot come while signals are blocked. */
+void page_tracking_stop(void)
+{
+    static atomic_flag is_stopped; /* lets only one thread close the descriptor */
+    uint64_t mask = signal_mask_block_all();
+    forbidden = true;
+    if (descriptor_is_open(&faults) && pagemap_is_open())
+        pagemap_scan((struct range){ 0, ADDRESS_MASK + 1 - PAGE_BYTES }, watched, let_go, NULL);
+    if (!atomic_flag_test_and_set(&is_stopped))
+        descriptor_close(&faults);
+    signal_mask_restore(mask);
+}
+
+void page_tracking_yield(void)
+{
+    if (!atomic_exchange(&has_rival, true) || LOAD_RELAXED(faults.number))
+        page_tracking_stop();
 }
 
 bool page_tracking_harvest(struct range pages, enum harvest harvest, range_visitor *visit,

@@ -16,18 +16,31 @@ bool page_tracking_is_open(void);
 /* Forgets descriptors that the program has closed. Call it before tracking outside a pause. */
 void page_tracking_check(void);
 
-/* For good: the kernel may write to memory without the page tables showing it. */
-void page_tracking_forbid(void);
+/* For good: lets go of every watched mapping. Any thread may call it, in a signal handler too. */
+void page_tracking_stop(void);
 
-/* Lets go of every watched mapping, so that the program can watch them itself. */
-void page_tracking_close(void);
+/* The same, because the program has a userfaultfd of its own, and a mapping can have only one. From
+ * then on, reading a page may mean waiting for the program to serve it. */
+void page_tracking_yield(void);
+bool page_tracking_has_rival(void);
 
 /* In the child of a fork, whose descriptors still speak of the parent. */
 void page_tracking_reset_after_fork(void);
 
-/* Starts tracking whole anonymous mappings, with every page written. */
+/* In a pause: sees that Besom itself watches all of some anonymous mappings. Those that are new to
+ * it have every page written. The kernel merges two mappings only if both or neither are watched,
+ * and never once both have been written apart, so neighbours must be watched together. */
 bool page_tracking_watch(struct range mappings);
-bool page_tracking_is_watched(struct range mappings);
+
+/* Whether it has any mapping that is not watched, or any that is. */
+bool page_tracking_lacks_any(struct range range);
+bool page_tracking_has_any(struct range range);
+
+/* Watches a new anonymous mapping if a neighbour is watched. Async-signal-safe, as is the next. */
+void page_tracking_extend(struct range mapping);
+
+/* False if it was not watched. */
+bool page_tracking_unwatch(struct range mappings);
 
 enum harvest {
     HARVEST_DENSE,   /* the fastest; untouched pages count as written, once */

@@ -3,6 +3,8 @@
 #include "arch/processor.h"
 #include "arch/syscall.h"
 #include "os/descriptor.h"
+#include "os/lock.h"
+#include "os/signal_mask.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,6 +35,8 @@ struct scan_region {
 
 static struct descriptor pagemap;
 static bool is_kept;
+/* Guards those two outside a pause. Held with all signals blocked, so that none can come. */
+static struct lock keeping_lock;
 static uint64_t known_categories; /* 0 without PAGEMAP_SCAN */
 
 static uint64_t probe_categories(void)
@@ -70,8 +74,12 @@ bool pagemap_is_open(void)
 
 void pagemap_keep_open(void)
 {
+    uint64_t mask = signal_mask_block_all();
+    lock_acquire(&keeping_lock);
     is_kept = true;
     pagemap_open();
+    lock_release(&keeping_lock);
+    signal_mask_restore(mask);
 }
 
 void pagemap_rest(void)
@@ -82,29 +90,41 @@ void pagemap_rest(void)
 
 void pagemap_close(void)
 {
+    keeping_lock.state = LOCK_FREE; /* for the child of a fork */
     descriptor_close(&pagemap);
+}
+
+static struct scan_request request_for(struct range pages, struct page_query query,
+                                       struct scan_region *regions, size_t count)
+{
+    return (struct scan_request){
+        .size = sizeof(struct scan_request),
+        .flags = query.flags,
+        .start = pages.start,
+        .end = pages.end,
+        .regions = (uintptr_t)regions,
+        .region_count = count,
+        .inverted = query.none_of & known_categories,
+        .all_of = query.all_of | (query.none_of & known_categories),
+        .any_of = query.any_of,
+        .reported = query.all_of,
+    };
+}
+
+/* How many regions it has filled in, or a negative error number. */
+static long ask(struct scan_request *request)
+{
+    int file = LOAD_RELAXED(pagemap.number);
+    return file && known_categories ? raw_syscall(SYS_ioctl, file, PAGEMAP_SCAN_REQUEST, request)
+                                    : -EBADF;
 }
 
 bool pagemap_scan(struct range pages, struct page_query query, range_visitor *visit, void *context)
 {
     struct scan_region regions[REGIONS_PER_SCAN];
-    int file = LOAD_RELAXED(pagemap.number);
-    if (!file || !known_categories)
-        return false;
     while (pages.start < pages.end) {
-        struct scan_request request = {
-            .size = sizeof request,
-            .flags = query.flags,
-            .start = pages.start,
-            .end = pages.end,
-            .regions = (uintptr_t)regions,
-            .region_count = REGIONS_PER_SCAN,
-            .inverted = query.none_of & known_categories,
-            .all_of = query.all_of | (query.none_of & known_categories),
-            .any_of = query.any_of,
-            .reported = query.all_of,
-        };
-        long count = raw_syscall(SYS_ioctl, file, PAGEMAP_SCAN_REQUEST, &request);
+        struct scan_request request = request_for(pages, query, regions, REGIONS_PER_SCAN);
+        long count = ask(&request);
         if (count < 0 || request.walk_end <= pages.start)
             return false;
         for (long i = 0; i < count; i++)
@@ -112,6 +132,14 @@ bool pagemap_scan(struct range pages, struct page_query query, range_visitor *vi
         pages.start = request.walk_end;
     }
     return true;
+}
+
+bool pagemap_may_have(struct range pages, struct page_query query)
+{
+    struct scan_region region;
+    struct scan_request request = request_for(pages, query, &region, 1);
+    request.most_pages = 1;
+    return ask(&request) != 0;
 }
 
 /* Joins adjacent ranges, so that a pointer across their boundary is seen whole. */
@@ -192,6 +220,12 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
                 join_page(pages.start, i, &joiner);
     }
     join_flush(&joiner);
+}
+
+int page_residence(uintptr_t page)
+{
+    uint8_t resident = 0;
+    return raw_syscall(SYS_mincore, page, PAGE_BYTES, &resident) == 0 ? resident & 1 : -1;
 }
 
 long memory_copy(void *to, struct range from)

@@ -35,6 +35,9 @@ struct page_query {
 /* Visits the pages that match, in address order. On failure some may have been visited. */
 bool pagemap_scan(struct range pages, struct page_query query, range_visitor *visit, void *context);
 
+/* False only if no page matches. It needs little stack. */
+bool pagemap_may_have(struct range pages, struct page_query query);
+
 /* Visits the pages of private mappings that the process has written, as maximal ranges. They can be
  * read directly if their mapping can. On failure some may have been visited. */
 bool pagemap_visit_private(struct range pages, range_visitor *visit, void *context);
@@ -43,6 +46,9 @@ bool pagemap_visit_private(struct range pages, range_visitor *visit, void *conte
  * and what it visits must be read with memory_copy. */
 void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit,
                           void *context);
+
+/* 1 if the page that starts there is in memory, 0 if it is not, and -1 if that cannot be known. */
+int page_residence(uintptr_t page);
 
 /* Copies without faulting, and returns how many leading bytes it could, or -1 if it may not try. */
 long memory_copy(void *to, struct range from);

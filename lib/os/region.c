@@ -14,16 +14,27 @@
 
 /* The odd sizes of the first two keep their starts apart in the card table, which wraps. */
 static const size_t capacities[REGION_COUNT] = {
-    [REGION_SMALL_BLOCKS] = 260 * GIB,    [REGION_LARGE_BLOCKS] = 508 * GIB,
-    [REGION_SPANS] = 512 * MIB,           [REGION_SPAN_SUMMARIES] = 8 * MIB,
-    [REGION_SPAN_AVAILABILITY] = 8 * MIB, [REGION_FREE_CHECKS] = 64 * MIB,
-    [REGION_PAGE_OWNERS] = 512 * MIB,     [REGION_LARGE_RECORDS] = 8 * GIB,
-    [REGION_SHUNNED_PLACES] = 2 * MIB,    [REGION_CARDS] = 32 * MIB,
-    [REGION_METADATA] = 64 * GIB,         [REGION_MARK_WORK] = 32 * GIB,
-    [REGION_STACKS] = 64 * MIB,           [REGION_FORK_WITNESS] = 2 * MIB,
-    [REGION_THREAD_STATES] = 256 * MIB,   [REGION_THREAD_LIST] = 256 * MIB,
-    [REGION_KERNEL_HELD] = 4 * GIB,       [REGION_SPAN_LABELS] = 64 * MIB,
-    [REGION_LARGE_LABELS] = 2 * GIB,      [REGION_SITES] = 2 * GIB,
+    [REGION_SMALL_BLOCKS] = 260 * GIB,
+    [REGION_LARGE_BLOCKS] = 508 * GIB,
+    [REGION_SPANS] = 512 * MIB,
+    [REGION_SPAN_SUMMARIES] = 8 * MIB,
+    [REGION_SPAN_AVAILABILITY] = 8 * MIB,
+    [REGION_FREE_CHECKS] = 64 * MIB,
+    [REGION_PAGE_OWNERS] = 512 * MIB,
+    [REGION_LARGE_RECORDS] = 8 * GIB,
+    [REGION_SHUNNED_PLACES] = 2 * MIB,
+    [REGION_CARDS] = 32 * MIB,
+    [REGION_METADATA] = 64 * GIB,
+    [REGION_MARK_WORK] = 32 * GIB,
+    [REGION_FREED_BITS] = 3 * GIB,
+    [REGION_STACKS] = 64 * MIB,
+    [REGION_FORK_WITNESS] = 2 * MIB,
+    [REGION_THREAD_STATES] = 256 * MIB,
+    [REGION_THREAD_LIST] = 256 * MIB,
+    [REGION_KERNEL_HELD] = 4 * GIB,
+    [REGION_SPAN_LABELS] = 64 * MIB,
+    [REGION_LARGE_LABELS] = 2 * GIB,
+    [REGION_SITES] = 2 * GIB,
 };
 
 /* Huge pages make faults several times cheaper, but would double the size of a small process. And
@@ -38,9 +49,6 @@ static const size_t capacities[REGION_COUNT] = {
 #define POPULATE_FROM (4 * MIB)
 
 static size_t huge_pages_end = HUGE_PAGES_END; /* guarded as region_commit_dense is */
-
-/* Unaccounted, because regions never shrink and fork refuses a mapping larger than the machine. */
-#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 /* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
 static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
@@ -66,7 +74,7 @@ static struct {
 static bool map_at(uintptr_t start, size_t size, int protection)
 {
     int placement = under_valgrind ? MAP_FIXED : MAP_FIXED_NOREPLACE;
-    return raw_syscall(SYS_mmap, start, size, protection, ANONYMOUS | placement, -1, 0) ==
+    return raw_syscall(SYS_mmap, start, size, protection, OWN_MAPPING | placement, -1, 0) ==
            (long)start;
 }
 
@@ -203,41 +211,6 @@ void region_populate(enum region_name name, size_t offset, size_t size)
     if (offset >= POPULATE_FROM &&
         (offset < HUGE_PAGES_FROM || offset >= LOAD_RELAXED(huge_pages_end)))
         raw_syscall(SYS_madvise, start_of(name) + offset, size, MADV_POPULATE_WRITE);
-}
-
-bool memory_would_be_granted(size_t size)
-{
-    long trial =
-        raw_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (trial > 0)
-        raw_syscall(SYS_munmap, trial, size);
-    return trial > 0;
-}
-
-bool memory_discard(void *start, size_t size)
-{
-    return raw_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
-}
-
-bool memory_release(void *start, size_t size)
-{
-    return window_is_tight() ? raw_syscall(SYS_munmap, start, size) == 0
-                             : memory_discard(start, size);
-}
-
-bool memory_reacquire(void *start, size_t size)
-{
-    /* Parts may be mapped still: those released before the window became tight, and new ones. */
-    return !window_is_tight() ||
-           memory_renew((struct range){ (uintptr_t)start, (uintptr_t)start + size });
-}
-
-bool memory_renew(struct range range)
-{
-    struct range pages = { align_up(range.start, PAGE_BYTES), align_down(range.end, PAGE_BYTES) };
-    return range_size(pages) == 0 ||
-           raw_syscall(SYS_mmap, pages.start, range_size(pages), PROT_READ | PROT_WRITE,
-                       ANONYMOUS | MAP_FIXED, -1, 0) == (long)pages.start;
 }
 
 struct range window_range(void)

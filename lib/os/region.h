@@ -8,7 +8,7 @@
 #ifndef BESOM_OS_REGION_H
 #define BESOM_OS_REGION_H
 
-#include "base/compiler.h"
+#include "os/pages.h"
 
 enum region_name {
     REGION_SMALL_BLOCKS,
@@ -23,6 +23,7 @@ enum region_name {
     REGION_CARDS,
     REGION_METADATA,
     REGION_MARK_WORK,
+    REGION_FREED_BITS,
     REGION_STACKS,
     REGION_FORK_WITNESS,
     REGION_THREAD_STATES,
@@ -52,19 +53,6 @@ void region_populate(enum region_name name, size_t offset, size_t size);
 
 /* The part that region_commit has made usable. It never shrinks. */
 struct range region_committed(enum region_name name);
-
-/* Whether the kernel's overcommit policy allows one mapping of that size. */
-bool memory_would_be_granted(size_t size);
-
-/* Gives the pages back to the OS; they stay usable and read as zero. False if they were kept. */
-bool memory_discard(void *start, size_t size);
-
-/* The same for pages of blocks, which a tight window also unmaps until memory_reacquire. */
-bool memory_release(void *start, size_t size);
-bool memory_reacquire(void *start, size_t size);
-
-/* Replaces the whole pages inside the range with fresh ones, whatever the program did to them. */
-bool memory_renew(struct range range);
 
 struct range window_range(void);
 

@@ -2,6 +2,8 @@
 
 #include "arch/processor.h"
 #include "arch/syscall.h"
+#include "base/message.h"
+#include "base/options.h"
 #include "heap/block.h"
 #include "os/mappings.h"
 #include "os/page_tracking.h"
@@ -9,6 +11,8 @@
 #include "os/region.h"
 #include "roots/dead_stack.h"
 
+#include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* Below this much data, scanning a mapping costs less than tracking it. */
@@ -20,6 +24,8 @@
 /* All of this is the collecting thread's, in a pause. */
 static mapping_list mappings;
 static size_t exposed_count; /* the mappings that expose_heap has been through */
+
+static atomic_bool is_open; /* markers read it */
 
 /* From the first watched mapping to the last, in pages. Markers read it between pauses. */
 static size_t first_watched_page, end_watched_page;
@@ -33,9 +39,17 @@ struct walk {
     bool complete;
 };
 
+/* A sealed mapping stays as it is for the program too, so what cannot be read now never will be. */
 static bool set_protection(struct range range, int protection)
 {
-    return raw_syscall(SYS_mprotect, range.start, range_size(range), protection) == 0;
+    long error = raw_syscall(SYS_mprotect, range.start, range_size(range), protection);
+    return !error || error == -EPERM;
+}
+
+static bool is_ordinary(const struct mapping *mapping)
+{
+    return mapping->protection == (PROT_READ | PROT_WRITE) && mapping->type == MAPPING_ANONYMOUS &&
+           mapping->service == SERVED_NOT;
 }
 
 /* The reserved part of the window is unreadable too, but lies outside the areas. */
@@ -45,12 +59,11 @@ static bool protect_heap_part(const struct mapping *mapping, int protection, boo
     bool changed = true;
     for (size_t i = 0; i < COUNT_OF(areas); i++) {
         struct range part = range_overlap(mapping->range, areas[i]);
-        if (!range_size(part) ||
-            (mapping->protection == (PROT_READ | PROT_WRITE) && mapping->type == MAPPING_ANONYMOUS))
+        if (!range_size(part) || is_ordinary(mapping))
             continue;
         if (flag) {
             heap.any_guarded = true;
-            blocks_add_flags_locked(part, FLAG_GUARDED);
+            blocks_add_flags(part, FLAG_GUARDED);
         }
         if (!(mapping->protection & PROT_READ))
             changed &= set_protection(part, protection);
@@ -68,20 +81,74 @@ static bool expose_heap(void)
     return exposed;
 }
 
-bool root_memory_open(void)
+static bool can_be_read_without_waiting(const struct mapping *mapping)
+{
+    return mapping->service == SERVED_NOT ||
+           (mapping->service == SERVED_IF_MISSING && page_residence(mapping->range.start) >= 0);
+}
+
+const char *root_memory_open(void)
 {
     pagemap_open();
-    if (!mappings_read(&mappings))
-        return false;
-    /* A ring set up by an inline system call. Its fixed buffers change without dirtying pages. */
-    for (size_t i = 0; i < mappings.count; i++)
+    if (!mappings_read(&mappings, page_tracking_has_rival()))
+        return "the mappings cannot be read from /proc";
+    for (size_t i = 0; i < mappings.count; i++) {
         if (mappings.items[i].type == MAPPING_RING)
-            page_tracking_forbid();
-    return expose_heap();
+            root_memory_note_ring();
+        if (!can_be_read_without_waiting(&mappings.items[i]))
+            return "some pages can be had only from the program's own userfaultfd";
+    }
+    is_open = true;
+    return expose_heap() ? NULL : "a block's protected pages cannot be read";
+}
+
+/* Its fixed buffers change without dirtying pages. */
+void root_memory_note_ring(void)
+{
+    if (options.reclaim && !options.audit[0])
+        MESSAGE_ONCE("this program uses io_uring, and a block that only a request in flight points "
+                     "to will be reclaimed; keep a pointer to each, or use reclaim=off");
+    page_tracking_stop();
+}
+
+bool root_memory_is_open(void)
+{
+    return is_open;
+}
+
+static struct range until_missing_page(struct range range)
+{
+    for (uintptr_t page = align_down(range.start, PAGE_BYTES); page < range.end;
+         page += PAGE_BYTES) {
+        const struct mapping *mapping = mappings_find(&mappings, page);
+        if (mapping && mapping->service != SERVED_NOT && page_residence(page) != 1)
+            return (struct range){ range.start, size_max(page, range.start) };
+    }
+    return range;
+}
+
+/* The kernel will not copy some memory that the process can read, such as memfd_secret's. */
+size_t root_memory_copy(void *to, struct range from)
+{
+    struct range left = page_tracking_has_rival() ? until_missing_page(from) : from;
+    while (left.start < left.end) {
+        char *next = (char *)to + (left.start - from.start);
+        long copied = memory_copy(next, left);
+        uintptr_t page = align_down(left.start, PAGE_BYTES);
+        if (copied <= 0 && !page_can_be_read(page))
+            break;
+        if (copied <= 0) {
+            copied = (long)(size_min(left.end, page + PAGE_BYTES) - left.start);
+            memcpy(next, (const void *)left.start, (size_t)copied);
+        }
+        left.start += (size_t)copied;
+    }
+    return left.start - from.start;
 }
 
 void root_memory_close(void)
 {
+    is_open = false;
     for (size_t i = 0; i < exposed_count; i++)
         protect_heap_part(&mappings.items[i], mappings.items[i].protection, false);
     exposed_count = 0;
@@ -115,6 +182,12 @@ static void visit_live(struct range range, void *context)
         walk->visit(live, walk->access, walk->context);
 }
 
+static void visit_by_copy(struct range range, void *context)
+{
+    ((struct walk *)context)->access = ROOT_COPY;
+    visit_live(range, context);
+}
+
 static void visit_pages(struct range live, enum mapping_type type, struct walk *walk,
                         range_visitor *visit)
 {
@@ -143,7 +216,7 @@ static void visit_unreadable(const struct mapping *mapping, struct walk *walk)
         return;
     walk->complete &= set_protection(mapping->range, mapping->protection | PROT_READ);
     if (walk->complete)
-        visit_pages(mapping->range, mapping->type, walk, visit_live);
+        visit_pages(mapping->range, mapping->type, walk, visit_by_copy);
     set_protection(mapping->range, mapping->protection);
 }
 
@@ -154,11 +227,33 @@ static void visit_with_edges(struct range range, void *context)
                 walk->context);
 }
 
-static bool start_watching(struct range pages)
+static bool are_adjacent_and_anonymous(const struct mapping *lower)
+{
+    const struct mapping *upper = lower + 1;
+    return lower->range.end == upper->range.start && lower->type == MAPPING_ANONYMOUS &&
+           upper->type == MAPPING_ANONYMOUS && !window_owns(lower->range) &&
+           !window_owns(upper->range);
+}
+
+/* With every neighbour that it could one day merge with. */
+static struct range with_neighbours(const struct mapping *mapping)
+{
+    const struct mapping *first = mapping;
+    const struct mapping *last = mapping;
+    while (first > mappings.items && are_adjacent_and_anonymous(first - 1))
+        first--;
+    while (last + 1 < mappings.items + mappings.count && are_adjacent_and_anonymous(last))
+        last++;
+    return (struct range){ first->range.start, last->range.end };
+}
+
+static bool watch(const struct mapping *mapping)
 {
     size_t resident = 0;
-    return pagemap_visit_private(pages, range_add_size, &resident) &&
-           resident >= WATCHED_BYTES_LEAST && page_tracking_watch(pages);
+    if (!page_tracking_lacks_any(mapping->range))
+        return page_tracking_watch(mapping->range);
+    return pagemap_visit_private(mapping->range, range_add_size, &resident) &&
+           resident >= WATCHED_BYTES_LEAST && page_tracking_watch(with_neighbours(mapping));
 }
 
 static bool harvest(struct range pages, struct walk *walk)
@@ -180,8 +275,7 @@ static bool visit_watched(const struct mapping *mapping, struct walk *walk)
 {
     struct range pages = mapping->range;
     if (walk->extent == ROOTS_ALL || is_small(mapping) || mapping->type != MAPPING_ANONYMOUS ||
-        !(mapping->protection & PROT_READ) ||
-        !(harvest(pages, walk) || (start_watching(pages) && harvest(pages, walk))))
+        !(mapping->protection & PROT_READ) || !watch(mapping) || !harvest(pages, walk))
         return false;
     visit_with_edges((struct range){ pages.start, pages.start }, walk);
     visit_with_edges((struct range){ pages.end, pages.end }, walk);
@@ -220,8 +314,8 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
             continue;
         if (!(mapping->protection & PROT_READ)) {
             visit_unreadable(mapping, &walk);
-        } else if (mapping->type > MAPPING_PRIVATE_FILE) {
-            visit_pages(mapping->range, mapping->type, &walk, visit_live);
+        } else if (mapping->type > MAPPING_PRIVATE_FILE || mapping->service != SERVED_NOT) {
+            visit_pages(mapping->range, mapping->type, &walk, visit_by_copy);
         } else if (range_size(mapping->dead)) {
             extend(&adjacent, (struct range){ mapping->range.start, mapping->dead.start }, &walk);
             extend(&adjacent, (struct range){ mapping->dead.end, mapping->range.end }, &walk);

@@ -8,8 +8,8 @@
 
 enum root_access {
     ROOT_DIRECT, /* readable, until the visitor returns */
-    ROOT_COPY,   /* to be read with memory_copy, before the visitor returns */
-    ROOT_LATER,  /* the same at any time, since page tracking will report changes to it */
+    ROOT_COPY,   /* to be read with root_memory_copy, before the visitor returns */
+    ROOT_LATER,  /* with memory_copy at any time, since page tracking will report changes to it */
 };
 
 enum root_extent {
@@ -21,9 +21,17 @@ enum root_extent {
 typedef void root_visitor(struct range range, enum root_access access, void *context);
 
 /* In a pause: lists the mappings, and makes the heap's guard pages readable until
- * root_memory_close. False if they cannot be listed. */
-bool root_memory_open(void);
+ * root_memory_close. Returns NULL, or why the memory cannot be read. */
+const char *root_memory_open(void);
 void root_memory_close(void);
+bool root_memory_is_open(void);
+
+/* Between the two: copies the leading bytes that the program itself could read without a fault, and
+ * counts them. The next page holds nothing. It never waits for a page that the program serves. */
+size_t root_memory_copy(void *to, struct range from);
+
+/* The program has an io_uring, or is setting one up. Any thread may call this. */
+void root_memory_note_ring(void);
 
 /* Between the two. */
 const mapping_list *root_memory_mappings(void);

@@ -130,6 +130,8 @@ static NOINLINE void *allocate_unrecorded(size_t size, uintptr_t kind_and_alloca
     entry_spill = spill;
     void *block = allocate(size, family_for(allocator, kind), alignment, zeroed);
     entry_spill = 0;
+    if (UNLIKELY(thread_perturbation) && block && !zeroed)
+        memset(block, ~thread_perturbation, size);
     return block;
 }
 

@@ -257,9 +257,11 @@ bool collection_finish_marking(void)
     return going;
 }
 
-void collection_abandon_marking(void)
+void collection_wind_up(void)
 {
     cycle_abandon();
+    while (phase == PHASE_SWEEPING && !sweep_some(SIZE_MAX))
+        continue;
     phase = PHASE_IDLE;
 }
 

@@ -25,7 +25,9 @@ bool collection_start_concurrent(void);
  * dropped. */
 bool collection_advance_marking(size_t request);
 bool collection_finish_marking(void);
-void collection_abandon_marking(void);
+
+/* From any phase to PHASE_IDLE, with no pause and no accounts. It needs no private stack. */
+void collection_wind_up(void);
 
 /* In PHASE_SWEEPING: sweeps up to that many spans. */
 void collection_sweep(size_t most);

@@ -23,7 +23,10 @@ enum {
     /* Under `stress`, one collection in so many is full, and every other one of those
      * concurrent. */
     STRESS_FULL_EVERY = 4,
+    ENTRY_WAITS_MOST = 100,
 };
+
+#define ENTRY_WAIT_TIME (10 * MILLISECOND)
 
 THREAD_LOCAL uintptr_t entry_spill;
 struct lock collector_lock;
@@ -63,6 +66,17 @@ void collector_leave(uint64_t mask)
 {
     lock_release(&collector_lock);
     signal_mask_restore(mask);
+}
+
+/* In many short waits, because time that this thread spends stopped must not count. */
+bool collector_try_to_enter(uint64_t *mask)
+{
+    *mask = signal_mask_block_all_but(STOP_SIGNAL);
+    for (int wait = 0; wait < ENTRY_WAITS_MOST; wait++)
+        if (lock_acquire_within(&collector_lock, ENTRY_WAIT_TIME))
+            return true;
+    signal_mask_restore(*mask);
+    return false;
 }
 
 /* A small stack must suffice for malloc, and no signal handler may find the world stopped. */
@@ -114,8 +128,7 @@ static bool may_pause(void)
         return false;
     if (!forbidden)
         return true;
-    if (collection_phase() == PHASE_MARKING)
-        collection_abandon_marking();
+    collection_wind_up();
     collection_note_skip(forbidden);
     return false;
 }
@@ -199,6 +212,7 @@ static void skip_quietly(void)
     if (!lock_try(&collector_lock))
         return;
     stress_bytes = 0;
+    collection_wind_up();
     collection_note_skip(forbidden);
     lock_release(&collector_lock);
 }
@@ -208,7 +222,7 @@ void collector_poll(size_t request)
     enum collection_phase phase = collection_phase();
     if (LIKELY(!is_due(phase)))
         return;
-    if (forbidden && phase == PHASE_IDLE) {
+    if (forbidden) {
         skip_quietly();
         return;
     }

@@ -9,9 +9,12 @@
 extern struct lock collector_lock;
 
 /* Take and release that lock, with the program's signals held back in between: a handler may call
- * setuid, mprotect, fork or exit, each of which can need it. */
+ * fork or exit, each of which can need it. */
 uint64_t collector_enter(void);
 void collector_leave(uint64_t mask);
+
+/* For a caller whose own thread may be what the holder waits for. False if it had to give up. */
+bool collector_try_to_enter(uint64_t *mask);
 
 /* Where this thread's call_with_spill left the program's registers, or 0. Besom's own frames lie
  * below, with stale pointers in their unused slots, so this thread's collections leave them out:

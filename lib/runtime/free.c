@@ -9,6 +9,7 @@
 #include "runtime/audited.h"
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
+#include "runtime/idle.h"
 #include "runtime/observed.h"
 #include "runtime/process.h"
 #include "runtime/recording.h"
@@ -73,6 +74,8 @@ static void free_small(const struct block *block, bool quarantines)
         central_quarantine(block->range.start);
         return;
     }
+    if (UNLIKELY(thread_perturbation) && !process.observed)
+        memset(pointer, thread_perturbation, range_size(block->range));
     struct thread_heap *local =
         process.caches && block->kind == BESOM_PLAIN ? thread_ensure_heap() : NULL;
     uint32_t count = 1;
@@ -113,8 +116,10 @@ static NOINLINE void free_with_care(void *pointer)
         free_small(&block, quarantines);
     else if (quarantines)
         large_quarantine(block.large);
-    else
+    else {
         large_free(block.large);
+        idle_note_large_free(range_size(block.range));
+    }
     KEEP_IN_REGISTER(pointer);
     collector_trim(range_size(block.range));
 }

@@ -1,11 +1,12 @@
 #include "runtime/hooks.h"
 
+#include "base/options.h"
 #include "collect/helpers.h"
+#include "collect/marker.h"
 #include "heap/block.h"
 #include "os/page_tracking.h"
 #include "os/pagemap.h"
 #include "os/region.h"
-#include "runtime/collection.h"
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/listener.h"
@@ -21,45 +22,36 @@ static bool is_ours(void)
 void runtime_before_page_change(const void *start, size_t size)
 {
     struct range pages = { (uintptr_t)start, (uintptr_t)start + size };
-    if ((!range_size(range_overlap(pages, heap_small_area())) &&
-         !range_size(range_overlap(pages, heap_large_area()))) ||
-        !is_ours())
+    if (!range_size(range_overlap(pages, heap_small_area())) &&
+        !range_size(range_overlap(pages, heap_large_area())))
         return;
-    uint64_t mask = collector_enter();
+    process_start();
     blocks_add_flags(pages, FLAG_GUARDED);
-    STORE_RELAXED(heap.any_guarded, true);
+    heap.any_guarded = true;
     /* A marker that has already decided to read these pages directly must finish first. */
-    if (collection_phase() == PHASE_MARKING) {
-        work_recall();
-        work_end_recall();
-    }
-    collector_leave(mask);
+    markers_catch_up();
 }
 
-static void tighten(void)
+bool runtime_tracks_pages(void)
 {
-    if (collection_phase() == PHASE_MARKING)
-        collection_abandon_marking();
-    window_tighten();
+    return page_tracking_is_open() && is_ours() && page_tracking_is_open();
 }
 
 void runtime_before_address_limit(void)
 {
     if (is_ours())
-        collector_call(tighten);
+        window_tighten();
 }
 
-static void prepare_for_confinement(void)
+/* Lets the step that a collection is taking end first, unless that seems to wait for this thread.
+ */
+static void between_steps(void (*function)(void))
 {
-    collector_add_disables(1);
-    helpers_stop();
-    final_snapshot_withdraw();
-    if (!collector_is_forbidden())
-        pagemap_keep_open();
-    else if (collection_phase() == PHASE_MARKING)
-        collection_abandon_marking();
-    while (collector_is_forbidden() && collection_phase() == PHASE_SWEEPING)
-        collection_sweep(SIZE_MAX);
+    uint64_t mask;
+    bool has_entered = collector_try_to_enter(&mask);
+    function();
+    if (has_entered)
+        collector_leave(mask);
 }
 
 void runtime_before_confinement(void)
@@ -67,32 +59,46 @@ void runtime_before_confinement(void)
     if (!is_ours())
         return;
     listener_suspend();
-    collector_call(prepare_for_confinement);
+    helpers_suspend();
+    if (options.snapshot[0] || collector_is_forbidden())
+        between_steps(final_snapshot_withdraw);
+    if (!collector_is_forbidden())
+        pagemap_keep_open();
 }
 
 void runtime_after_confinement(void)
 {
     if (!is_ours())
         return;
-    uint64_t mask = collector_enter();
-    collector_add_disables(-1);
-    final_snapshot_promise();
-    collector_leave(mask);
+    if (options.snapshot[0])
+        between_steps(final_snapshot_promise);
+    helpers_resume();
     listener_resume();
 }
 
-void runtime_before_untracked_writes(void)
+void runtime_stop_tracking(void)
+{
+    if (is_ours())
+        page_tracking_stop();
+}
+
+void runtime_before_own_faults(void)
 {
     if (!is_ours())
         return;
-    uint64_t mask = collector_enter();
-    page_tracking_forbid();
-    page_tracking_close();
-    collector_leave(mask);
+    page_tracking_yield();
+    markers_catch_up();
+}
+
+void runtime_note_ring(void)
+{
+    if (is_ours() && !collector_is_forbidden())
+        root_memory_note_ring();
 }
 
 void runtime_forbid_collection(const char *reason)
 {
+    if (!collector_is_forbidden())
+        runtime_stop_tracking();
     collector_forbid(reason);
-    page_tracking_forbid();
 }

@@ -22,6 +22,39 @@ static struct {
     size_t resident_after_release;
 } idle;
 
+/* glibc gives a block of this size a mapping of its own, however it has adapted. */
+#define UNMAPPED_BY_DEFAULT (32 * MIB)
+
+static struct {
+    _Atomic size_t values[IDLE_SETTING_COUNT];
+    _Atomic unsigned given; /* a bit for each; publishes its value */
+} settings;
+
+static bool is_set(enum idle_setting setting)
+{
+    return settings.given >> setting & 1;
+}
+
+static size_t setting_or(enum idle_setting setting, size_t otherwise)
+{
+    return is_set(setting) ? settings.values[setting] : otherwise;
+}
+
+void idle_set(enum idle_setting setting, size_t value)
+{
+    settings.values[setting] = value;
+    settings.given |= 1U << setting;
+    STORE_RELAXED(heap.keeps_pages, setting_or(IDLE_TRIMMED_FROM, 0) > IDLE_LEAST &&
+                                        setting_or(IDLE_MAPPINGS_MOST, 1) == 0);
+}
+
+void idle_note_large_free(size_t size)
+{
+    if (UNLIKELY(settings.given) && setting_or(IDLE_MAPPINGS_MOST, 1) > 0 &&
+        size >= setting_or(IDLE_UNMAPPED_FROM, UNMAPPED_BY_DEFAULT))
+        heap_release(size);
+}
+
 static size_t occupied_bytes(void)
 {
     return size_excess(heap.occupied, heap.hollow);
@@ -51,7 +84,8 @@ static void note_peak(size_t occupied, size_t in_use)
     if (growth == 0)
         return;
     STORE_RELAXED(idle.peak, occupied);
-    if (size_excess(occupied, in_use) > size_max(STRANDED_LEAST, in_use / 4))
+    size_t tolerated = size_max(STRANDED_LEAST, setting_or(IDLE_TRIMMED_FROM, 0));
+    if (size_excess(occupied, in_use) > size_max(tolerated, in_use / 4))
         central_release_free_pages(size_min(SEARCH_FACTOR * growth, SEARCH_MOST));
 }
 
@@ -86,8 +120,11 @@ void idle_release_excess(size_t most)
     size_t kept = bytes_to_keep(occupied, in_use);
     if (window_is_tight() || pacer_is_near_limit(occupied + unused))
         kept = size_min(kept, IDLE_TIGHT);
-    if (UNLIKELY(unused > kept))
-        release(size_min(unused - kept + kept / 8, most));
+    size_t padding = setting_or(IDLE_PADDING, 0);
+    if (UNLIKELY(unused > size_max(setting_or(IDLE_TRIMMED_FROM, kept), padding))) {
+        size_t left = is_set(IDLE_TRIMMED_FROM) ? padding : size_max(kept - kept / 8, padding);
+        release(size_min(unused - left, most));
+    }
 }
 
 void idle_note_full_collection(void)

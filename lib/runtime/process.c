@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "collect/annotations.h"
 #include "collect/doubts.h"
+#include "collect/helpers.h"
 #include "collect/verify.h"
 #include "heap/thread_heap.h"
 #include "observe/backtrace.h"
@@ -92,7 +93,7 @@ static void prepare_to_observe(void)
         glibc_thread_learn();
         snapshot_note_start();
     }
-    if (options.snapshot[0])
+    if (options.snapshot[0] || options.verify)
         metadata_deferred_signals = ~signal_bit(STOP_SIGNAL);
 }
 
@@ -105,11 +106,13 @@ static void apply_options(void)
     bool is_checked = RUNNING_ON_VALGRIND || options.audit[0];
     process.records = !is_checked && (options.snapshot[0] || options.sample);
     process.observed = is_checked || process.records;
-    process.quarantines = options.verify || RUNNING_ON_VALGRIND;
-    process.caches = !is_checked && !process.quarantines && !options.stress && !options.ignore_free;
+    process.quarantines = RUNNING_ON_VALGRIND;
+    process.caches = !is_checked && !options.ignore_free;
     size_classes_init(options.past_end);
     if (options.ignore_free)
         doubts_pad_all();
+    if (options.verify)
+        verify_init();
     free_init();
     pacer_init();
     prepare_to_observe();
@@ -143,6 +146,7 @@ static void become_child(struct thread_heap *survivor)
 {
     world_reset_after_fork();
     helper_threads_reset_after_fork();
+    helpers_reset_after_fork();
     page_tracking_reset_after_fork();
     thread_heaps_adopt_after_fork(survivor, (pid_t)raw_syscall(SYS_gettid));
     collection_reset_after_fork();
@@ -258,6 +262,8 @@ void process_register_fork_handlers(void)
 void process_start_slowly(void)
 {
     int saved_errno = errno;
+    /* A handler may make a call that comes here too. */
+    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
     lock_acquire(&start_lock);
     if (!fork_witness) {
         start();
@@ -269,6 +275,7 @@ void process_start_slowly(void)
     }
     lock_release(&start_lock);
     process_register_fork_handlers();
+    signal_mask_restore(mask);
     errno = saved_errno;
 }
 

@@ -10,9 +10,8 @@
 #include <errno.h>
 #include <string.h>
 
-/* A larger block is moved in pieces, each given back as it goes, so that the peak does not
- * double. */
-#define MOVE_PIECE_BYTES (4 * MIB)
+/* From this size a block's pages move, not its bytes, so that the peak does not double. */
+#define MOVED_BYTES_LEAST (4 * MIB)
 
 static bool fits_well(size_t size, size_t usable)
 {
@@ -24,7 +23,7 @@ static bool resize_in_place(const struct block *block, size_t size, size_t usabl
     if (fits_well(size, usable))
         return true;
     /* Shrinking frees the block's tail at once. */
-    bool may_shrink = size >= SMALL_LIMIT && !options.ignore_free && !process.quarantines;
+    bool may_shrink = size >= SMALL_LIMIT && !options.ignore_free;
     if (!block->large || (size < usable && !may_shrink))
         return false;
     entry_spill = 0;
@@ -52,18 +51,20 @@ static void *allocate_destination(enum snapshot_allocator allocator, enum besom_
                  : allocate_slowly_for(allocator, size, kind, GRANULE_BYTES, kind == BESOM_TRACKED);
 }
 
-static void move_contents(char *to, const struct block *from, size_t size)
+static void move_contents(uintptr_t to, const struct block *from, size_t size)
 {
-    bool may_discard = from->large && !from->flags && !options.ignore_free;
-    for (size_t done = 0; done < size; done += MOVE_PIECE_BYTES) {
-        size_t piece = size_min(size - done, MOVE_PIECE_BYTES);
-        memcpy(to + done, (char *)from->range.start + done, piece);
-        if (from->kind == BESOM_TRACKED)
-            cards_dirty((struct range){ (uintptr_t)to + done, (uintptr_t)to + done + piece });
-        /* One piece behind, so that a pointer across the edge is always whole in one of the two. */
-        if (may_discard && done > 0)
-            memory_discard((char *)from->range.start + done - MOVE_PIECE_BYTES, MOVE_PIECE_BYTES);
+    struct range contents = { from->range.start, from->range.start + size };
+    if (size >= MOVED_BYTES_LEAST && !(from->flags & FLAG_GUARDED) && !options.ignore_free &&
+        !LOAD_RELAXED(heap.keeps_pages)) {
+        large_move_pages(large_at(to), from->large, align_up(size, PAGE_BYTES));
+        return;
     }
+    if (size >= SMALL_LIMIT)
+        memory_copy_sparsely(to, contents);
+    else
+        memcpy((void *)to, (const void *)contents.start, size);
+    if (from->kind == BESOM_TRACKED)
+        cards_dirty((struct range){ to, to + size });
 }
 
 NOINLINE static void *reallocate_slowly(void *pointer, size_t size,
@@ -76,7 +77,7 @@ NOINLINE static void *reallocate_slowly(void *pointer, size_t size,
         return pointer;
     void *moved = allocate_destination(allocator, block.kind, size, usable);
     if (moved) {
-        move_contents(moved, &block, size_min(size, usable));
+        move_contents((uintptr_t)moved, &block, size_min(size, usable));
         free_block(pointer);
     }
     return moved;

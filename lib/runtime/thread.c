@@ -19,12 +19,26 @@ static THREAD_LOCAL bool is_ending;
 struct lock shared_heap_lock;
 static struct thread_heap *shared_heap;
 
+_Atomic int thread_perturbation;
+
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
 void thread_close_fast_paths(void)
 {
     besom_thread_v1 = &empty_heap.inlined;
+}
+
+static void choose_fast_paths(void)
+{
+    bool is_open = own_heap && !process.observed && !thread_perturbation;
+    besom_thread_v1 = is_open ? &own_heap->inlined : &empty_heap.inlined;
+}
+
+void thread_set_perturbation(int value)
+{
+    thread_perturbation = value;
+    choose_fast_paths();
 }
 
 /* An ended thread's stack stays a root while glibc keeps it. The addresses of the runs that were
@@ -64,8 +78,7 @@ struct thread_heap *thread_ensure_heap(void)
     if (!local)
         return NULL;
     own_heap = local;
-    if (!process.observed)
-        besom_thread_v1 = &local->inlined;
+    choose_fast_paths();
     if (has_exit_key)
         pthread_setspecific(exit_key, local);
     return local;
@@ -74,6 +87,7 @@ struct thread_heap *thread_ensure_heap(void)
 struct thread_heap *thread_enter(void)
 {
     struct thread_heap *local = thread_ensure_heap();
+    choose_fast_paths();
     if (local)
         return local;
     lock_acquire(&shared_heap_lock);

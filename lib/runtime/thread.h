@@ -18,6 +18,12 @@ void thread_init(void);
 /* Sends all of this thread's calls to the slow paths. */
 void thread_close_fast_paths(void);
 
+/* mallopt's M_PERTURB: unless it is 0, freed blocks are filled with it, and new ones with its
+ * complement. That closes this thread's fast paths at once, and another's when it next leaves them.
+ */
+extern _Atomic int thread_perturbation;
+void thread_set_perturbation(int value);
+
 extern THREAD_LOCAL struct thread_heap *own_heap __attribute__((visibility("hidden")));
 
 /* NULL if it has none. While blocks are observed, the fast paths are not given it. */

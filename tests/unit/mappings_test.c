@@ -65,7 +65,7 @@ static void list_longer_than_one_read_is_complete_and_in_order(void **state)
     char *pages = mmap(NULL, PAGES * PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (size_t i = 1; i < PAGES; i += 2)
         assert_int_equal(mprotect(pages + i * PAGE_BYTES, PAGE_BYTES, PROT_READ), 0);
-    assert_true(mappings_read(&list));
+    assert_true(mappings_read(&list, false));
     uintptr_t next = (uintptr_t)pages + PAGE_BYTES;
     for (size_t i = 0; i < list.count; i++) {
         const struct mapping *mapping = &list.items[i];
