@@ -11,7 +11,16 @@
 
 enum { LINE_BYTES = 512 };
 
-__attribute__((format(printf, 1, 0))) static void write_line(const char *format, va_list arguments)
+static void write_plainly(const char *line, size_t length, bool is_last)
+{
+    (void)is_last;
+    raw_syscall(SYS_write, STDERR_FILENO, line, length);
+}
+
+void (*message_writer)(const char *line, size_t length, bool is_last) = write_plainly;
+
+__attribute__((format(printf, 1, 0))) static void write_line(const char *format, va_list arguments,
+                                                             bool is_last)
 {
     int saved_errno = errno;
     char line[LINE_BYTES] = "besom: ";
@@ -19,7 +28,7 @@ __attribute__((format(printf, 1, 0))) static void write_line(const char *format,
     (void)vsnprintf(line + length, sizeof line - length - 1, format, arguments);
     length = strlen(line);
     line[length++] = '\n';
-    raw_syscall(SYS_write, STDERR_FILENO, line, length);
+    message_writer(line, length, is_last);
     errno = saved_errno;
 }
 
@@ -27,7 +36,7 @@ void message_print(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_line(format, arguments);
+    write_line(format, arguments, false);
     va_end(arguments);
 }
 
@@ -35,7 +44,7 @@ void message_abort(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_line(format, arguments);
+    write_line(format, arguments, true);
     va_end(arguments);
     abort();
 }

@@ -10,6 +10,9 @@ __attribute__((format(printf, 1, 2))) void message_print(const char *format, ...
 /* The same, then aborts. */
 __attribute__((format(printf, 1, 2), noreturn, cold)) void message_abort(const char *format, ...);
 
+/* What writes each line, which `is_last` before an abort. Changed only at start-up. */
+extern void (*message_writer)(const char *line, size_t length, bool is_last);
+
 /* Prints the first time that this line of the source is reached. */
 #define MESSAGE_ONCE(...)                                         \
     do {                                                          \

@@ -25,6 +25,7 @@ const struct option_key option_keys[OPTION_KEY_COUNT] = {
       "ask the kernel for written pages (on)" },
     { "past_end", OPTION_SWITCH, FIELD(past_end), "a pointer past a block's end keeps it (on)" },
     { "any_tag", OPTION_SWITCH, FIELD(any_tag), "any tag counts deep in a large block (off)" },
+    { "trial", OPTION_SWITCH, FIELD(trial), "fork once to try out a seccomp filter (on)" },
     { "markers", OPTION_THREADS, FIELD(markers), "marking threads (one for each usable core)" },
     { "stress", OPTION_INTERVAL, FIELD(stress), "collect this often, and poison garbage (off)" },
     { "verify", OPTION_SWITCH, FIELD(verify), "check each mark against a full one (off)" },
@@ -247,7 +248,7 @@ bool options_parse(struct options *settings, const char *text)
 void options_load(void)
 {
     options.young = options.concurrent = options.page_tracking = options.reclaim = true;
-    options.past_end = true;
+    options.past_end = options.trial = true;
     options.growth = 100;
 
     const char *text = secure_getenv(OPTIONS_VARIABLE);

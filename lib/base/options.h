@@ -20,6 +20,7 @@ struct options {
     bool page_tracking;
     bool past_end;
     bool any_tag;
+    bool trial;
     bool verify;
     bool reclaim;
     bool listen;
@@ -52,7 +53,7 @@ struct option_key {
     const char *meaning; /* for the command's help */
 };
 
-enum { OPTION_KEY_COUNT = 17 };
+enum { OPTION_KEY_COUNT = 18 };
 extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
 /* This process's settings. Written once, by options_load. */

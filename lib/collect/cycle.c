@@ -51,6 +51,7 @@
 #include "os/page_tracking.h"
 #include "os/pagemap.h"
 #include "os/region.h"
+#include "roots/copy.h"
 
 /* After this many overflows with no block newly marked, there is too little memory to go on. */
 enum { FRUITLESS_OVERFLOWS_MOST = 2 };
@@ -211,9 +212,11 @@ static enum cycle_outcome finish_marking(struct cycle *cycle, bool young)
         pause_hold_slots();
     if (heap.marking && page_tracking_has_rival())
         return give_up(cycle, NULL);
+    if (root_copy_take_failure())
+        marking.failed = true;
     if (!marking.failed)
         annotations_resolve(marker, young, drain);
-    if (marking.failed)
+    if (root_copy_take_failure() || marking.failed)
         return give_up(cycle, unreadable);
     pause_end_phase(&cycle->pause, "weak");
     if (options.verify) {

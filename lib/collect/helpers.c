@@ -8,6 +8,8 @@
 #include "os/helper_thread.h"
 #include "os/lock.h"
 #include "os/signal_mask.h"
+#include "os/task_room.h"
+#include "roots/tasks.h"
 
 #include <valgrind/valgrind.h>
 
@@ -64,6 +66,9 @@ static void start(unsigned count)
 
 void helpers_start(unsigned count)
 {
+    /* Where threads cannot be counted, a pause needs the caller to be the only one. */
+    if (count == 0 || !task_room_allows(count) || !tasks_can_be_counted())
+        return;
     /* Not under the lock: a handler that wants that may have interrupted the metadata's holder. */
     for (unsigned index = 0; index < count; index++)
         if (!markers[index])

@@ -9,6 +9,7 @@
 #include "os/metadata.h"
 #include "os/page_tracking.h"
 #include "os/pagemap.h"
+#include "roots/copy.h"
 
 enum {
     /* The clock is read, and work offered to others, after this much. */
@@ -93,9 +94,8 @@ static void scan_copy(struct marker *marker, struct range range, enum work_type 
     while (range.start < range.end) {
         size_t wanted = size_min(range_size(range), sizeof marker->copy);
         struct range piece = { range.start, range.start + wanted };
-        long copied = !retry_later && root_memory_is_open()
-                          ? (long)root_memory_copy(marker->copy, piece)
-                          : memory_copy(marker->copy, piece);
+        long copied = !retry_later && root_memory_is_open() ? (long)root_copy(marker->copy, piece)
+                                                            : memory_copy(marker->copy, piece);
         if (copied < 0) {
             if (retry_later)
                 marking.failed = true;

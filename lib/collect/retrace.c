@@ -3,6 +3,7 @@
 #include "collect/marker.h"
 #include "heap/tags.h"
 #include "os/pagemap.h"
+#include "roots/copy.h"
 
 struct walk {
     reference_visitor *visit;
@@ -51,7 +52,7 @@ static void walk_copy(struct range range, void *context)
         range = range_overlap(range, walk->source->range);
     for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, PAGE_BYTES)) {
         uintptr_t end = size_min(range.end, align_up(at + 1, PAGE_BYTES) + sizeof(uintptr_t));
-        size_t copied = root_memory_copy(copy, (struct range){ at, end });
+        size_t copied = root_copy(copy, (struct range){ at, end });
         walk_memory(walk, (struct range){ (uintptr_t)copy, (uintptr_t)copy + copied }, at);
     }
 }

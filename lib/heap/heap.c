@@ -19,7 +19,6 @@ void heap_init(void)
     heap.large_records = region_start(REGION_LARGE_RECORDS);
     heap.marked = STATE_EVEN;
     large_init();
-    thread_heaps_init();
 }
 
 void heap_lock_all(void)

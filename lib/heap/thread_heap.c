@@ -24,8 +24,8 @@ enum {
 struct lock thread_heaps_lock;
 static struct link thread_heaps = { &thread_heaps, &thread_heaps };
 
-static _Atomic size_t share_count; /* classes in use, over all threads */
-static size_t share_budget;
+static _Atomic size_t share_count;  /* classes in use, over all threads */
+static _Atomic size_t share_budget; /* bytes; 0 until it matters */
 
 #define FOR_EACH_USED_CLASS(local, size_class)                                              \
     for (unsigned word = 0, size_class = 0; word < COUNT_OF((local)->used_classes); word++) \
@@ -33,14 +33,13 @@ static size_t share_budget;
              rest && ((size_class) = 64 * word + (unsigned)__builtin_ctzll(rest), true);    \
              rest &= rest - 1)
 
-void thread_heaps_init(void)
-{
-    share_budget = (size_t)BUDGET_PER_PROCESSOR * processors_usable();
-}
-
 static size_t share_bytes(void)
 {
-    size_t count = size_max(share_count, 1);
+    size_t count = share_count;
+    if (count * SHARE_BYTES_MOST <= BUDGET_PER_PROCESSOR)
+        return SHARE_BYTES_MOST;
+    if (!share_budget)
+        share_budget = (size_t)BUDGET_PER_PROCESSOR * processors_usable();
     return size_min(size_max(share_budget / count, SHARE_BYTES_LEAST), SHARE_BYTES_MOST);
 }
 

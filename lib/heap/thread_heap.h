@@ -80,8 +80,6 @@ static ALWAYS_INLINE void *run_take(struct besom_run_v1 *run, size_t slot_size)
     return (void *)block;
 }
 
-void thread_heaps_init(void);
-
 /* NULL if there is no memory. */
 struct thread_heap *thread_heap_create(pid_t owner);
 

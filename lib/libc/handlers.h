@@ -29,7 +29,7 @@ call_handler handle_process_madvise, handle_userfaultfd, handle_ioctl;
 call_handler handle_setrlimit, handle_prlimit, handle_mlockall;
 
 /* confinement.c */
-call_handler handle_confinement, handle_prctl, handle_seccomp;
+call_handler handle_confinement, handle_jailing, handle_prctl, handle_seccomp;
 
 /* exits.c */
 call_handler handle_exit, handle_thread_exit;

@@ -1,8 +1,9 @@
-/* Calls that start a task that shares the caller's memory. */
+/* Calls that start a thread, or a task that shares the caller's memory. */
 #include "libc/handlers.h"
 
 #include "os/region.h"
 #include "roots/dead_stack.h"
+#include "roots/tasks.h"
 #include "roots/thread_state.h"
 #include "runtime/hooks.h"
 #include "runtime/process.h"
@@ -14,14 +15,17 @@
  * that child. Nothing holds back any other process that shares the memory. */
 void prepare_for_clone(uint64_t flags)
 {
+    runtime_before_task();
     if (!(flags & CLONE_VM))
         return;
     /* Otherwise the child might start Besom, and record its own process id. */
     process_start();
     if (!(flags & (CLONE_THREAD | CLONE_VFORK)))
         runtime_forbid_collection("another process shares this one's memory");
-    if (flags & CLONE_THREAD)
+    if (flags & CLONE_THREAD) {
         dead_stacks_distrust();
+        tasks_note_foreign_thread();
+    }
     if (!(flags & CLONE_SETTLS))
         thread_state_share();
 }
@@ -41,6 +45,15 @@ static word_function *before_clone(struct interposer *interposer, const long *ar
     return interposer_next(interposer);
 }
 
+static word_function *before_thread(struct interposer *interposer, const long *arguments)
+{
+    (void)arguments;
+    runtime_before_task();
+    return interposer_next(interposer);
+}
+
+INTERPOSE_BY_JUMP(pthread_create, before_thread);
+INTERPOSE_BY_JUMP(thrd_create, before_thread);
 INTERPOSE_BY_JUMP(vfork, before_vfork);
 INTERPOSE_BY_JUMP(__vfork, before_vfork);
 INTERPOSE_BY_JUMP(clone, before_clone);

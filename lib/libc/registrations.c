@@ -1,8 +1,8 @@
 /* Calls that leave a pointer with the kernel, to be handed back later. */
 #include "libc/handlers.h"
 
-#include "arch/syscall.h"
 #include "libc/readable.h"
+#include "os/sandbox.h"
 #include "roots/kernel_held.h"
 #include "roots/kernel_held_epoll.h"
 #include "roots/thread_state.h"
@@ -91,8 +91,8 @@ long handle_kernel_timer_create(struct call *call)
 static bool any_signal_is_pending(void)
 {
     uint64_t pending = 0;
-    raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    return pending;
+    return syscall_if(ABLE_TO_WAIT_AND_DISCARD, SYS_rt_sigpending, &pending, sizeof pending) != 0 ||
+           pending;
 }
 
 /* The record goes first, because another thread may be given the id as soon as it is free.

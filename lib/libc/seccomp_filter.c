@@ -3,75 +3,16 @@
  * test. */
 #include "libc/seccomp_filter.h"
 
-#include "arch/syscall.h"
-#include "base/options.h"
+#include "os/sandbox.h"
 
 #include <linux/seccomp.h>
 #include <string.h>
-
-static const uint16_t collector_calls[] = {
-    SYS_openat,
-    SYS_read,
-    SYS_pread64,
-    SYS_close,
-    SYS_fcntl,
-    SYS_fstat,
-    SYS_newfstatat,
-    SYS_getdents64,
-    SYS_ioctl,
-    SYS_mmap,
-    SYS_mprotect,
-    SYS_munmap,
-    SYS_madvise,
-    SYS_mincore,
-    SYS_process_vm_readv,
-    SYS_sysinfo,
-    SYS_futex,
-    SYS_clone,
-    SYS_exit,
-    SYS_userfaultfd,
-    SYS_prlimit64,
-    SYS_sched_getaffinity,
-    SYS_sched_setaffinity,
-    SYS_getcpu,
-    SYS_sched_yield,
-    SYS_getpid,
-    SYS_gettid,
-    SYS_rt_sigaction,
-    SYS_rt_sigprocmask,
-    SYS_rt_sigpending,
-    SYS_rt_sigreturn,
-    SYS_rt_tgsigqueueinfo,
-    SYS_tgkill,
-    SYS_dup3,
-};
-
-/* Those that snapshots add, under the options that ask for them. */
-static const uint16_t snapshot_calls[] = { SYS_write,          SYS_getppid,  SYS_getcwd,
-                                           SYS_readlinkat,     SYS_unlinkat, SYS_renameat,
-                                           SYS_rt_sigtimedwait };
-static const uint16_t listener_calls[] = { SYS_close_range,
-                                           SYS_signalfd4,
-                                           SYS_socket,
-                                           SYS_bind,
-                                           SYS_listen,
-                                           SYS_accept4,
-                                           SYS_ppoll,
-                                           SYS_getsockopt,
-                                           SYS_setsockopt,
-                                           SYS_getresuid,
-                                           SYS_prctl,
-                                           SYS_pidfd_open,
-                                           SYS_pidfd_send_signal,
-                                           SYS_wait4 };
-
-/* Those with which an audit names modules and the programs that are started. */
-static const uint16_t audit_calls[] = { SYS_readlinkat, SYS_getcwd, SYS_geteuid };
 
 /* What the accumulator may hold on reaching an instruction. None of them means unreachable. */
 enum { HOLDS_NUMBER = 1, HOLDS_ARCHITECTURE = 2, HOLDS_UNKNOWN = 4 };
 
 struct walk {
+    const struct sock_filter *code;
     uint32_t number;
     size_t length;
     uint8_t holds[BPF_MAXINSNS];
@@ -135,12 +76,14 @@ static unsigned holds_after(const struct sock_filter *instruction, unsigned befo
     return class == BPF_LDX || class == BPF_ST || class == BPF_STX ? before : HOLDS_UNKNOWN;
 }
 
-static bool threatens(const struct sock_filter *code, struct walk *walk)
+static bool threatens(long number, void *context)
 {
+    struct walk *walk = context;
+    walk->number = (uint32_t)number;
     memset(walk->holds, 0, walk->length);
     reach(walk, 0, HOLDS_UNKNOWN);
     for (size_t index = 0; index < walk->length; index++) {
-        const struct sock_filter *instruction = &code[index];
+        const struct sock_filter *instruction = &walk->code[index];
         if (!walk->holds[index])
             continue;
         if (BPF_CLASS(instruction->code) == BPF_JMP)
@@ -153,25 +96,9 @@ static bool threatens(const struct sock_filter *code, struct walk *walk)
     return false;
 }
 
-static bool threatens_any(const struct sock_filter *code, struct walk *walk, const uint16_t *calls,
-                          size_t count)
-{
-    for (size_t index = 0; index < count; index++) {
-        walk->number = calls[index];
-        if (threatens(code, walk))
-            return true;
-    }
-    return false;
-}
-
-bool seccomp_filter_threatens_collector(const struct sock_filter *code, size_t length)
+unsigned seccomp_filter_threats(const struct sock_filter *code, size_t length)
 {
     if (length > BPF_MAXINSNS)
-        return false; /* the kernel refuses it */
-    struct walk walk = { .length = length };
-    return threatens_any(code, &walk, collector_calls, COUNT_OF(collector_calls)) ||
-           ((options.snapshot[0] || options.listen) &&
-            threatens_any(code, &walk, snapshot_calls, COUNT_OF(snapshot_calls))) ||
-           (options.audit[0] && threatens_any(code, &walk, audit_calls, COUNT_OF(audit_calls))) ||
-           (options.listen && threatens_any(code, &walk, listener_calls, COUNT_OF(listener_calls)));
+        return 0; /* the kernel refuses it */
+    return sandbox_find_threatened(threatens, &(struct walk){ .code = code, .length = length });
 }

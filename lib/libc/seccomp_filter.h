@@ -6,8 +6,8 @@
 
 #include <linux/filter.h>
 
-/* True if, for some arguments, it could kill, trap or suspend a call that collecting makes.
+/* A bit for each enum ability with a call that, for some arguments, it could kill, trap or suspend.
  * An error is no threat: the collector copes with those. */
-bool seccomp_filter_threatens_collector(const struct sock_filter *code, size_t length);
+unsigned seccomp_filter_threats(const struct sock_filter *code, size_t length);
 
 #endif

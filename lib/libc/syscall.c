@@ -167,12 +167,13 @@ static call_handler *handler_for(int number)
     case SYS_setfsgid:
     case SYS_setgroups:
     case SYS_capset:
+        return handle_confinement;
     case SYS_unshare:
     case SYS_setns:
     case SYS_chroot:
     case SYS_pivot_root:
     case SYS_landlock_restrict_self:
-        return handle_confinement;
+        return handle_jailing;
     case SYS_prctl:
         return handle_prctl;
     case SYS_seccomp:

@@ -3,6 +3,7 @@
 #include "arch/syscall.h"
 #include "base/message.h"
 #include "base/options.h"
+#include "os/quiet_write.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +25,8 @@ static bool open_file(struct output *output, int flags)
 {
     long number = raw_syscall(SYS_openat, AT_FDCWD, output->path,
                               O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | flags, 0666);
+    /* Only the first opening of a named pipe waits for its reader. */
+    raw_syscall(SYS_fcntl, number, F_SETFL, O_APPEND | O_NONBLOCK);
     return descriptor_adopt(&output->file, number) || fail(output, number < 0 ? number : -EMFILE);
 }
 
@@ -35,13 +38,6 @@ bool output_create(struct output *output, const char *purpose, const char *patte
     /* Emptying /dev/stderr would erase the program's own output, if that is a file. */
     bool is_device = strncmp(output->path, "/dev/std", strlen("/dev/std")) == 0;
     return open_file(output, is_device ? 0 : O_CREAT | O_TRUNC);
-}
-
-bool output_append(struct output *output, const char *purpose, const char *path)
-{
-    output->purpose = purpose;
-    (void)snprintf(output->path, sizeof output->path, "%s", path);
-    return open_file(output, 0);
 }
 
 void output_print(struct output *output, const char *format, ...)
@@ -92,17 +88,12 @@ void output_flush(struct output *output)
     size_t length = output->length;
     output->length = 0;
     /* The program may have closed the file. */
-    if (!length || !output->purpose || !(descriptor_is_open(&output->file) || open_file(output, 0)))
+    if (!length || !output->purpose ||
+        !(descriptor_is_open(&output->file) || open_file(output, O_NONBLOCK)))
         return;
-    for (size_t done = 0; done < length;) {
-        long written =
-            raw_syscall(SYS_write, output->file.number, output->text + done, length - done);
-        if (written < 0 && written != -EINTR) {
-            fail(output, written);
-            return;
-        }
-        done += written > 0 ? (size_t)written : 0;
-    }
+    long error = quiet_write(output->file.number, output->text, length);
+    if (error)
+        fail(output, error);
 }
 
 void output_close(struct output *output)

@@ -17,9 +17,6 @@ struct output {
 /* Replaces the file that a path option names, or says why it cannot. */
 bool output_create(struct output *output, const char *purpose, const char *pattern);
 
-/* Adds to a file that other processes write too. Each flush is one write. */
-bool output_append(struct output *output, const char *purpose, const char *path);
-
 /* At most 512 bytes at a time, and never split between two flushes. */
 __attribute__((format(printf, 2, 3))) void output_print(struct output *output, const char *format,
                                                         ...);

@@ -13,8 +13,8 @@
 #include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/metadata.h"
+#include "os/proc_text.h"
 #include "roots/kernel_held.h"
-#include "roots/proc_text.h"
 
 #include <fcntl.h>
 

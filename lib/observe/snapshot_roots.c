@@ -6,6 +6,7 @@
 #include "observe/modules.h"
 #include "observe/sites.h"
 #include "os/metadata.h"
+#include "roots/copy.h"
 #include "roots/kernel_held.h"
 
 _Static_assert(SNAPSHOT_ROOT_KINDS <= 8, "a bit for each in a byte");
@@ -150,5 +151,6 @@ const char *snapshot_write_roots(struct snapshot_stream *stream, const struct pl
     walk = NULL;
     metadata_free(own.kinds_written, size);
     *count = own.count;
-    return complete ? NULL : "some of the program's memory cannot be read";
+    return !root_copy_take_failure() && complete ? NULL
+                                                 : "some of the program's memory cannot be read";
 }

@@ -1,26 +1,14 @@
 #include "observe/snapshot_stream.h"
 
-#include "arch/syscall.h"
 #include "os/metadata.h"
+#include "os/quiet_write.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define BUFFER_BYTES ((size_t)2 * SNAPSHOT_STREAM_ROOM_MOST)
 _Static_assert(BUFFER_BYTES <= SNAPSHOT_RECORD_BYTES_MOST, "a record may fill the buffer");
 
 static const struct snapshot_header header = { SNAPSHOT_MAGIC, SNAPSHOT_VERSION, 0 };
-
-static long write_all(int descriptor, const void *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        long written = raw_syscall(SYS_write, descriptor, (const char *)bytes + done, size - done);
-        if (written < 0 && written != -EINTR)
-            return written;
-        done += written > 0 ? (size_t)written : 0;
-    }
-    return 0;
-}
 
 bool snapshot_stream_open(struct snapshot_stream *stream, int descriptor)
 {
@@ -44,7 +32,7 @@ static void flush(struct snapshot_stream *stream)
 {
     if (!stream->error)
         stream->error =
-            write_all(stream->descriptor, stream->buffer, (size_t)(stream->end - stream->buffer));
+            quiet_write(stream->descriptor, stream->buffer, (size_t)(stream->end - stream->buffer));
     stream->end = stream->buffer;
 }
 
@@ -98,7 +86,7 @@ void snapshot_stream_add(struct snapshot_stream *stream, enum snapshot_type type
 void snapshot_stream_refuse(int descriptor, const char *reason)
 {
     struct snapshot_record record = { SNAPSHOT_FAILURE, (uint32_t)strlen(reason) };
-    if (!write_all(descriptor, &header, sizeof header) &&
-        !write_all(descriptor, &record, sizeof record))
-        write_all(descriptor, reason, record.size);
+    if (!quiet_write(descriptor, &header, sizeof header) &&
+        !quiet_write(descriptor, &record, sizeof record))
+        quiet_write(descriptor, reason, record.size);
 }

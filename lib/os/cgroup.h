@@ -7,4 +7,11 @@
  * or SIZE_MAX. `membership` is normally /proc/self/cgroup, and `root` /sys/fs/cgroup. */
 size_t cgroup_memory_limit(const char *membership, const char *root);
 
+struct cgroup_tasks {
+    size_t limit, room; /* the least of any group, or SIZE_MAX */
+};
+
+/* The same for the number of threads and processes. */
+struct cgroup_tasks cgroup_task_limit(const char *membership, const char *root);
+
 #endif

@@ -1,6 +1,6 @@
 #include "os/descriptor.h"
 
-#include "arch/syscall.h"
+#include "os/sandbox.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -26,7 +26,17 @@ static long high_number(void)
 void descriptors_prepare(void)
 {
     /* The kernel grows the table for the new number before it finds that the old one is closed. */
-    raw_syscall(SYS_dup3, INT_MAX, high_number(), 0);
+    if (sandbox_is_known_to_allow(ABLE_TO_GROW_DESCRIPTORS))
+        raw_syscall(SYS_dup3, INT_MAX, high_number(), 0);
+}
+
+void descriptors_prepare_at_start(void)
+{
+    struct descriptor any = { 0 };
+    if (sandbox_is_known_to_allow(ABLE_TO_GROW_DESCRIPTORS))
+        descriptors_prepare();
+    else if (descriptor_adopt(&any, raw_syscall(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC)))
+        descriptor_close(&any);
 }
 
 bool descriptor_adopt(struct descriptor *descriptor, long number)
@@ -61,15 +71,14 @@ void descriptor_close(struct descriptor *descriptor)
     STORE_RELAXED(descriptor->number, 0);
 }
 
-bool file_visit_lines(const char *path, void (*visit)(char *line, void *context), void *context)
+bool descriptor_visit_lines(long file, void (*visit)(char *line, void *context), void *context)
 {
-    long file = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
     char text[LINES_BYTES];
     size_t kept = 0;
     long count;
-    while ((count = raw_syscall(SYS_read, file, text + kept, sizeof text - kept)) > 0) {
+    for (long offset = 0;
+         (count = raw_syscall(SYS_pread64, file, text + kept, sizeof text - kept, offset)) > 0;
+         offset += count) {
         char *end = text + kept + count;
         char *line = text;
         for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
@@ -80,6 +89,15 @@ bool file_visit_lines(const char *path, void (*visit)(char *line, void *context)
         kept = size_min((size_t)(end - line), sizeof text / 2);
         memmove(text, line, kept);
     }
-    raw_syscall(SYS_close, file);
     return count == 0;
+}
+
+bool file_visit_lines(const char *path, void (*visit)(char *line, void *context), void *context)
+{
+    long file = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool is_whole = descriptor_visit_lines(file, visit, context);
+    raw_syscall(SYS_close, file);
+    return is_whole;
 }

@@ -13,6 +13,7 @@ struct descriptor {
 
 /* Makes room for high numbers. That is instant with one thread, and takes milliseconds with more,
  * so it must not be left to a pause. */
+void descriptors_prepare_at_start(void);
 void descriptors_prepare(void);
 
 /* Takes over an open descriptor, or a negative error number. False if it cannot. */
@@ -25,5 +26,6 @@ void descriptor_close(struct descriptor *descriptor);
 /* Calls `visit` with each line of a file, ended by a zero and cut to a few KiB. False if the file
  * could not be read whole. It needs 16 KiB of stack. */
 bool file_visit_lines(const char *path, void (*visit)(char *line, void *context), void *context);
+bool descriptor_visit_lines(long file, void (*visit)(char *line, void *context), void *context);
 
 #endif

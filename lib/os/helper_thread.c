@@ -1,7 +1,7 @@
 #include "os/helper_thread.h"
 
-#include "arch/syscall.h"
 #include "os/region.h"
+#include "os/sandbox.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -41,6 +41,8 @@ static int helper_main(void *argument)
 /* The kernel may start a thread on its creator's processor, which would stall for a time slice. */
 static void move_off_this_processor(pid_t thread)
 {
+    if (!sandbox_allows(ABLE_TO_PLACE_HELPERS) || !sandbox_allows(ABLE_TO_ASK_SYSTEM))
+        return;
     cpu_set_t set;
     int processor = sched_getcpu();
     avoided_processor = processor + 1;
@@ -58,7 +60,8 @@ static pid_t start(unsigned index, void (*work)(unsigned index))
                       CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     struct helper *helper = &helpers[index];
     struct control_block *control = private_stack_top(1 + index);
-    if (!control || helper_thread_is_running(index))
+    if (!control || helper_thread_is_running(index) || !sandbox_allows(ABLE_TO_START_HELPERS) ||
+        !sandbox_allows(ABLE_TO_STOP_THREADS))
         return 0;
     control--;
     *control = (struct control_block){ .self = control, .work = work, .index = index };
@@ -100,6 +103,13 @@ pid_t listener_thread_start(void (*work)(unsigned index))
 bool helper_thread_is_running(unsigned index)
 {
     return __atomic_load_n(&helpers[index].running, __ATOMIC_ACQUIRE);
+}
+
+void helper_threads_visit(void (*visit)(unsigned thread, void *context), void *context)
+{
+    for (unsigned index = 0; index < COUNT_OF(helpers); index++)
+        if (LOAD_RELAXED(helpers[index].last))
+            visit((unsigned)LOAD_RELAXED(helpers[index].last), context);
 }
 
 bool helper_thread_has_id(pid_t thread)
@@ -146,6 +156,7 @@ unsigned processors_usable(void)
 {
     cpu_set_t set;
     CPU_ZERO(&set);
-    return raw_syscall(SYS_sched_getaffinity, 0, sizeof set, &set) > 0 ? (unsigned)CPU_COUNT(&set)
-                                                                       : 1;
+    return syscall_if(ABLE_TO_ASK_SYSTEM, SYS_sched_getaffinity, 0, sizeof set, &set) > 0
+               ? (unsigned)CPU_COUNT(&set)
+               : 1;
 }

@@ -27,6 +27,9 @@ void helper_threads_move_aside(void);
 bool helper_thread_is_running(unsigned index);
 bool helper_thread_has_id(pid_t thread);
 
+/* Some may have ended. */
+void helper_threads_visit(void (*visit)(unsigned thread, void *context), void *context);
+
 /* Waits until the kernel has forgotten every helper. */
 void helper_threads_join(void);
 

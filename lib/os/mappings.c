@@ -1,6 +1,7 @@
 #include "os/mappings.h"
 
 #include "os/descriptor.h"
+#include "os/own_files.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -10,7 +11,7 @@ struct reading {
     mapping_list *list;
     bool complete;
     bool saw_own_stack;
-    bool has_swap; /* the last mapping has */
+    bool has_swap, has_private; /* of the last mapping */
 };
 
 static uintptr_t parse_hexadecimal(const char **text)
@@ -81,15 +82,21 @@ static bool belongs_to_valgrind(const struct mapping *mapping)
 /* One of the lines that follow a mapping's own in smaps. The flags come last. */
 static void add_detail(const char *line, struct reading *reading)
 {
+    bool is_some = !strstr(line, " 0 kB");
     if (starts_with(line, "Swap:"))
-        reading->has_swap = !strstr(line, " 0 kB");
+        reading->has_swap = is_some;
+    if (starts_with(line, "Anonymous:") || strstr(line, "_Hugetlb:"))
+        reading->has_private |= is_some;
     if (!starts_with(line, "VmFlags:") || !reading->list->count)
         return;
+    struct mapping *mapping = &reading->list->items[reading->list->count - 1];
     bool if_missing = strstr(line, " um");
-    reading->list->items[reading->list->count - 1].service =
-        strstr(line, " ui") || (if_missing && reading->has_swap) ? SERVED_UNTOLD
-        : if_missing                                             ? SERVED_IF_MISSING
-                                                                 : SERVED_NOT;
+    mapping->is_pristine =
+        mapping->type <= MAPPING_PRIVATE_FILE && !reading->has_private && !reading->has_swap;
+    reading->has_private = false;
+    mapping->service = strstr(line, " ui") || (if_missing && reading->has_swap) ? SERVED_UNTOLD
+                       : if_missing                                             ? SERVED_IF_MISSING
+                                                                                : SERVED_NOT;
 }
 
 static void add_line(char *line, void *context)
@@ -106,13 +113,16 @@ static void add_line(char *line, void *context)
     reading->complete &= VECTOR_PUSH(*reading->list, mapping);
 }
 
-bool mappings_read(mapping_list *list, bool with_service)
+bool mappings_read(mapping_list *list, bool with_details)
 {
     struct reading reading = { .list = list, .complete = true };
     list->count = 0;
-    /* /proc/self/maps reads as empty once the main thread has ended. */
-    const char *path = with_service ? "/proc/thread-self/smaps" : "/proc/thread-self/maps";
-    return file_visit_lines(path, add_line, &reading) && reading.complete && reading.saw_own_stack;
+    long kept = with_details ? -1 : own_file_kept(OWN_MAPS);
+    /* /proc/self/maps reads as empty if it is opened after the main thread has ended. */
+    const char *path = with_details ? "/proc/thread-self/smaps" : "/proc/thread-self/maps";
+    return (kept >= 0 ? descriptor_visit_lines(kept, add_line, &reading)
+                      : file_visit_lines(path, add_line, &reading)) &&
+           reading.complete && reading.saw_own_stack;
 }
 
 struct mapping *mappings_find(const mapping_list *list, uintptr_t address)

@@ -9,6 +9,7 @@ enum mapping_type {
     MAPPING_PRIVATE_FILE,
     MAPPING_SHARED_MEMORY,
     MAPPING_SHARED_FILE,
+    MAPPING_UNKNOWN, /* one or more of any type and protection, found without /proc */
     MAPPING_RING,    /* io_uring's queues */
     MAPPING_SPECIAL, /* a device, or the kernel's own: reading it may have effects */
 };
@@ -25,14 +26,15 @@ struct mapping {
     int protection; /* PROT_READ and so on */
     enum mapping_type type;
     enum service service;
+    bool is_pristine;  /* known to have no private page */
     struct range dead; /* for the list's user; empty at first */
 };
 
 typedef VECTOR(struct mapping) mapping_list;
 
-/* Replaces the list, in address order. False unless it is complete. Learning the service takes the
- * kernel a walk over every page. */
-bool mappings_read(mapping_list *list, bool with_service);
+/* Replaces the list, in address order. False unless it is complete. For the details, which are
+ * `service` and `is_pristine`, the kernel walks over every page. */
+bool mappings_read(mapping_list *list, bool with_details);
 
 /* NULL if the address is in none. */
 struct mapping *mappings_find(const mapping_list *list, uintptr_t address);

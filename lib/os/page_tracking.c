@@ -1,9 +1,9 @@
 #include "os/page_tracking.h"
 
 #include "arch/processor.h"
-#include "arch/syscall.h"
 #include "os/descriptor.h"
 #include "os/pagemap.h"
+#include "os/sandbox.h"
 #include "os/signal_mask.h"
 
 #include <errno.h>
@@ -28,7 +28,8 @@ static bool open_faults(void)
 {
     struct uffdio_api api = { UFFD_API,
                               FEATURE_PROTECT_UNPOPULATED | FEATURE_PROTECT_ASYNCHRONOUSLY, 0 };
-    if (descriptor_adopt(&faults, raw_syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY)) &&
+    if (descriptor_adopt(&faults, syscall_if(ABLE_TO_TRACK_PAGES, SYS_userfaultfd,
+                                             O_CLOEXEC | UFFD_USER_MODE_ONLY)) &&
         control(UFFDIO_API, &api) == 0)
         return true;
     descriptor_close(&faults);

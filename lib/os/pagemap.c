@@ -1,20 +1,22 @@
 #include "os/pagemap.h"
 
 #include "arch/processor.h"
-#include "arch/syscall.h"
 #include "os/descriptor.h"
 #include "os/lock.h"
+#include "os/sandbox.h"
 #include "os/signal_mask.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <linux/ioctl.h>
 #include <sys/sysinfo.h>
 #include <sys/uio.h>
 #include <valgrind/valgrind.h>
 
 enum { REGIONS_PER_SCAN = 256, PAGES_PER_READ = 1024 };
+
+/* Up to this much, reading the entries is too quick for scanning to be worth a trial. */
+#define READ_BYTES_MOST (64 * MIB)
 
 struct scan_request {
     uint64_t size, flags, start, end, walk_end, regions, region_count, most_pages;
@@ -25,19 +27,20 @@ struct scan_region {
     uint64_t start, end, categories;
 };
 
-#define PAGEMAP_SCAN_REQUEST _IOWR('f', 16, struct scan_request)
+_Static_assert(sizeof(struct scan_request) == _IOC_SIZE(PAGEMAP_SCAN_REQUEST),
+               "the kernel's layout");
 
 /* The bits of an entry that reading the file gives. */
 #define ENTRY_PRESENT ((uint64_t)1 << 63)
 #define ENTRY_SWAPPED ((uint64_t)1 << 62)
 #define ENTRY_FILE ((uint64_t)1 << 61)
-#define ENTRY_GUARD ((uint64_t)1 << 58)
 
 static struct descriptor pagemap;
 static bool is_kept;
 /* Guards those two outside a pause. Held with all signals blocked, so that none can come. */
 static struct lock keeping_lock;
-static uint64_t known_categories; /* 0 without PAGEMAP_SCAN */
+static _Atomic uint64_t known_categories; /* 0 until the kernel has been asked */
+static atomic_bool lacks_scan;            /* only ever set */
 
 static uint64_t probe_categories(void)
 {
@@ -61,10 +64,16 @@ bool pagemap_open(void)
         return true;
     long number =
         raw_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
-    if (!descriptor_adopt(&pagemap, number))
+    return descriptor_adopt(&pagemap, number);
+}
+
+static bool can_scan(void)
+{
+    if (lacks_scan || !LOAD_RELAXED(pagemap.number) || !sandbox_allows(ABLE_TO_SCAN_PAGES))
         return false;
-    known_categories = probe_categories();
-    return true;
+    if (!known_categories && !(known_categories = probe_categories()))
+        lacks_scan = true;
+    return !lacks_scan;
 }
 
 bool pagemap_is_open(void)
@@ -115,28 +124,40 @@ static struct scan_request request_for(struct range pages, struct page_query que
 static long ask(struct scan_request *request)
 {
     int file = LOAD_RELAXED(pagemap.number);
-    return file && known_categories ? raw_syscall(SYS_ioctl, file, PAGEMAP_SCAN_REQUEST, request)
-                                    : -EBADF;
+    return file ? raw_syscall(SYS_ioctl, file, PAGEMAP_SCAN_REQUEST, request) : -EBADF;
 }
 
-bool pagemap_scan(struct range pages, struct page_query query, range_visitor *visit, void *context)
+/* Swapped pages go to `visit_swapped`, if that is another visitor. */
+static bool scan(struct range pages, struct page_query query, range_visitor *visit,
+                 range_visitor *visit_swapped, void *context)
 {
     struct scan_region regions[REGIONS_PER_SCAN];
+    if (!can_scan())
+        return false;
     while (pages.start < pages.end) {
         struct scan_request request = request_for(pages, query, regions, REGIONS_PER_SCAN);
+        request.reported |= visit_swapped == visit ? 0 : PAGES_SWAPPED;
         long count = ask(&request);
         if (count < 0 || request.walk_end <= pages.start)
             return false;
-        for (long i = 0; i < count; i++)
-            visit((struct range){ regions[i].start, regions[i].end }, context);
+        for (const struct scan_region *region = regions; region < regions + count; region++)
+            (region->categories & PAGES_SWAPPED ? visit_swapped : visit)(
+                (struct range){ region->start, region->end }, context);
         pages.start = request.walk_end;
     }
     return true;
 }
 
+bool pagemap_scan(struct range pages, struct page_query query, range_visitor *visit, void *context)
+{
+    return scan(pages, query, visit, visit, context);
+}
+
 bool pagemap_may_have(struct range pages, struct page_query query)
 {
     struct scan_region region;
+    if (!can_scan())
+        return true;
     struct scan_request request = request_for(pages, query, &region, 1);
     request.most_pages = 1;
     return ask(&request) != 0;
@@ -165,12 +186,21 @@ static void join(struct range range, void *context)
     joiner->pending.end = range.end;
 }
 
-static void join_page(uintptr_t first, size_t index, struct joiner *joiner)
+/* The kernel also calls a page swapped that would fault if read: one that is poisoned, and before
+ * Linux 6.15 a guard page. */
+static void join_if_readable(struct range pages, void *joiner)
 {
-    join((struct range){ first + index * PAGE_BYTES, first + (index + 1) * PAGE_BYTES }, joiner);
+    for (uintptr_t page = pages.start; page < pages.end; page += PAGE_BYTES)
+        if (page_can_be_read(page))
+            join((struct range){ page, page + PAGE_BYTES }, joiner);
 }
 
-static bool read_entries(struct range pages, struct joiner *joiner)
+static struct range page_at(uintptr_t first, size_t index)
+{
+    return (struct range){ first + index * PAGE_BYTES, first + (index + 1) * PAGE_BYTES };
+}
+
+static bool read_entries(struct range pages, range_visitor *join_swapped, struct joiner *joiner)
 {
     uint64_t entries[PAGES_PER_READ];
     int file = LOAD_RELAXED(pagemap.number);
@@ -181,28 +211,40 @@ static bool read_entries(struct range pages, struct joiner *joiner)
                          (long)(count * sizeof *entries))
             return false;
         for (size_t i = 0; i < count; i++)
-            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) &&
-                !(entries[i] & (ENTRY_FILE | ENTRY_GUARD)))
-                join_page(pages.start, i, joiner);
+            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entries[i] & ENTRY_FILE))
+                (entries[i] & ENTRY_PRESENT ? join : join_swapped)(page_at(pages.start, i), joiner);
     }
     return true;
 }
 
-bool pagemap_visit_private(struct range pages, range_visitor *visit, void *context)
+static bool visit_written(struct range pages, range_visitor *join_swapped, struct joiner *joiner)
 {
     const struct page_query written = { .any_of = PAGES_PRESENT | PAGES_SWAPPED,
                                         .none_of = PAGES_FILE | PAGES_ZERO | PAGES_GUARD };
-    struct joiner joiner = { { 0, 0 }, visit, context };
-    bool listed = known_categories ? pagemap_scan(pages, written, join, &joiner)
-                                   : read_entries(pages, &joiner);
-    join_flush(&joiner);
+    bool scans =
+        (range_size(pages) > READ_BYTES_MOST || sandbox_is_known_to_allow(ABLE_TO_SCAN_PAGES)) &&
+        can_scan();
+    bool listed = scans ? scan(pages, written, join, join_swapped, joiner)
+                        : read_entries(pages, join_swapped, joiner);
+    join_flush(joiner);
     return listed;
+}
+
+bool pagemap_visit_private(struct range pages, range_visitor *visit, void *context)
+{
+    return visit_written(pages, join_if_readable, &(struct joiner){ { 0, 0 }, visit, context });
+}
+
+bool pagemap_visit_occupied(struct range pages, range_visitor *visit, void *context)
+{
+    return visit_written(pages, join, &(struct joiner){ { 0, 0 }, visit, context });
 }
 
 static bool swap_is_unused(void)
 {
     struct sysinfo system = { 0 };
-    return raw_syscall(SYS_sysinfo, &system) == 0 && system.freeswap == system.totalswap;
+    return syscall_if(ABLE_TO_ASK_SYSTEM, SYS_sysinfo, &system) == 0 &&
+           system.freeswap == system.totalswap;
 }
 
 void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit,
@@ -213,11 +255,12 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
     for (; pages.start < pages.end; pages.start += PAGES_PER_READ * PAGE_BYTES) {
         size_t count = size_min(range_size(pages) >> PAGE_SHIFT, PAGES_PER_READ);
         /* mincore cannot tell a page in swap from one never touched. */
-        bool known = raw_syscall(SYS_mincore, pages.start, count * PAGE_BYTES, resident) == 0 &&
+        bool known = syscall_if(ABLE_TO_ASK_RESIDENCE, SYS_mincore, pages.start, count * PAGE_BYTES,
+                                resident) == 0 &&
                      (!may_be_swapped || swap_is_unused());
         for (size_t i = 0; i < count; i++)
             if (!known || resident[i] & 1)
-                join_page(pages.start, i, &joiner);
+                join(page_at(pages.start, i), &joiner);
     }
     join_flush(&joiner);
 }
@@ -225,15 +268,17 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
 int page_residence(uintptr_t page)
 {
     uint8_t resident = 0;
-    return raw_syscall(SYS_mincore, page, PAGE_BYTES, &resident) == 0 ? resident & 1 : -1;
+    return syscall_if(ABLE_TO_ASK_RESIDENCE, SYS_mincore, page, PAGE_BYTES, &resident) == 0
+               ? resident & 1
+               : -1;
 }
 
 long memory_copy(void *to, struct range from)
 {
     struct iovec local = { to, range_size(from) };
     struct iovec remote = { (void *)from.start, range_size(from) };
-    long copied =
-        raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_gettid), &local, 1, &remote, 1, 0);
+    long copied = syscall_if(ABLE_TO_COPY, SYS_process_vm_readv, raw_syscall(SYS_gettid), &local, 1,
+                             &remote, 1, 0);
     return copied == -EFAULT ? 0 : copied < 0 ? -1 : copied;
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/compiler.h"
 
+#include <linux/ioctl.h>
+
 /* Opens the page map unless it is open still. It cannot be opened after privileges are dropped.
  * Opening takes a low descriptor for a moment, so do it in a pause. */
 bool pagemap_open(void);
@@ -27,6 +29,8 @@ enum {
     SCAN_REQUIRE_TRACKING = 1 << 1,
 };
 
+#define PAGEMAP_SCAN_REQUEST _IOWR('f', 16, uint64_t[12])
+
 struct page_query {
     uint64_t flags;
     uint64_t all_of, any_of, none_of; /* categories */
@@ -38,9 +42,12 @@ bool pagemap_scan(struct range pages, struct page_query query, range_visitor *vi
 /* False only if no page matches. It needs little stack. */
 bool pagemap_may_have(struct range pages, struct page_query query);
 
-/* Visits the pages of private mappings that the process has written, as maximal ranges. They can be
- * read directly if their mapping can. On failure some may have been visited. */
+/* Visits the pages of private, readable mappings that the process has written, as maximal ranges.
+ * They can be read directly. On failure some may have been visited. */
 bool pagemap_visit_private(struct range pages, range_visitor *visit, void *context);
+
+/* The same without touching any, so it may also visit guard pages and their like. */
+bool pagemap_visit_occupied(struct range pages, range_visitor *visit, void *context);
 
 /* The same without the page map, and for shared mappings too. It may visit more than holds data,
  * and what it visits must be read with memory_copy. */

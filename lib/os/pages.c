@@ -1,7 +1,7 @@
 #include "os/pages.h"
 
 #include "arch/processor.h"
-#include "arch/syscall.h"
+#include "os/sandbox.h"
 
 #include <errno.h>
 #include <string.h>
@@ -103,8 +103,8 @@ void memory_copy_sparsely(uintptr_t to, struct range from)
 static bool remap(uintptr_t to, struct range from)
 {
     size_t size = range_size(from);
-    long halfway =
-        raw_syscall(SYS_mremap, from.start, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, 0);
+    long halfway = syscall_if(ABLE_TO_MOVE_PAGES, SYS_mremap, from.start, size, size,
+                              MREMAP_MAYMOVE | MREMAP_DONTUNMAP, 0);
     if (halfway < 0)
         return false;
     if (raw_syscall(SYS_mremap, halfway, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) < 0) {

@@ -1,5 +1,6 @@
 #include "os/region.h"
 
+#include "arch/candidates.h"
 #include "arch/processor.h"
 #include "arch/syscall.h"
 #include "base/message.h"
@@ -7,8 +8,8 @@
 #include "os/lock.h"
 #include "os/signal_mask.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <valgrind/valgrind.h>
 
@@ -89,8 +90,12 @@ static bool is_limited(int resource)
  * past. */
 static uintptr_t random_offset(void)
 {
-    uint64_t bits = (uintptr_t)&bits >> PAGE_SHIFT;
-    raw_syscall(SYS_getrandom, &bits, sizeof bits, GRND_NONBLOCK);
+    /* The kernel's random bytes are also glibc's secrets, so few bits of the mixture may show. */
+    const uint64_t *seed = (const uint64_t *)getauxval(AT_RANDOM);
+    uint64_t words[2] = { (uintptr_t)&seed, clock_now() };
+    for (size_t i = 0; seed && i < COUNT_OF(words); i++)
+        words[i] ^= word_at((uintptr_t)(seed + i));
+    uint64_t bits = (words[0] + words[1]) * 0x9e3779b97f4a7c15U >> 32;
     return (1 + bits % 31) * 4 * GIB + 256 * MIB + (bits >> 8) % 256 * 2 * MIB;
 }
 
@@ -112,6 +117,9 @@ static void place_regions(void)
     for (int name = 0; name < REGION_COUNT; name++)
         total += capacities[name];
     uintptr_t start = reserve_window(total);
+    /* gdb would write all of the reservation into a core file. */
+    if (!window.tight)
+        raw_syscall(SYS_madvise, start, total, MADV_DONTDUMP);
     for (int name = 0; name < REGION_COUNT; start += capacities[name++])
         window.starts[name] = start >> PAGE_SHIFT;
     atomic_store(&window.placed, true);
@@ -164,6 +172,8 @@ static bool extend(enum region_name name, size_t size)
         return true;
     uintptr_t start = start_of(name) + committed;
     int access = PROT_READ | PROT_WRITE;
+    if (!window.tight)
+        raw_syscall(SYS_madvise, start, size - committed, MADV_DODUMP);
     if (window.tight ? !map_at(start, size - committed, access)
                      : raw_syscall(SYS_mprotect, start, size - committed, access) != 0)
         return false;

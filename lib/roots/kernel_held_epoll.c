@@ -4,8 +4,8 @@
 #include "roots/kernel_held_epoll.h"
 
 #include "arch/syscall.h"
+#include "os/proc_text.h"
 #include "roots/kernel_held_table.h"
-#include "roots/proc_text.h"
 
 #include <errno.h>
 #include <sys/stat.h>

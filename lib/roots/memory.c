@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "heap/block.h"
+#include "os/address_probe.h"
 #include "os/mappings.h"
 #include "os/page_tracking.h"
 #include "os/pagemap.h"
@@ -12,17 +13,21 @@
 #include "roots/dead_stack.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 
 /* Below this much data, scanning a mapping costs less than tracking it. */
 #define WATCHED_BYTES_LEAST (512 * KIB)
+
+/* Without /proc: how much the kernel is asked about, in one stretch, and how much is read. */
+#define PROBED_RESERVATION_MOST (64 * GIB)
+#define PROBED_BYTES_MOST (8 * GIB)
 
 /* A pointer at an odd offset can straddle the edge of a written page. */
 #define EDGE_BYTES 8
 
 /* All of this is the collecting thread's, in a pause. */
 static mapping_list mappings;
+static bool is_probed;
 static size_t exposed_count; /* the mappings that expose_heap has been through */
 
 static atomic_bool is_open; /* markers read it */
@@ -87,10 +92,36 @@ static bool can_be_read_without_waiting(const struct mapping *mapping)
            (mapping->service == SERVED_IF_MISSING && page_residence(mapping->range.start) >= 0);
 }
 
+/* Unless the kernel says which pages are in use, each must be tried in turn. */
+static bool probed_are_few_enough(void)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < mappings.count; i++)
+        pages_visit_resident(range_overlap(mappings.items[i].range,
+                                           (struct range){ 0, mappings.items[i].range.start +
+                                                                  PROBED_RESERVATION_MOST }),
+                             true, range_add_size, &bytes);
+    for (size_t i = 0; i < mappings.count; i++)
+        bytes += size_excess(range_size(mappings.items[i].range), PROBED_RESERVATION_MOST);
+    return bytes <= PROBED_BYTES_MOST;
+}
+
+/* Without the page map, the details at least show which mappings need not be read. */
+static bool list_mappings(void)
+{
+    bool has_pagemap = pagemap_open();
+    is_probed = false;
+    if (page_tracking_has_rival())
+        return mappings_read(&mappings, true);
+    if ((!has_pagemap && mappings_read(&mappings, true)) || mappings_read(&mappings, false))
+        return true;
+    is_probed = true;
+    return mappings_probe(&mappings) && probed_are_few_enough();
+}
+
 const char *root_memory_open(void)
 {
-    pagemap_open();
-    if (!mappings_read(&mappings, page_tracking_has_rival()))
+    if (!list_mappings())
         return "the mappings cannot be read from /proc";
     for (size_t i = 0; i < mappings.count; i++) {
         if (mappings.items[i].type == MAPPING_RING)
@@ -116,34 +147,9 @@ bool root_memory_is_open(void)
     return is_open;
 }
 
-static struct range until_missing_page(struct range range)
+bool root_memory_is_probed(void)
 {
-    for (uintptr_t page = align_down(range.start, PAGE_BYTES); page < range.end;
-         page += PAGE_BYTES) {
-        const struct mapping *mapping = mappings_find(&mappings, page);
-        if (mapping && mapping->service != SERVED_NOT && page_residence(page) != 1)
-            return (struct range){ range.start, size_max(page, range.start) };
-    }
-    return range;
-}
-
-/* The kernel will not copy some memory that the process can read, such as memfd_secret's. */
-size_t root_memory_copy(void *to, struct range from)
-{
-    struct range left = page_tracking_has_rival() ? until_missing_page(from) : from;
-    while (left.start < left.end) {
-        char *next = (char *)to + (left.start - from.start);
-        long copied = memory_copy(next, left);
-        uintptr_t page = align_down(left.start, PAGE_BYTES);
-        if (copied <= 0 && !page_can_be_read(page))
-            break;
-        if (copied <= 0) {
-            copied = (long)(size_min(left.end, page + PAGE_BYTES) - left.start);
-            memcpy(next, (const void *)left.start, (size_t)copied);
-        }
-        left.start += (size_t)copied;
-    }
-    return left.start - from.start;
+    return is_probed;
 }
 
 void root_memory_close(void)
@@ -194,7 +200,9 @@ static void visit_pages(struct range live, enum mapping_type type, struct walk *
     struct range pages = { align_down(live.start, PAGE_BYTES), align_up(live.end, PAGE_BYTES) };
     walk->live = live;
     walk->access = ROOT_DIRECT;
-    if (type <= MAPPING_PRIVATE_FILE && pagemap_visit_private(pages, visit, walk))
+    /* Only a direct read needs pages that are sure to be readable. */
+    if (type <= MAPPING_PRIVATE_FILE &&
+        (visit == visit_live ? pagemap_visit_private : pagemap_visit_occupied)(pages, visit, walk))
         return;
     /* Shared pages need not be in this process's page tables, and can vanish at any moment. */
     walk->access = ROOT_COPY;
@@ -286,7 +294,8 @@ static bool visit_watched(const struct mapping *mapping, struct walk *walk)
 
 static bool may_hold_pointers(const struct mapping *mapping)
 {
-    return mapping->type != MAPPING_SPECIAL && !window_owns(mapping->range) &&
+    return mapping->type != MAPPING_SPECIAL && !mapping->is_pristine &&
+           !window_owns(mapping->range) &&
            (mapping->type != MAPPING_SHARED_FILE || mapping->protection & PROT_WRITE);
 }
 

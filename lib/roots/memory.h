@@ -8,7 +8,7 @@
 
 enum root_access {
     ROOT_DIRECT, /* readable, until the visitor returns */
-    ROOT_COPY,   /* to be read with root_memory_copy, before the visitor returns */
+    ROOT_COPY,   /* to be read with root_copy, before the visitor returns */
     ROOT_LATER,  /* with memory_copy at any time, since page tracking will report changes to it */
 };
 
@@ -26,9 +26,8 @@ const char *root_memory_open(void);
 void root_memory_close(void);
 bool root_memory_is_open(void);
 
-/* Between the two: copies the leading bytes that the program itself could read without a fault, and
- * counts them. The next page holds nothing. It never waits for a page that the program serves. */
-size_t root_memory_copy(void *to, struct range from);
+/* Between the two: whether the mappings had to be found without /proc. */
+bool root_memory_is_probed(void);
 
 /* The program has an io_uring, or is setting one up. Any thread may call this. */
 void root_memory_note_ring(void);

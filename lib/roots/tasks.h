@@ -1,4 +1,4 @@
-/* What the kernel says about this process's threads. No descriptor outlives a call. */
+/* What the kernel says about this process's threads. */
 #ifndef BESOM_ROOTS_TASKS_H
 #define BESOM_ROOTS_TASKS_H
 
@@ -6,8 +6,14 @@
 
 #include <sys/types.h>
 
-/* How many threads there are, exactly, or 0 without /proc. It needs no descriptor. */
+/* How many threads there are, exactly, or 0 if that cannot be known. It opens nothing. */
 size_t tasks_count(void);
+
+/* False if tasks_count can tell no more than whether the caller is alone. */
+bool tasks_can_be_counted(void);
+
+/* The program is starting a thread behind libc's back. */
+void tasks_note_foreign_thread(void);
 
 /* Visits each thread, but may miss some while others are ending. False if none can be listed. */
 bool tasks_list(void (*visit)(unsigned thread, void *context), void *context);

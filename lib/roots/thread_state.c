@@ -145,6 +145,13 @@ uintptr_t thread_state_activity_of(pid_t thread)
     return state ? state->activity : ACTIVITY_RUNNING;
 }
 
+void thread_states_visit_owners(void (*visit)(unsigned thread, void *context), void *context)
+{
+    for (size_t index = 0; index < states_below(board->levels); index++)
+        if (board->states[index].owner)
+            visit((unsigned)owner_thread(board->states[index].owner), context);
+}
+
 /* The mark stays for good. Were the lender to clear it on seeing its own id, a signal handler
  * could do so between this call and the vfork. */
 void thread_state_share(void)

@@ -60,6 +60,9 @@ static inline struct thread_state *thread_state_own(void)
 
 uintptr_t thread_state_activity_of(pid_t thread);
 
+/* Each thread that has a state; some may have ended. */
+void thread_states_visit_owners(void (*visit)(unsigned thread, void *context), void *context);
+
 /* From now on, makes no system call on behalf of a thread: a filter might kill it for one. */
 void thread_states_retire(void);
 

@@ -13,9 +13,11 @@
 #include "os/clock.h"
 #include "os/helper_thread.h"
 #include "os/region.h"
+#include "os/sandbox.h"
 #include "roots/program_signals.h"
 #include "roots/stop_signal.h"
 #include "roots/tasks.h"
+#include "roots/thread_search.h"
 #include "roots/thread_state.h"
 
 #include <valgrind/valgrind.h>
@@ -268,11 +270,12 @@ static bool all_are_accounted_for(void)
 static void stop_everyone(void)
 {
     int listings_without_caller = 0;
+    unsigned searches = 0;
     for (stop_members(); !world.failure && !all_are_accounted_for(); stop_members()) {
         struct listing listing = { 0 };
         if (!tasks_list(enlist, &listing))
-            world.failure = "the threads cannot be listed";
-        else if (!listing.has_caller && ++listings_without_caller > LISTINGS_WITHOUT_CALLER_MOST)
+            (searches++ ? thread_search_further : thread_search_known)(enlist, &listing);
+        if (!listing.has_caller && ++listings_without_caller > LISTINGS_WITHOUT_CALLER_MOST)
             world.failure = "/proc belongs to another PID namespace";
         else if (!listing.has_news)
             raw_syscall(SYS_sched_yield);
@@ -319,6 +322,8 @@ const char *world_stop(void)
         world.count = 0;
         return existing ? NULL : "the threads cannot be counted without /proc";
     }
+    if (!sandbox_allows(ABLE_TO_STOP_THREADS))
+        return "a seccomp filter forbids the calls that stop threads";
     begin_pause(last_caller);
     stop_everyone();
     if (!world.failure && regions_prove_unsafe())

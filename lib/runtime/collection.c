@@ -12,6 +12,7 @@
 #include "os/clock.h"
 #include "os/event_log.h"
 #include "os/helper_thread.h"
+#include "os/task_room.h"
 #include "runtime/idle.h"
 #include "runtime/process.h"
 
@@ -64,11 +65,18 @@ void collection_note_skip(const char *reason)
     pacer_note_skip(heap.in_use);
 }
 
+static void read_limits(void)
+{
+    pacer_read_limit();
+    if (phase == PHASE_IDLE)
+        task_room_read_limit();
+}
+
 static struct cycle new_cycle(void (*inspect)(void))
 {
     return (struct cycle){ .pause.caller = caller,
                            .inspect = inspect ? inspect : process.inspect,
-                           .prepare = pacer_read_limit };
+                           .prepare = report.young ? NULL : read_limits };
 }
 
 static void start_report(bool young, bool is_concurrent)
@@ -120,8 +128,8 @@ static bool conclude(const struct cycle *cycle, enum cycle_outcome outcome)
 
 bool collection_start_young(bool may_give_up)
 {
-    struct cycle cycle = new_cycle(NULL);
     start_report(true, false);
+    struct cycle cycle = new_cycle(NULL);
     bool has_alternative = may_give_up && pacer_expects_long_mark(heap.in_use);
     enum cycle_outcome outcome =
         cycle_collect_young(&cycle, has_alternative ? YOUNG_BUDGET : NO_DEADLINE);
@@ -132,8 +140,8 @@ bool collection_start_young(bool may_give_up)
 
 bool collection_start_full(void (*inspect)(void))
 {
-    struct cycle cycle = new_cycle(inspect);
     start_report(false, false);
+    struct cycle cycle = new_cycle(inspect);
     unsigned helpers = pacer_expects_parallel_gain(heap.in_use) ? helpers_marker_count() - 1 : 0;
     return conclude(&cycle, cycle_collect_full(&cycle, helpers));
 }
@@ -147,8 +155,8 @@ static void call_helpers(void)
 
 bool collection_start_concurrent(void)
 {
-    struct cycle cycle = new_cycle(NULL);
     start_report(false, true);
+    struct cycle cycle = new_cycle(NULL);
     pacer_note_concurrent_start(heap.in_use);
     enum cycle_outcome outcome = cycle_start_concurrent(&cycle);
     concurrent = (typeof(concurrent)){ .last_round = SIZE_MAX, .assisted_at = heap.in_use };

@@ -7,6 +7,7 @@
 #include "observe/snapshot_stream.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
+#include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "roots/program_signals.h"
 #include "roots/stop_signal.h"
@@ -36,7 +37,8 @@ static char path[PATH_MAX], partial_path[PATH_MAX + sizeof SNAPSHOT_PARTIAL_SUFF
 
 static bool is_wanted(void)
 {
-    return process.records && options.snapshot[0] && !collector_is_forbidden();
+    return process.records && options.snapshot[0] && !collector_is_forbidden() &&
+           sandbox_is_known_to_allow(ABLE_TO_SNAPSHOT);
 }
 
 bool final_snapshot_hold_off(void)
@@ -113,24 +115,11 @@ static struct rlimit allow_more_descriptors(void)
     return limit;
 }
 
-/* A write past RLIMIT_FSIZE, or of a message to a broken pipe, must not kill the program. */
-static void discard_signals_from_writes(uint64_t pending_before)
-{
-    const uint64_t signals = (signal_bit(SIGXFSZ) | signal_bit(SIGPIPE)) & ~pending_before;
-    while (raw_syscall(SYS_rt_sigtimedwait, &signals, NULL, &(struct timespec){ 0 },
-                       sizeof signals) > 0)
-        continue;
-}
-
 static void write_or_explain(const struct snapshot *snapshot, const char *failure)
 {
-    uint64_t pending = 0;
-    raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
     long error = write_file(snapshot, failure);
-    if (!error || has_outlived_command(error))
-        return;
-    message_print("cannot write the snapshot %s: %s", path, strerrordesc_np((int)-error));
-    discard_signals_from_writes(pending);
+    if (error && !has_outlived_command(error))
+        message_print("cannot write the snapshot %s: %s", path, strerrordesc_np((int)-error));
 }
 
 /* After a fatal signal no thread runs again. */
@@ -201,6 +190,8 @@ static void at_quick(void)
 /* Handlers run last first, and the one that runs destructors is registered after this. */
 void final_snapshot_prepare(void)
 {
+    if (process.records && options.snapshot[0] && !sandbox_allows(ABLE_TO_SNAPSHOT))
+        message_print("there will be no snapshot, because a seccomp filter forbids its calls");
     if (!is_wanted())
         return;
     if (on_exit(at_exit, NULL) != 0 || at_quick_exit(at_quick) != 0)

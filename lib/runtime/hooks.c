@@ -4,17 +4,24 @@
 #include "collect/helpers.h"
 #include "collect/marker.h"
 #include "heap/block.h"
+#include "os/own_files.h"
 #include "os/page_tracking.h"
 #include "os/pagemap.h"
+#include "os/quiet_write.h"
 #include "os/region.h"
+#include "os/sandbox.h"
+#include "os/task_room.h"
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/listener.h"
+#include "runtime/pacer.h"
 #include "runtime/process.h"
 
-/* Starts Besom if need be. False in a vfork child. */
+/* Starts Besom if need be. False in a vfork child, and once a filter might kill for asking. */
 static bool is_ours(void)
 {
+    if (!sandbox_is_known_to_allow(ABLE_TO_COLLECT))
+        return false;
     process_start();
     return process_is_own();
 }
@@ -39,7 +46,7 @@ bool runtime_tracks_pages(void)
 
 void runtime_before_address_limit(void)
 {
-    if (is_ours())
+    if (is_ours() || (process_has_started() && !sandbox_is_known_to_allow(ABLE_TO_COLLECT)))
         window_tighten();
 }
 
@@ -60,7 +67,7 @@ void runtime_before_confinement(void)
         return;
     listener_suspend();
     helpers_suspend();
-    if (options.snapshot[0] || collector_is_forbidden())
+    if (options.snapshot[0])
         between_steps(final_snapshot_withdraw);
     if (!collector_is_forbidden())
         pagemap_keep_open();
@@ -76,6 +83,60 @@ void runtime_after_confinement(void)
     listener_resume();
 }
 
+void runtime_before_jail(void)
+{
+    if (!is_ours())
+        return;
+    own_files_keep();
+    pacer_read_limit();
+    task_room_read_limit();
+}
+
+void runtime_after_jail(void)
+{
+    if (is_ours())
+        own_files_drop_if_reachable();
+}
+
+static bool has(unsigned abilities, enum ability ability)
+{
+    return abilities >> ability & 1;
+}
+
+static void do_nothing(void)
+{
+}
+
+/* Without the calls of a snapshot or an audit, the process cannot do what it was started for. */
+void runtime_before_filter(unsigned threats)
+{
+    if (!is_ours())
+        return;
+    bool is_fatal = has(threats, ABLE_TO_COLLECT) || has(threats, ABLE_TO_SNAPSHOT) ||
+                    has(threats, ABLE_TO_AUDIT);
+    listener_suspend();
+    helpers_suspend();
+    if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))
+        page_tracking_stop();
+    if (is_fatal)
+        collector_forbid("the program's seccomp filter could kill the collector");
+    else if (has(threats, ABLE_TO_TRY))
+        sandbox_try_now();
+    quiet_write_prepare_for_filter();
+    sandbox_withdraw(threats | (unsigned)is_fatal << ABLE_TO_COLLECT);
+    between_steps(do_nothing);
+    helpers_resume();
+    listener_resume();
+}
+
+void runtime_before_task(void)
+{
+    if (task_room_take() || !helpers_are_running() || !is_ours())
+        return;
+    helpers_suspend();
+    helpers_resume();
+}
+
 void runtime_stop_tracking(void)
 {
     if (is_ours())
@@ -86,6 +147,8 @@ void runtime_before_own_faults(void)
 {
     if (!is_ours())
         return;
+    /* A fork might later have to wait for the program to hear of it. */
+    sandbox_try_now();
     page_tracking_yield();
     markers_catch_up();
 }

@@ -23,6 +23,16 @@ void runtime_before_address_limit(void);
 void runtime_before_confinement(void);
 void runtime_after_confinement(void);
 
+/* Around a call after which /proc may be out of reach. */
+void runtime_before_jail(void);
+void runtime_after_jail(void);
+
+/* A seccomp filter is about to take these abilities away: see sandbox.h. */
+void runtime_before_filter(unsigned threats);
+
+/* The program is about to start a thread or a process. */
+void runtime_before_task(void);
+
 /* Page tracking would from now on miss writes, or be in the program's way. */
 void runtime_stop_tracking(void);
 

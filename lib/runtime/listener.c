@@ -9,6 +9,7 @@
 #include "observe/snapshot_stream.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
+#include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "roots/stop_signal.h"
 #include "runtime/collector.h"
@@ -169,6 +170,11 @@ static void serve(unsigned index)
 static void start(void)
 {
     static uint64_t space; /* kept for a process that has left /proc behind */
+    thread = 0;
+    if (!sandbox_allows(ABLE_TO_LISTEN) || !sandbox_allows(ABLE_TO_SNAPSHOT)) {
+        MESSAGE_ONCE("cannot listen for besom snapshot: a seccomp filter forbids it");
+        return;
+    }
     uint64_t found = namespace_at("/proc/thread-self/ns/pid");
     space = found ? found : space;
     address_length = snapshot_address(&address, space, (pid_t)raw_syscall(SYS_getpid));

@@ -19,7 +19,7 @@ struct collection_report {
 
 void pacer_init(void);
 
-/* In a pause, because it opens files. */
+/* It opens files, so it is best done in a pause. Any thread may call it. */
 void pacer_read_limit(void);
 
 /* Any thread may ask: nothing is due while the bytes in use are below this. */

@@ -17,8 +17,11 @@
 #include "os/descriptor.h"
 #include "os/helper_thread.h"
 #include "os/metadata.h"
+#include "os/own_files.h"
 #include "os/page_tracking.h"
+#include "os/quiet_write.h"
 #include "os/region.h"
+#include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "roots/glibc_thread.h"
 #include "roots/kernel_held.h"
@@ -29,6 +32,7 @@
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/free.h"
+#include "runtime/hooks.h"
 #include "runtime/listener.h"
 #include "runtime/recording.h"
 #include "runtime/thread.h"
@@ -101,6 +105,7 @@ static void apply_options(void)
 {
     options_are_provisional = !environ;
     options_load();
+    sandbox_init();
     /* Valgrind cannot give a thread descriptors of its own. */
     options.listen &= !RUNNING_ON_VALGRIND;
     bool is_checked = RUNNING_ON_VALGRIND || options.audit[0];
@@ -134,16 +139,19 @@ static _Atomic int *create_fork_witness(void)
 
 static void start(void)
 {
+    quiet_write_init();
     heap_init();
-    descriptors_prepare();
     thread_init();
     apply_options();
+    descriptors_prepare_at_start();
     fork_witness = create_fork_witness();
 }
 
 /* Nothing that speaks of the parent's threads or address space may be used again. */
 static void become_child(struct thread_heap *survivor)
 {
+    sandbox_reset_after_fork();
+    own_files_reset_after_fork();
     world_reset_after_fork();
     helper_threads_reset_after_fork();
     helpers_reset_after_fork();
@@ -222,6 +230,7 @@ static uint64_t unlock_after_fork(void)
 static void before_fork(void)
 {
     process_start();
+    runtime_before_task();
     fork_takes_locks = !__libc_single_threaded;
     if (fork_takes_locks)
         lock_before_fork();
@@ -282,6 +291,7 @@ void process_start_slowly(void)
 /* A program that never allocates need not start at all, unless it is to leave a file. */
 __attribute__((constructor)) static void at_load(void)
 {
+    quiet_write_init();
     if (options_are_provisional)
         apply_options();
     else if (getenv(OPTIONS_VARIABLE) || getenv(OPTIONS_AUDIT_VARIABLE))

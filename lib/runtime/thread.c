@@ -1,6 +1,7 @@
 #include "runtime/thread.h"
 
 #include "arch/syscall.h"
+#include "roots/thread_state.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/process.h"
 
@@ -78,6 +79,7 @@ struct thread_heap *thread_ensure_heap(void)
     if (!local)
         return NULL;
     own_heap = local;
+    thread_state_own(); /* so that a pause finds it even without /proc */
     choose_fast_paths();
     if (has_exit_key)
         pthread_setspecific(exit_key, local);

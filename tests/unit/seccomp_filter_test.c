@@ -1,6 +1,6 @@
 #include "libc/seccomp_filter.h"
 
-#include "arch/syscall.h"
+#include "os/sandbox.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
@@ -15,11 +15,11 @@
 #define ALLOW RETURN(SECCOMP_RET_ALLOW)
 #define KILL RETURN(SECCOMP_RET_KILL_PROCESS)
 
-#define THREATENS(...)                                                        \
-    seccomp_filter_threatens_collector((struct sock_filter[]){ __VA_ARGS__ }, \
-                                       COUNT_OF(((struct sock_filter[]){ __VA_ARGS__ })))
+#define THREATENS(...)                                            \
+    seccomp_filter_threats((struct sock_filter[]){ __VA_ARGS__ }, \
+                           COUNT_OF(((struct sock_filter[]){ __VA_ARGS__ })))
 
-static bool threatens_by_action(uint32_t number, uint32_t action)
+static unsigned threatens_by_action(uint32_t number, uint32_t action)
 {
     return THREATENS(LOAD(nr), SKIP_UNLESS(BPF_JEQ, number, 1), RETURN(action), ALLOW);
 }
@@ -27,8 +27,12 @@ static bool threatens_by_action(uint32_t number, uint32_t action)
 static void only_the_collectors_calls_matter(void **state)
 {
     assert_false(threatens_by_action(SYS_ptrace, SECCOMP_RET_KILL_PROCESS));
-    assert_true(threatens_by_action(SYS_openat, SECCOMP_RET_KILL_PROCESS));
-    assert_true(threatens_by_action(SYS_rt_tgsigqueueinfo, SECCOMP_RET_KILL_PROCESS));
+    assert_int_equal(threatens_by_action(SYS_openat, SECCOMP_RET_KILL_PROCESS),
+                     1 << ABLE_TO_COLLECT);
+    assert_int_equal(threatens_by_action(SYS_rt_tgsigqueueinfo, SECCOMP_RET_KILL_PROCESS),
+                     1 << ABLE_TO_STOP_THREADS);
+    assert_int_equal(threatens_by_action(SYS_mincore, SECCOMP_RET_KILL_PROCESS),
+                     1 << ABLE_TO_ASK_RESIDENCE);
 }
 
 static void logging_and_most_errors_are_no_threat(void **state)

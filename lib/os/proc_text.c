@@ -1,4 +1,4 @@
-#include "roots/proc_text.h"
+#include "os/proc_text.h"
 
 #include "arch/syscall.h"
 

@@ -1,6 +1,6 @@
 /* Reading /proc with raw system calls and little stack. */
-#ifndef BESOM_ROOTS_PROC_TEXT_H
-#define BESOM_ROOTS_PROC_TEXT_H
+#ifndef BESOM_OS_PROC_TEXT_H
+#define BESOM_OS_PROC_TEXT_H
 
 #include "base/compiler.h"
 
