@@ -8,6 +8,7 @@
 struct walk {
     reference_visitor *visit;
     const struct block *source;
+    bool takes_any_tag;
 };
 
 static bool tag_counts(uintptr_t word)
@@ -17,15 +18,17 @@ static bool tag_counts(uintptr_t word)
            tagged_word_keeps(word, block.range);
 }
 
-void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
-                    const struct block *source, reference_visitor *visit)
+static void walk_words(const struct walk *walk, struct range memory, uintptr_t origin,
+                       bool aligned_only)
 {
     const uint8_t window_byte = (uint8_t)(heap.small_start >> 8 * WINDOW_BYTE_OFFSET);
     for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end;
          at += sizeof(uintptr_t)) {
         uintptr_t word = word_at(at) & ADDRESS_MASK;
-        if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte && tag_counts(word_at(at)))
-            visit(&(struct reference){ source, origin + (at - memory.start), word });
+        if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte &&
+            (walk->takes_any_tag || tag_counts(word_at(at))))
+            walk->visit(&(struct reference){ walk->source, origin + (at - memory.start), word,
+                                             word_at(at) - word });
     }
     if (aligned_only || range_size(memory) <= sizeof(uintptr_t))
         return;
@@ -34,14 +37,20 @@ void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
          (byte = memchr(byte, window_byte, (size_t)(last - byte))); byte++) {
         uintptr_t at = (uintptr_t)byte - WINDOW_BYTE_OFFSET;
         if (at % sizeof(uintptr_t) && word_at(at) <= ADDRESS_MASK)
-            visit(&(struct reference){ source, origin + (at - memory.start), word_at(at) });
+            walk->visit(
+                &(struct reference){ walk->source, origin + (at - memory.start), word_at(at), 0 });
     }
+}
+
+void retrace_memory(struct range memory, uintptr_t origin, bool aligned_only,
+                    const struct block *source, reference_visitor *visit)
+{
+    walk_words(&(struct walk){ visit, source, false }, memory, origin, aligned_only);
 }
 
 static void walk_memory(const struct walk *walk, struct range memory, uintptr_t origin)
 {
-    retrace_memory(memory, origin, walk->source && walk->source->kind == BESOM_TRACKED,
-                   walk->source, walk->visit);
+    walk_words(walk, memory, origin, walk->source && walk->source->kind == BESOM_TRACKED);
 }
 
 static void walk_copy(struct range range, void *context)
@@ -70,9 +79,10 @@ static void walk_root(struct range range, enum root_access access, void *walk)
     (access == ROOT_DIRECT ? walk_direct : walk_copy)(range, walk);
 }
 
-void retrace_block(const struct block *block, reference_visitor *visit)
+static void walk_block(const struct block *block, void *context)
 {
-    struct walk walk = { visit, block };
+    struct walk walk = *(const struct walk *)context;
+    walk.source = block;
     struct range pages = { block->range.start, align_up(block->range.end, PAGE_BYTES) };
     if (block->kind == BESOM_DATA)
         return;
@@ -84,24 +94,33 @@ void retrace_block(const struct block *block, reference_visitor *visit)
         pages_visit_resident(pages, true, walk_direct, &walk);
 }
 
-static void walk_block(const struct block *block, void *walk)
+void retrace_block(const struct block *block, reference_visitor *visit)
 {
-    retrace_block(block, ((struct walk *)walk)->visit);
+    walk_block(block, &(struct walk){ .visit = visit });
 }
 
 bool retrace_roots(reference_visitor *visit)
 {
-    return root_memory_visit(ROOTS_ALL, walk_root, &(struct walk){ visit, NULL });
+    return root_memory_visit(ROOTS_ALL, walk_root, &(struct walk){ .visit = visit });
+}
+
+static void walk_marked(struct walk *walk)
+{
+    blocks_visit(heap.marked, walk_block, walk);
+    root_memory_visit(ROOTS_ALL, walk_root, walk);
 }
 
 void retrace_marked(reference_visitor *visit)
 {
-    struct walk walk = { visit, NULL };
-    blocks_visit(heap.marked, walk_block, &walk);
-    retrace_roots(visit);
+    walk_marked(&(struct walk){ .visit = visit });
+}
+
+void retrace_marked_with_any_tag(reference_visitor *visit)
+{
+    walk_marked(&(struct walk){ .visit = visit, .takes_any_tag = true });
 }
 
 void retrace_dead_stacks(reference_visitor *visit)
 {
-    root_memory_visit_dead(walk_root, &(struct walk){ visit, NULL });
+    root_memory_visit_dead(walk_root, &(struct walk){ .visit = visit });
 }

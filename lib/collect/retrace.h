@@ -9,12 +9,16 @@ struct reference {
     const struct block *source; /* NULL for a root */
     uintptr_t slot;             /* the address of the word */
     uintptr_t target;           /* untagged; somewhere in the heap's window */
+    uintptr_t tag;              /* the word's other bits */
 };
 
 typedef void reference_visitor(const struct reference *reference);
 
 /* In a pause: visits each reference in the roots' memory and in the marked blocks. */
 void retrace_marked(reference_visitor *visit);
+
+/* The same, and those whose tag keeps them from counting. */
+void retrace_marked_with_any_tag(reference_visitor *visit);
 
 /* Those in the roots' memory alone. False if some could not be read. */
 bool retrace_roots(reference_visitor *visit);
