@@ -59,7 +59,17 @@ struct ledger_remark {
     char text[LEDGER_REASON_BYTES]; /* why checks were skipped, or which program has an io_uring */
 };
 
-enum finding_event { EVENT_FREED, EVENT_CHANGED, EVENT_REACHED, EVENT_COUNT };
+enum finding_event {
+    EVENT_FREED,
+    EVENT_CHANGED,
+    EVENT_REACHED,
+    EVENT_POINTED_PAST,
+    EVENT_TAGGED,
+    EVENT_COUNT
+};
+
+/* What would have kept the block. */
+enum finding_cure { CURE_PLAIN_POINTER, CURE_PAST_END, CURE_SPARE_BYTE, CURE_ANY_TAG, CURE_COUNT };
 
 /* The findings of one event on blocks of one size and allocation stack. */
 struct ledger_group {
@@ -89,6 +99,7 @@ struct ledger {
 
     /* Counters, each exact by itself. */
     _Atomic uint64_t processes, checks, skips, findings;
+    _Atomic uint64_t findings_by_cure[CURE_COUNT];
     _Atomic uint64_t unlisted_processes, unlisted_programs; /* for which there was no entry */
 
     /* How much of each table has ever been taken. The last two may pass its end. */

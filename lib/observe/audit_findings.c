@@ -98,6 +98,7 @@ void finding_report(const struct finding *finding)
     if (!ledger)
         return;
     ledger->findings++;
+    ledger->findings_by_cure[finding->cure]++;
     uint32_t stack = write_once(&written_stacks, finding->site, write_stack);
     struct ledger_group *group = find_group(finding, stack);
     if (group || (group = add_group(finding, stack)))

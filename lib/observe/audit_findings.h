@@ -9,6 +9,7 @@ struct finding {
     size_t size;
     uint32_t site;
     enum finding_event event;
+    enum finding_cure cure;
 };
 
 /* It is counted even if there is no room to describe it. The caller holds the collector's lock. */

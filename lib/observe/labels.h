@@ -13,6 +13,9 @@ struct label {
     uint32_t slack; /* the slot's size less the block's; 0 only if the slot has no block */
 };
 
+/* In place of a slack of 0, which only an audit's blocks can have. */
+#define NO_SLACK UINT32_MAX
+
 extern struct labels {
     /* By span: NULL, or a label for each slot that the span could have. Each is set once. */
     struct label *_Atomic *of_spans;
@@ -37,7 +40,7 @@ static ALWAYS_INLINE void label_set(struct label *label, uint32_t site, size_t s
 {
     label->site = site;
     compiler_fence();
-    label->slack = (uint32_t)slack;
+    label->slack = slack ? (uint32_t)slack : NO_SLACK;
 }
 
 void label_remove(const struct block *block);
@@ -47,7 +50,7 @@ struct label label_read(const struct block *block);
 
 static inline size_t labelled_size(const struct block *block, struct label label)
 {
-    return size_excess(range_size(block->range), label.slack);
+    return size_excess(range_size(block->range), label.slack == NO_SLACK ? 0 : label.slack);
 }
 
 #endif

@@ -69,7 +69,7 @@ static void *try_to_allocate(size_t size, enum family family, size_t alignment, 
     if (kind == BESOM_TRACKED && !cards_install())
         return NULL;
     if (UNLIKELY(process.observed && !process.records))
-        return observed_allocate(size, kind, alignment);
+        return observed_allocate(size, family, alignment);
     unsigned size_class = size_class_aligned(family, size, alignment);
     return size_class ? allocate_small(size_class, zeroed)
                       : allocate_large(size, kind, alignment, zeroed);
@@ -99,13 +99,13 @@ static void *allocate(size_t size, enum family family, size_t alignment, bool ze
     return block;
 }
 
-void *allocate_labelled(size_t size, enum besom_kind kind, size_t alignment, bool zeroed,
+void *allocate_labelled(size_t size, enum family family, size_t alignment, bool zeroed,
                         uint32_t site, uintptr_t spill)
 {
     process_start();
     entry_spill = spill;
-    void *block = allocate(size_min(size, BLOCK_BYTES_LIMIT) + observed_padding(),
-                           (enum family)kind, alignment, true);
+    void *block =
+        allocate(size_min(size, BLOCK_BYTES_LIMIT) + observed_padding(), family, alignment, true);
     entry_spill = 0;
     if (!block || observed_label(block, size, site, zeroed))
         return block;
@@ -125,7 +125,8 @@ static NOINLINE void *allocate_unrecorded(size_t size, uintptr_t kind_and_alloca
     process_start();
     if (UNLIKELY(process.observed)) {
         uint32_t site = observed_site(allocator, size, spill);
-        return allocate_labelled(size, kind, alignment, zeroed, site, spill);
+        return allocate_labelled(size, observed_family(allocator, kind), alignment, zeroed, site,
+                                 spill);
     }
     entry_spill = spill;
     void *block = allocate(size, family_for(allocator, kind), alignment, zeroed);

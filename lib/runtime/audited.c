@@ -5,6 +5,7 @@
 #include "heap/heap.h"
 #include "observe/audit.h"
 #include "observe/audit_account.h"
+#include "observe/audit_pace.h"
 #include "os/clock.h"
 #include "os/metadata.h"
 #include "os/signal_mask.h"

@@ -6,7 +6,7 @@
 #include "collect/protection.h"
 #include "heap/heap.h"
 #include "heap/sweep.h"
-#include "observe/audit.h"
+#include "observe/audit_pace.h"
 #include "observe/stats.h"
 #include "observe/trace.h"
 #include "os/clock.h"

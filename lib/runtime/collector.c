@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "heap/heap.h"
 #include "observe/audit.h"
+#include "observe/audit_pace.h"
 #include "observe/trace.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"

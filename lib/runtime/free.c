@@ -103,15 +103,15 @@ static NOINLINE void free_with_care(void *pointer)
     process_start();
     if (options.ignore_free) {
         ignore_free((uintptr_t)pointer);
+        observed_ignore_free((uintptr_t)pointer);
         return;
     }
     struct block block = block_or_abort(pointer, "free");
     if (UNLIKELY(block.flags & FLAG_ANNOTATED))
         annotations_forget(block.range.start);
-    if (UNLIKELY(process.observed))
-        observed_free(&block);
-    bool quarantines =
-        process.quarantines || (process.records && recording_withholds(range_size(block.range)));
+    bool is_withheld = UNLIKELY(process.observed) && observed_free(&block);
+    bool quarantines = process.quarantines || is_withheld ||
+                       (process.records && recording_withholds(range_size(block.range)));
     if (!block.large)
         free_small(&block, quarantines);
     else if (quarantines)

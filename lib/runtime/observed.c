@@ -5,6 +5,8 @@
 #include "heap/central.h"
 #include "observe/audit.h"
 #include "observe/audit_account.h"
+#include "observe/audit_pace.h"
+#include "observe/audit_spacers.h"
 #include "observe/backtrace.h"
 #include "observe/labels.h"
 #include "observe/sampling.h"
@@ -30,7 +32,14 @@ enum { PADDING_BYTES = 16 };
 
 size_t observed_padding(void)
 {
+    if (options.audit[0])
+        return 0;
     return process.records ? 1 : PADDING_BYTES;
+}
+
+enum family observed_family(enum snapshot_allocator allocator, enum besom_kind kind)
+{
+    return options.audit[0] ? family_for(allocator, kind) : (enum family)kind;
 }
 
 uint32_t observed_site(enum snapshot_allocator allocator, size_t size, uintptr_t spill)
@@ -51,17 +60,30 @@ static void audit_if_due(void)
 /* Our frames hold the end of each block that we handle, and that is the start of the next. */
 static void excuse_next_block(const struct block *block)
 {
-    if (!options.audit[0] || !(block->large || block->range.end % SPAN_BYTES == 0 ||
-                               LOAD_RELAXED(block->state[1]) == STATE_CONDEMNED))
+    if (!options.audit[0] || spacer_follows(block) ||
+        !(block->large || block->range.end % SPAN_BYTES == 0 ||
+          LOAD_RELAXED(block->state[1]) == STATE_CONDEMNED))
         return;
     uint64_t mask = collector_enter();
     audit_note_own_pointer(block->range.end);
     collector_leave(mask);
 }
 
+static void *take_slot(unsigned size_class)
+{
+    void *slot;
+    struct block spacer;
+    while ((slot = central_take_one(size_class)) && options.audit[0] &&
+           spacer_is_due(slot, &spacer)) {
+        excuse_next_block(&spacer);
+        spacer_make(&spacer);
+    }
+    return slot;
+}
+
 static void *take_small(unsigned size_class)
 {
-    char *block = central_take_one(size_class);
+    char *block = take_slot(size_class);
     if (!block)
         return NULL;
     /* Stopping short of the end keeps the next block's address out of the registers. */
@@ -70,16 +92,17 @@ static void *take_small(unsigned size_class)
     return memset(block, 0, short_of_end);
 }
 
-void *observed_allocate(size_t size, enum besom_kind kind, size_t alignment)
+void *observed_allocate(size_t size, enum family family, size_t alignment)
 {
-    unsigned size_class = size_class_aligned((enum family)kind, size, alignment);
+    unsigned size_class = size_class_aligned(family, size, alignment);
     size_t slot_size = size_class ? size_class_bytes[size_class] : large_run_size(size);
     audit_if_due();
     collector_poll(slot_size);
     collector_count(slot_size);
     bool is_held_off = audited_hold_off();
     VALGRIND_DISABLE_ERROR_REPORTING;
-    void *block = size_class ? take_small(size_class) : large_allocate(kind, size, alignment, true);
+    void *block = size_class ? take_small(size_class)
+                             : large_allocate(family_kind(family), size, alignment, true);
     VALGRIND_ENABLE_ERROR_REPORTING;
     audited_allow(is_held_off);
     return block;
@@ -100,9 +123,11 @@ bool observed_label(void *pointer, size_t size, uint32_t site, bool zeroed)
     return true;
 }
 
-static bool fits_well(size_t size, size_t slot_size)
+static bool fits_well(size_t size, const struct block *block)
 {
-    return size + observed_padding() <= slot_size && slot_size - size < SLACK_BYTES_LIMIT &&
+    size_t slot_size = range_size(block->range);
+    return size + observed_padding() <= slot_size && size <= block_capacity(block) &&
+           slot_size - size < SLACK_BYTES_LIMIT &&
            (size >= slot_size / 2 || slot_size <= 4 * (size_t)GRANULE_BYTES);
 }
 
@@ -139,18 +164,19 @@ static bool resize_in_place(struct block *block, size_t size, uint32_t site)
     size_t old_size = observed_usable_size(block);
     if (RUNNING_ON_VALGRIND || *block->state == STATE_CONDEMNED || block->flags & FLAG_GUARDED ||
         !label_read(block).slack || size >= BLOCK_BYTES_LIMIT ||
-        !(fits_well(size, range_size(block->range)) || grow_large(block, size)))
+        !(fits_well(size, block) || grow_large(block, size)))
         return false;
     erase(block->range.start + size, size_excess(old_size, size));
     label_set(label_of(block), site, range_size(block->range) - size);
     return true;
 }
 
-static void *move(const struct block *block, size_t size, uint32_t site)
+static void *move(const struct block *block, size_t size, enum snapshot_allocator allocator,
+                  uint32_t site)
 {
     size_t kept = size_min(size, observed_usable_size(block));
-    char *moved =
-        allocate_labelled(size, block->kind, GRANULE_BYTES, block->kind == BESOM_TRACKED, site, 0);
+    char *moved = allocate_labelled(size, observed_family(allocator, block->kind), GRANULE_BYTES,
+                                    block->kind == BESOM_TRACKED, site, 0);
     if (!moved)
         return NULL;
     memcpy(moved, (const void *)block->range.start, kept);
@@ -161,19 +187,19 @@ static void *move(const struct block *block, size_t size, uint32_t site)
 }
 
 /* Only these frames may hold the old block, so no collection leaves them out. */
-void *observed_resize(void *pointer, size_t size, uint32_t site)
+void *observed_resize(void *pointer, size_t size, enum snapshot_allocator allocator, uint32_t site)
 {
     process_start();
     struct block block = block_or_abort(pointer, "realloc");
     entry_spill = 0;
-    return resize_in_place(&block, size, site) ? pointer : move(&block, size, site);
+    return resize_in_place(&block, size, site) ? pointer : move(&block, size, allocator, site);
 }
 
 static void *reallocate_after_spill(uintptr_t pointer, size_t size, uintptr_t allocator,
                                     uintptr_t unused, uintptr_t spill)
 {
     (void)unused;
-    return observed_resize((void *)pointer, size,
+    return observed_resize((void *)pointer, size, (enum snapshot_allocator)allocator,
                            observed_site((enum snapshot_allocator)allocator, size, spill));
 }
 
@@ -183,7 +209,7 @@ void *observed_reallocate(void *pointer, size_t size, enum snapshot_allocator al
                            process.records ? recording_reallocate : reallocate_after_spill);
 }
 
-void observed_free(const struct block *block)
+static void audit_free(const struct block *block)
 {
     if (LOAD_RELAXED(*block->state) == STATE_CONDEMNED) {
         uint64_t mask = collector_enter();
@@ -194,13 +220,26 @@ void observed_free(const struct block *block)
     excuse_next_block(block);
     entry_spill = 0;
     audit_if_due();
+}
+
+bool observed_free(const struct block *block)
+{
+    audit_free(block);
     label_remove(block);
     VALGRIND_FREELIKE_BLOCK(block->range.start, 0);
+    return options.audit[0] && spacer_tells_of_end(block) && audit_is_making_checks();
+}
+
+void observed_ignore_free(uintptr_t address)
+{
+    struct block block;
+    if (options.audit[0] && block_find(address, &block) && block.range.start == address)
+        audit_free(&block);
 }
 
 /* A block from before the options could be read has no label. */
 size_t observed_usable_size(const struct block *block)
 {
     excuse_next_block(block);
-    return labelled_size(block, label_read(block));
+    return options.audit[0] ? block_capacity(block) : labelled_size(block, label_read(block));
 }

@@ -94,7 +94,7 @@ static NOINLINE void *allocate_with_care(size_t size, uintptr_t kind_and_allocat
 {
     enum besom_kind kind = (enum besom_kind)(uint8_t)kind_and_allocator;
     bool is_held_off = final_snapshot_hold_off();
-    void *block = allocate_labelled(size, kind, alignment, true, site, spill);
+    void *block = allocate_labelled(size, (enum family)kind, alignment, true, site, spill);
     final_snapshot_allow(is_held_off);
     return leave(block, spill, SLOW_STACK_BYTES);
 }
@@ -177,7 +177,7 @@ void *recording_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, 
     if (moved)
         return leave(moved, spill, SITE_STACK_BYTES);
     bool is_held_off = final_snapshot_hold_off();
-    moved = observed_resize((void *)pointer, size, site);
+    moved = observed_resize((void *)pointer, size, (enum snapshot_allocator)allocator, site);
     final_snapshot_allow(is_held_off);
     return leave(moved, spill, SLOW_STACK_BYTES);
 }

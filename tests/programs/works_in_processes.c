@@ -152,6 +152,25 @@ static void raise_term(void)
     raise(SIGTERM);
 }
 
+static void signal_parent(void)
+{
+    kill(getppid(), SIGTERM);
+}
+
+static void do_nothing(int number)
+{
+}
+
+static void handle_hangup(void)
+{
+    signal(SIGHUP, do_nothing);
+}
+
+static void raise_hangup(void)
+{
+    syscall(SYS_kill, syscall(SYS_getpid), SIGHUP);
+}
+
 static void raise_pipe(void)
 {
     signal(SIGPIPE, SIG_DFL);
@@ -189,7 +208,7 @@ static void regain_descriptors(void)
     require(setrlimit(RLIMIT_NOFILE, &descriptors) == 0);
 }
 
-/* It allows only what malloc needs, and the way out. */
+/* It allows what malloc needs, a signal, and the way out. */
 static void install_filter(void)
 {
 #define ALLOW(number)                                    \
@@ -203,6 +222,9 @@ static void install_filter(void)
         ALLOW(SYS_futex),
         ALLOW(SYS_rt_sigprocmask),
         ALLOW(SYS_write),
+        ALLOW(SYS_getpid),
+        ALLOW(SYS_kill),
+        ALLOW(SYS_rt_sigreturn),
         ALLOW(SYS_exit_group),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
     };
@@ -214,6 +236,17 @@ static void install_filter(void)
 static void set_up_ring(void)
 {
     long ring = syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){ 0 });
+    if (ring < 0)
+        exit(77);
+    close((int)ring);
+}
+
+/* As liburing does. */
+static void set_up_ring_inline(void)
+{
+    static struct io_uring_params parameters;
+    long ring = SYS_io_uring_setup;
+    __asm__ volatile("syscall" : "+a"(ring) : "D"(4), "S"(&parameters) : "rcx", "r11", "memory");
     if (ring < 0)
         exit(77);
     require(mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, (int)ring, 0) != MAP_FAILED);
@@ -301,6 +334,9 @@ static const struct step {
     { "sigkill", raise_kill },
     { "sigterm", raise_term },
     { "sigpipe", raise_pipe },
+    { "signal_parent", signal_parent },
+    { "handle_sighup", handle_hangup },
+    { "sighup", raise_hangup },
     { "close", close_all },
     { "setuid", drop_privileges },
     { "chroot", change_root },
@@ -309,6 +345,7 @@ static const struct step {
     { "descriptors", regain_descriptors },
     { "seccomp", install_filter },
     { "io_uring", set_up_ring },
+    { "inline_io_uring", set_up_ring_inline },
     { "clearenv", clear_environment },
     { "no_preload", clear_preload },
     { "execv", call_execv },

@@ -54,6 +54,7 @@ def assert_unchecked(result, line, status=125):
     [
         ("allocate daemon sleep work", 2),
         ("allocate fork fork work", 3),
+        ("daemon sleep signal_parent sleep work", 2),
         ("bare_fork work", 2),
         ("fork work _exit", 2),
         ("fork work quick_exit", 2),
@@ -176,6 +177,11 @@ def test_process_that_allocated_unchecked_is_named_and_does_not_pass(worker, ste
     assert_unchecked(audit(worker, "plain", steps), rf"process \d+ \({worker}\): {reason}")
 
 
+@pytest.mark.parametrize("before, status", [("", -signal.SIGHUP), ("handle_sighup", 0)])
+def test_signal_under_a_seccomp_filter_has_its_usual_effect(worker, before, status):
+    assert audit(worker, "plain", f"{before} seccomp sighup").returncode == status
+
+
 def test_a_few_skipped_checks_are_explained_and_pass(worker):
     result = audit(worker, "plain", "work work work work no_descriptors work work descriptors")
     assert_passed(result, 1)
@@ -254,8 +260,9 @@ def test_processes_beyond_the_room_to_describe_them_are_counted():
     assert "2100 processes were not checked" in result.stderr
 
 
-def test_io_uring_is_mentioned(worker):
-    result = audit(worker, "plain", "io_uring work")
+@pytest.mark.parametrize("step", ["io_uring", "inline_io_uring"])
+def test_io_uring_is_mentioned(worker, step):
+    result = audit(worker, "plain", f"{step} work")
     if result.returncode == 77:
         pytest.skip("the kernel refuses io_uring")
     assert_passed(result, 1)

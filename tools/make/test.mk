@@ -13,7 +13,7 @@ TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev g
 	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2 \
 	libgc-dev pkgconf groff-base
 # Debian starts a service for the two servers, so only `make soak` asks for them.
-SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs \
+SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs php-cli \
 	redis-server redis-tools python3-redis memcached python3-pymemcache
 
 SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))

@@ -116,7 +116,7 @@ const struct subcommand audit_subcommand = {
     .summary = "find out whether a program is safe to collect",
     .description =
         "Runs PROGRAM, collecting often but reclaiming nothing, and reports the blocks that were\n"
-        "judged unreachable and later freed, changed or reached again. Under `besom run` the\n"
+        "judged unreachable but were still in use. Under `besom run`, with the same options, the\n"
         "program would have lost them. It waits for every process that PROGRAM starts. Exits 24\n"
         "if there are any, else as the program did, but 125 for 0 if a process was not checked.\n",
     .run = run,

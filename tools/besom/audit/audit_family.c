@@ -158,12 +158,25 @@ static bool would_end_command(int number)
            action.sa_handler != SIG_IGN;
 }
 
+/* A daemon may signal its parent to say that it is ready, and that is the command by now. */
+static bool is_from_descendant(const struct family *family, const siginfo_t *received)
+{
+    struct processes running = family_running(family);
+    bool is_theirs = received->si_code <= SI_USER && processes_contain(running, received->si_pid);
+    free(running.items);
+    return is_theirs;
+}
+
 static void take_signal(struct family *family, const siginfo_t *received)
 {
     int number = received->si_signo;
     bool is_from_terminal = received->si_code == SI_KERNEL;
+    /* A failed write of the command's own raises one. */
+    if (received->si_code == SI_USER && received->si_pid == getpid())
+        return;
     if (family->first_has_ended) {
-        if (is_request_to_stop(number) || would_end_command(number))
+        if ((is_request_to_stop(number) || would_end_command(number)) &&
+            !is_from_descendant(family, received))
             stop_survivors(family, number, is_from_terminal && number != SIGHUP);
         return;
     }

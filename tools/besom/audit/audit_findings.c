@@ -8,9 +8,26 @@
 enum { MOST_GROUPS_SHOWN = 20 };
 
 static const char *const event_meanings[EVENT_COUNT] = {
-    [EVENT_FREED] = "later freed",
-    [EVENT_CHANGED] = "later changed",
-    [EVENT_REACHED] = "reachable again",
+    [EVENT_FREED] = "later freed",       [EVENT_CHANGED] = "later changed",
+    [EVENT_REACHED] = "reachable again", [EVENT_POINTED_PAST] = "held by its end",
+    [EVENT_TAGGED] = "held with a tag",
+};
+
+static const char *const advice[CURE_COUNT] = {
+    [CURE_PLAIN_POINTER] =
+        "Find where pointers to such blocks are XORed, compressed or kept outside the process.\n"
+        "Call besom_pin(block) before hiding one, or keep a plain pointer to it as well.\n"
+        "If the source hides none, the optimizer may have: with gcc, build with -fno-ivopts.\n",
+    [CURE_PAST_END] =
+        "The only pointer to a block from malloc was one past its end, and lay in another block.\n"
+        "Run it with past_end=on, which is the default.\n",
+    [CURE_SPARE_BYTE] =
+        "The only pointer to a block from besom.h was one past its end, and lay in another block.\n"
+        "Ask for one byte more, or keep a pointer into the block as well.\n",
+    [CURE_ANY_TAG] =
+        "A word with a tag in its top bits pointed deep into a large block, where only NaN boxes "
+        "and\n"
+        "one-byte tags count. If the program tags its pointers so, run it with any_tag=on.\n",
 };
 
 /* The ledger's groups that read the same, whichever process they came from. */
@@ -96,13 +113,11 @@ static void print_table(const struct groups *groups, size_t findings)
                 plural(findings, "s"));
 }
 
-static void print_advice(void)
+static void print_advice(const struct ledger *ledger)
 {
-    fputs(
-        "\nFind where pointers to such blocks are XORed, compressed or kept outside the process.\n"
-        "Call besom_pin(block) before hiding one, or keep a plain pointer to it as well.\n"
-        "If the source hides none, the optimizer may have: with gcc, build with -fno-ivopts.\n",
-        stderr);
+    for (size_t cure = CURE_COUNT; cure-- > 0;)
+        if (ledger->findings_by_cure[cure])
+            fprintf(stderr, "\n%s", advice[cure]);
 }
 
 void audit_findings_print(const struct ledger *ledger)
@@ -112,7 +127,7 @@ void audit_findings_print(const struct ledger *ledger)
     merge(&groups);
     ARRAY_SORT(&groups, compare_largest_first);
     print_table(&groups, ledger->findings);
-    print_advice();
+    print_advice(ledger);
     free(groups.items);
     audit_stacks_free(&stacks);
 }
