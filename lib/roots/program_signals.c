@@ -14,8 +14,8 @@ enum { CANCEL_SIGNAL = 32 }; /* glibc's; its handler unwinds, and runs nothing o
 static signal_handler *_Atomic handlers[SIGNAL_STUB_COUNT]; /* by stub; each is set once */
 static atomic_bool bypassed;                                /* only ever set */
 
-static signal_handler *_Atomic fatal_handler; /* set once; publishes the next */
-static uint64_t fatal_signals;
+static signal_handler *_Atomic fatal_handler; /* set once */
+static _Atomic uint64_t fatal_signals; /* those that it stands in for; set and cleared once */
 
 static THREAD_LOCAL volatile unsigned interruptions;
 
@@ -96,6 +96,19 @@ void program_signals_catch_fatal(signal_handler *handler, uint64_t signals)
     for (int number = 1; number < NSIG; number++)
         if (is_caught_when_fatal(number))
             catch_if_default(number);
+}
+
+void program_signals_release_fatal(void)
+{
+    uint64_t signals = atomic_exchange(&fatal_signals, 0);
+    for (int number = 1; number < NSIG; number++) {
+        if (!(signals & signal_bit(number)))
+            continue;
+        struct kernel_action action = action_of(number);
+        action.handler = program_signal_unwrap(action.handler);
+        if (is_default(action.handler))
+            raw_syscall(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+    }
 }
 
 void program_signal_die_of(int number)

@@ -17,6 +17,9 @@ signal_handler *program_signal_unwrap(signal_handler *installed);
 /* From now on this handler stands in for the default action of those signals. */
 void program_signals_catch_fatal(signal_handler *handler, uint64_t signals);
 
+/* Undoes that, before the system calls that it takes become dangerous. */
+void program_signals_release_fatal(void);
+
 /* For that handler: takes the default action of a signal that is blocked. */
 void program_signal_die_of(int number);
 

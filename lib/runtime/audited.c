@@ -145,6 +145,8 @@ void audited_prepare(void)
     if (!ledger)
         return;
     (void)at_quick_exit(audited_finish);
+    if (collector_is_forbidden())
+        return;
     program_signals_catch_fatal(at_fatal_signal, signal_bit(SIGTERM) | signal_bit(SIGINT) |
                                                      signal_bit(SIGHUP) | signal_bit(SIGPIPE));
 }

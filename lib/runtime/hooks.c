@@ -4,6 +4,7 @@
 #include "collect/helpers.h"
 #include "collect/marker.h"
 #include "heap/block.h"
+#include "observe/audit_account.h"
 #include "os/own_files.h"
 #include "os/page_tracking.h"
 #include "os/pagemap.h"
@@ -11,6 +12,7 @@
 #include "os/region.h"
 #include "os/sandbox.h"
 #include "os/task_room.h"
+#include "roots/program_signals.h"
 #include "runtime/collector.h"
 #include "runtime/final_snapshot.h"
 #include "runtime/listener.h"
@@ -118,10 +120,12 @@ void runtime_before_filter(unsigned threats)
     helpers_suspend();
     if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))
         page_tracking_stop();
-    if (is_fatal)
+    if (is_fatal) {
+        program_signals_release_fatal();
         collector_forbid("the program's seccomp filter could kill the collector");
-    else if (has(threats, ABLE_TO_TRY))
+    } else if (has(threats, ABLE_TO_TRY)) {
         sandbox_try_now();
+    }
     quiet_write_prepare_for_filter();
     sandbox_withdraw(threats | (unsigned)is_fatal << ABLE_TO_COLLECT);
     between_steps(do_nothing);
@@ -155,6 +159,7 @@ void runtime_before_own_faults(void)
 
 void runtime_note_ring(void)
 {
+    account_note_ring();
     if (is_ours() && !collector_is_forbidden())
         root_memory_note_ring();
 }
