@@ -90,8 +90,10 @@ static void leaks_before_live(void)
 
 __attribute__((noinline)) static void keep_tagged(int count, uintptr_t tag)
 {
-    for (int index = 0; index < count; index++)
-        table[index] = ((uintptr_t)malloc(size) + size / 2) | tag << TAG_SHIFT;
+    for (int index = 0; index < count; index++) {
+        char *block = malloc(size);
+        table[index] = (uintptr_t)(block + size / 2) | tag << TAG_SHIFT;
+    }
 }
 
 static void one_tagged(void)

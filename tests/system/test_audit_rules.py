@@ -26,7 +26,9 @@ def assert_caught(result, what, size, least, advice):
 @pytest.mark.parametrize("scenario", ["malloc_ends", "realloc_ends"])
 def test_pointer_past_the_end_is_a_finding_only_without_past_end(scenario, size):
     assert_success(audit(scenario, size))
-    assert_caught(audit(scenario, size, "--past-end=off"), "held by its end", size, 98, "past_end=on")
+    assert_caught(
+        audit(scenario, size, "--past-end=off"), "held by its end", size, 98, "past_end=on"
+    )
 
 
 def test_end_of_the_usable_size_is_judged_too():
@@ -78,6 +80,8 @@ def test_random_data_beside_leaks_is_no_finding(size):
 
 
 def test_free_of_a_hidden_block_is_a_finding_even_if_it_is_ignored():
-    result = besom("audit", "--free=ignore", "--", compile_program("hides_pointers"), "xor", 1000, 0)
+    result = besom(
+        "audit", "--free=ignore", "--", compile_program("hides_pointers"), "xor", 1000, 0
+    )
     assert result.returncode == 24
     assert "later freed" in result.stderr
