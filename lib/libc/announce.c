@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "libc/readable.h"
 #include "os/loaded_object.h"
-#include "runtime/collector.h"
+#include "os/sandbox.h"
 #include "runtime/process.h"
 
 #include <stdlib.h>
@@ -30,10 +30,11 @@ static const char *obstacle_in(char *const *environment)
                                                   : "it was started without Besom in LD_PRELOAD";
 }
 
-/* Testing an address takes a system call, for which a filter might kill. */
+/* Describing it takes system calls, for which a filter might kill. */
 static struct entry_handle announce(const char *path, char *const *environment, bool replaces)
 {
-    struct announcement program = { "", NULL, replaces, !collector_is_forbidden() };
+    struct announcement program = { "", NULL, replaces,
+                                    sandbox_is_known_to_allow(ABLE_TO_AUDIT_IN_DETAIL) };
     if (program.may_ask) {
         program.path = memory_is_readable(path, 1) ? path : "";
         program.reason = obstacle_in(environment);

@@ -35,7 +35,7 @@ struct announcement {
     const char *path;
     const char *reason; /* why Besom will not start in it, or NULL */
     bool replaces;      /* it is to run in the calling process */
-    bool may_ask;       /* system calls are safe */
+    bool may_ask;       /* for the user and the directory, by system calls */
 };
 
 struct entry_handle account_announce(const struct announcement *program);

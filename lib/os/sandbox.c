@@ -11,6 +11,7 @@
 #include <linux/ioctl.h>
 #include <linux/userfaultfd.h>
 #include <sched.h>
+#include <sys/ipc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -104,9 +105,19 @@ static const struct call {
     PLAIN(LISTEN, pidfd_open),
     PLAIN(LISTEN, pidfd_send_signal),
     CALL(LISTEN, wait4, -1, 0),
-    PLAIN(AUDIT, readlinkat),
-    PLAIN(AUDIT, getcwd),
-    PLAIN(AUDIT, geteuid),
+    CALL(JOIN_AUDIT, shmctl, -1, IPC_STAT),
+    PLAIN(JOIN_AUDIT, shmat),
+    PLAIN(JOIN_AUDIT, getppid),
+    PLAIN(JOIN_AUDIT, nanosleep),
+    PLAIN(AUDIT_IN_DETAIL, readlinkat),
+    PLAIN(AUDIT_IN_DETAIL, pipe2),
+    PLAIN(AUDIT_IN_DETAIL, write),
+    PLAIN(AUDIT_IN_DETAIL, mincore),
+    PLAIN(AUDIT_IN_DETAIL, msync),
+    PLAIN(AUDIT_IN_DETAIL, getcwd),
+    PLAIN(AUDIT_IN_DETAIL, geteuid),
+    PLAIN(AUDIT_IN_DETAIL, tgkill),
+    CALL(AUDIT_IN_DETAIL, rt_sigaction, SIGTERM, 0),
     /* Last, because it ends the trial. */
     CALL(START_HELPERS, exit, 0, 0),
 };
@@ -126,7 +137,7 @@ static unsigned unwanted(void)
 {
     return (options.snapshot[0] || options.listen ? 0 : 1U << ABLE_TO_SNAPSHOT) |
            (options.listen ? 0 : 1U << ABLE_TO_LISTEN) |
-           (options.audit[0] ? 0 : 1U << ABLE_TO_AUDIT);
+           (options.audit[0] ? 0 : 1U << ABLE_TO_JOIN_AUDIT | 1U << ABLE_TO_AUDIT_IN_DETAIL);
 }
 
 /* A kernel without seccomp has no such line. Valgrind cannot run a trial. */

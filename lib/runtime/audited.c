@@ -1,5 +1,6 @@
 #include "runtime/audited.h"
 
+#include "base/message.h"
 #include "base/options.h"
 #include "collect/annotations.h"
 #include "heap/heap.h"
@@ -8,6 +9,7 @@
 #include "observe/audit_pace.h"
 #include "os/clock.h"
 #include "os/metadata.h"
+#include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "roots/program_signals.h"
 #include "roots/stop_signal.h"
@@ -24,7 +26,13 @@
 
 void audited_start(void)
 {
-    if (!options.audit[0] || !ledger_attach(options.audit))
+    if (!options.audit[0])
+        return;
+    if (options.trial && !sandbox_allows(ABLE_TO_JOIN_AUDIT)) {
+        message_print("this process cannot report to the audit: a seccomp filter would kill it");
+        return;
+    }
+    if (!ledger_attach(options.audit))
         return;
     metadata_deferred_signals = ~signal_bit(STOP_SIGNAL);
     account_open();
@@ -145,7 +153,7 @@ void audited_prepare(void)
     if (!ledger)
         return;
     (void)at_quick_exit(audited_finish);
-    if (collector_is_forbidden())
+    if (!sandbox_is_known_to_allow(ABLE_TO_AUDIT_IN_DETAIL))
         return;
     program_signals_catch_fatal(at_fatal_signal, signal_bit(SIGTERM) | signal_bit(SIGINT) |
                                                      signal_bit(SIGHUP) | signal_bit(SIGPIPE));

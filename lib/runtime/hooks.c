@@ -109,23 +109,22 @@ static void do_nothing(void)
 {
 }
 
-/* Without the calls of a snapshot or an audit, the process cannot do what it was started for. */
+/* Without the calls of a snapshot, the process cannot do what it was started for. */
 void runtime_before_filter(unsigned threats)
 {
     if (!is_ours())
         return;
-    bool is_fatal = has(threats, ABLE_TO_COLLECT) || has(threats, ABLE_TO_SNAPSHOT) ||
-                    has(threats, ABLE_TO_AUDIT);
+    bool is_fatal = has(threats, ABLE_TO_COLLECT) || has(threats, ABLE_TO_SNAPSHOT);
     listener_suspend();
     helpers_suspend();
     if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))
         page_tracking_stop();
-    if (is_fatal) {
+    if (is_fatal || has(threats, ABLE_TO_AUDIT_IN_DETAIL))
         program_signals_release_fatal();
+    if (is_fatal)
         collector_forbid("the program's seccomp filter could kill the collector");
-    } else if (has(threats, ABLE_TO_TRY)) {
+    else if (has(threats, ABLE_TO_TRY))
         sandbox_try_now();
-    }
     quiet_write_prepare_for_filter();
     sandbox_withdraw(threats | (unsigned)is_fatal << ABLE_TO_COLLECT);
     between_steps(do_nothing);

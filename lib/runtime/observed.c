@@ -12,6 +12,7 @@
 #include "observe/sampling.h"
 #include "observe/sites.h"
 #include "os/region.h"
+#include "os/sandbox.h"
 #include "runtime/allocate.h"
 #include "runtime/audited.h"
 #include "runtime/collector.h"
@@ -45,7 +46,7 @@ enum family observed_family(enum snapshot_allocator allocator, enum besom_kind k
 uint32_t observed_site(enum snapshot_allocator allocator, size_t size, uintptr_t spill)
 {
     /* The unwinder makes system calls, for which a filter might kill. */
-    bool is_audited = options.audit[0] && !collector_is_forbidden();
+    bool is_audited = options.audit[0] && sandbox_is_known_to_allow(ABLE_TO_AUDIT_IN_DETAIL);
     if (!(process.records || is_audited) || size >= BLOCK_BYTES_LIMIT || !sampling_takes(size))
         return 0;
     return backtrace_site(allocator, spill);

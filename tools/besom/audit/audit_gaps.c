@@ -19,8 +19,9 @@ static char *why_not_started(const struct ledger_entry *entry, int fatal_signal)
     if (fatal_signal)
         return text_format("it died of signal %d (%s) before Besom started in it", fatal_signal,
                            strsignal(fatal_signal));
-    return text_format("Besom never reported from it: it was killed at once, could not load the "
-                       "library, or is in another IPC namespace");
+    return text_format(
+        "Besom never reported from it: it was killed at once, could not load the "
+        "library, or is kept from System V shared memory by a namespace or a filter");
 }
 
 static char *why_owing(const struct ledger_entry *entry, int fatal_signal)
