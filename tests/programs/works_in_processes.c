@@ -25,7 +25,8 @@ enum { NODES = 1000, NOBODY = 65534 };
 static uintptr_t disguise;
 static char *program[] = { "/bin/true", NULL };
 static void *volatile latest;
-static struct rlimit descriptors;
+static pthread_t obstructor;
+static _Atomic int is_obstructing;
 
 static void require(int is_true)
 {
@@ -199,13 +200,62 @@ static void forbid_files(void)
 
 static void lose_descriptors(void)
 {
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, descriptors.rlim_max }) == 0);
+    require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 }) == 0);
 }
 
-static void regain_descriptors(void)
+/* No pause can stop a thread that runs with every signal blocked behind libc's back. */
+static void *obstruct(void *unused)
 {
-    require(setrlimit(RLIMIT_NOFILE, &descriptors) == 0);
+    static const uint64_t all = UINT64_MAX;
+    register long size __asm__("r10") = sizeof all;
+    long number = SYS_rt_sigprocmask;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(SIG_BLOCK), "S"(&all), "d"(0), "r"(size)
+                     : "rcx", "r11", "memory");
+    for (is_obstructing = 1; is_obstructing;)
+        sched_yield();
+    return unused;
+}
+
+static void start_obstructing(void)
+{
+    require(pthread_create(&obstructor, NULL, obstruct, NULL) == 0);
+    while (!is_obstructing)
+        sched_yield();
+}
+
+static void stop_obstructing(void)
+{
+    is_obstructing = 0;
+    pthread_join(obstructor, NULL);
+}
+
+static void install(struct sock_filter *code, unsigned short length)
+{
+    require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ length, code }) == 0);
+}
+
+static void forbid(unsigned number)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    install(code, sizeof code / sizeof *code);
+}
+
+static void forbid_geteuid(void)
+{
+    forbid(SYS_geteuid);
+}
+
+static void forbid_shmat(void)
+{
+    forbid(SYS_shmat);
 }
 
 /* It allows what malloc needs, a signal, and the way out. */
@@ -228,9 +278,7 @@ static void install_filter(void)
         ALLOW(SYS_exit_group),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
     };
-    struct sock_fprog filter = { sizeof code / sizeof *code, code };
-    require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    install(code, sizeof code / sizeof *code);
 }
 
 static void set_up_ring(void)
@@ -342,7 +390,10 @@ static const struct step {
     { "chroot", change_root },
     { "no_files", forbid_files },
     { "no_descriptors", lose_descriptors },
-    { "descriptors", regain_descriptors },
+    { "obstruct", start_obstructing },
+    { "give_way", stop_obstructing },
+    { "no_geteuid", forbid_geteuid },
+    { "no_shmat", forbid_shmat },
     { "seccomp", install_filter },
     { "io_uring", set_up_ring },
     { "inline_io_uring", set_up_ring_inline },

@@ -64,13 +64,16 @@ def assert_unchecked(result, line, status=125):
         ("fork work execv", 2),
         ("close work", 1),
         ("no_files work", 1),
+        ("no_descriptors work", 1),
+        ("no_shmat work", 1),
+        pytest.param("allocate chroot work", 1, marks=AS_ROOT),
         ("bad_execve work", 1),
         pytest.param("setuid work", 1, marks=AS_ROOT),
     ],
 )
-def test_work_is_judged_wherever_it_is_done(worker, steps, processes):
-    assert_passed(audit(worker, "plain", steps), processes)
-    assert_caught(audit(worker, "hide", steps))
+def test_work_is_judged_wherever_it_is_done(worker, steps, processes, tmp_path):
+    assert_passed(audit(worker, "plain", steps, cwd=tmp_path), processes)
+    assert_caught(audit(worker, "hide", steps, cwd=tmp_path))
 
 
 @pytest.mark.parametrize("ending", ["sigkill", "inline_exit"])
@@ -78,9 +81,14 @@ def test_findings_outlive_their_process(worker, ending):
     assert_caught(audit(worker, "hide", f"fork work {ending}"))
 
 
-@AS_ROOT
-def test_work_in_a_chroot_never_passes_unseen(worker, tmp_path):
-    assert audit(worker, "hide", "allocate chroot work", cwd=tmp_path).returncode in (24, 125)
+def test_filter_that_spares_the_collector_costs_no_verdict(worker):
+    assert_passed(audit(worker, "plain", "no_geteuid work vfork execv"), 2)
+    assert audit(worker, "hide", "no_geteuid work").returncode == 24
+
+
+def test_program_that_a_filter_keeps_from_the_audit_is_unharmed_and_named(worker):
+    result = audit(worker, "plain", "no_shmat execv")
+    assert_unchecked(result, r"process \d+ \(/bin/true\): Besom never reported .* filter")
 
 
 @pytest.mark.parametrize("before", ["ulimit -f 0", "export TMPDIR=/dev/full"])
@@ -169,8 +177,8 @@ def test_program_that_will_not_stop_gets_the_verdict_so_far_and_is_waited_for(wo
         ("daemon sleep allocate sigkill", r"it allocated, and died of signal 9 \(Killed\)"),
         ("seccomp work", "checks were skipped: the program's seccomp filter"),
         ("seccomp allocate _exit", "checks were skipped: the program's seccomp filter"),
-        ("no_descriptors work", r"checks were skipped: \w"),
-        ("no_descriptors work descriptors", r"checks were skipped: \w"),
+        ("obstruct allocate", "checks were skipped: .*thread"),
+        ("obstruct work give_way", "checks were skipped: .*thread"),
     ],
 )
 def test_process_that_allocated_unchecked_is_named_and_does_not_pass(worker, steps, reason):
@@ -183,9 +191,9 @@ def test_signal_under_a_seccomp_filter_has_its_usual_effect(worker, before, stat
 
 
 def test_a_few_skipped_checks_are_explained_and_pass(worker):
-    result = audit(worker, "plain", "work work work work no_descriptors work work descriptors")
+    result = audit(worker, "plain", "work work work work obstruct work work give_way")
     assert_passed(result, 1)
-    assert re.search(r"\d+ checks? had to be skipped: \w", result.stderr)
+    assert re.search(r"\d+ checks? had to be skipped: .*thread", result.stderr)
 
 
 @pytest.mark.parametrize("steps", ["fork sigkill", "fork inline_exit", "fork _exit"])
