@@ -87,7 +87,7 @@ bool mapping_shrink(int watched)
 {
     struct place *mapping = obtain(can_remap, watched);
     if (mapping->size == PAGE)
-        return false;
+        mapping = make(watched);
     remap(mapping, mapping->size - between(1, least_of(mapping->size / PAGE - 1, 4)) * PAGE, 0,
           NULL);
     return true;

@@ -74,9 +74,16 @@ static bool has_room(const struct place *place, int scale)
     return is_block_at(place, scale) && room_for(place);
 }
 
+static bool is_tracked_with_room(const struct place *place, int scale)
+{
+    return has_room(place, scale) && place->kind == BESOM_TRACKED;
+}
+
+/* Plain blocks may outnumber the tracked ones by far. */
 bool grow_in_place(int scale)
 {
-    struct place *block = block_obtain(has_room, scale, any_allocator(), scale);
+    struct place *block = one_in(2) ? block_obtain(is_tracked_with_room, scale, TRACKED, scale)
+                                    : block_obtain(has_room, scale, any_allocator(), scale);
     size_t size = room_for(block);
     if (size && scale != SMALL)
         size -= below(PAGE - 2 * WORD);

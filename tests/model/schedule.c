@@ -36,7 +36,7 @@ static const struct operation {
     }
     AT_EACH_SCALE("allocate", allocate_at, 2),
     AT_EACH_SCALE("free", free_at, 6),
-    AT_EACH_SCALE("grow in place", grow_in_place, 8),
+    AT_EACH_SCALE("grow in place", grow_in_place, 16),
     AT_EACH_SCALE("grow by moving", grow_by_moving, 4),
     AT_EACH_SCALE("shrink in place", shrink_in_place, 4),
     AT_EACH_SCALE("shrink by moving", shrink_by_moving, 2),
