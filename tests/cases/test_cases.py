@@ -45,9 +45,14 @@ def expected_reasons(source):
 
 
 def first_complaint(result):
-    """Later lines only follow from the first, as when a parent reports its child's status."""
-    if result.stderr:
-        return result.stderr.splitlines()[0]
+    """The case's own first line: the rest follow from it, as when a parent reports its child's
+    status. Besom's lines are only warnings, unless it aborts with one."""
+    lines = result.stderr.splitlines()
+    own = [line for line in lines if not line.startswith("besom: ")]
+    if own:
+        return own[0]
+    if lines and result.returncode == -signal.SIGABRT:
+        return lines[-1]
     return signal.Signals(-result.returncode).name if result.returncode < 0 else ""
 
 
