@@ -4,16 +4,21 @@ import resource
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("memory", "support")
 
 # Many tests crash a program on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "exhaustive: left to `make platforms`")
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter and not hasattr(config, "workerinput"):
-        passed, failed, errors = (
-            len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error")
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(outcome, []))
+            for outcome in ("passed", "failed", "error", "skipped")
         )
-        print(f"{passed} passed, {failed + errors} failed")
+        print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

@@ -9,12 +9,15 @@ TEST_JOBS ?= $$(($(JOBS) + 1))
 INSTALL_PACKAGES := tools/make/packages install
 BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev libdw-dev libunwind-dev valgrind
 PROGRAM_PACKAGES := python3 perl lua5.4 sqlite3 jq gawk git xz-utils libxml2-utils time
+# systemd is only for the lists of system calls that systemd-analyze prints.
+CONFINEMENT_PACKAGES := libseccomp-dev systemd
 TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev gdb strace \
 	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2 \
-	libgc-dev pkgconf groff-base
-# Debian starts a service for the two servers, so only `make soak` asks for them.
-SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs php-cli \
-	redis-server redis-tools python3-redis memcached python3-pymemcache
+	libgc-dev pkgconf groff-base $(CONFINEMENT_PACKAGES)
+# The servers come with services, which start at the next boot, so only `make soak` asks for them.
+SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs \
+	redis-server redis-tools python3-redis memcached python3-pymemcache haproxy php-cli \
+	$(CONFINEMENT_PACKAGES)
 
 SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 PYTEST = BESOM_BUILD='$(abspath $(BUILD))' CC='$(CC)' $(PYTHON) -m pytest -c tests/pytest.ini \
@@ -49,7 +52,7 @@ test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@echo "Building the tests"
 	@+$(SUBMAKE) test-programs
-	@$(PYTEST) -n $(TEST_JOBS) tests --ignore tests/soak
+	@$(PYTEST) -n $(TEST_JOBS) tests --ignore tests/soak --ignore tests/machine -m 'not exhaustive'
 
 soak:
 	@$(INSTALL_PACKAGES) $(SOAK_PACKAGES)
