@@ -3,13 +3,13 @@
 import contextlib
 import json
 import os
-import socket
 import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
+from servers import free_port, is_listening
 from support import HANG_SECONDS, LIBRARY, started
 
 
@@ -17,19 +17,24 @@ class Soak:
     def __init__(self, folder):
         self.statistics = folder
 
-    def environment(self, stress):
-        options = f"free=ignore:stress={stress}:{os.environ.get('SOAK_OPTIONS', '')}"
-        return {"LD_PRELOAD": LIBRARY, "BESOM_OPTIONS": f"{options}:stats='{self.statistics}/%p'"}
+    def environment(self, stress=None):
+        """Nothing is freed. Without `stress`, collections come when they would for a user."""
+        options = ["free=ignore", *([f"stress={stress}"] if stress else [])]
+        options += [os.environ.get("SOAK_OPTIONS", ""), f"stats='{self.statistics}/%p'"]
+        return {"LD_PRELOAD": LIBRARY, "BESOM_OPTIONS": ":".join(options)}
 
     @contextlib.contextmanager
-    def server(self, command, stress):
-        """Yields the port, which stands as {port} in the command. Stops the server by SIGTERM."""
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+    def server(self, command, stress=None, under=()):
+        """Yields the port, which stands as {port} in the command. Stops the server by SIGTERM.
+
+        `under` is a command to put in front, which runs without Besom."""
+        port = free_port()
+        preload = [f"{name}={value}" for name, value in self.environment(stress).items()]
         command = [str(word).replace("{port}", str(port)) for word in command]
         # The server's messages go where pytest shows them after a failure.
-        with started(command, self.environment(stress), stdout=None, stderr=None) as process:
+        with started([*under, "env", *preload, *command], stdout=None, stderr=None) as process:
             self.wait_until(lambda: process.poll() is not None or is_listening(port))
+            assert process.returncode is None
             yield port
             process.terminate()
             assert process.wait(HANG_SECONDS) == 0
@@ -42,16 +47,12 @@ class Soak:
             assert time.monotonic() < deadline, "hung"
             time.sleep(0.05)
 
-    def assert_collected(self, process, at_least):
-        statistics = json.loads((self.statistics / str(process)).read_text())
+    def assert_collected(self, process, at_least, reclaimed=1, folder=None):
+        statistics = json.loads(((folder or self.statistics) / str(process)).read_text())
+        print(statistics)
         assert statistics["collections_full"] + statistics["collections_young"] >= at_least
-        assert statistics["reclaimed_bytes"] > 0
+        assert statistics["reclaimed_bytes"] >= reclaimed
         assert statistics["collections_skipped"] == 0
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture

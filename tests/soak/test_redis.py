@@ -1,12 +1,17 @@
 """redis-server keeps its data right under load, and saves it right from a forked child."""
 
 import random
+import re
+from pathlib import Path
 
 import redis
 
-from support import started
+from confinement import as_unit
+from memory import assert_flat_under_load
+from support import assert_success, run, started
 
 KEYS = 20000
+UNIT = Path("/lib/systemd/system/redis-server.service")
 
 
 def server_command(folder):
@@ -88,3 +93,23 @@ def test_data_survives_a_benchmark_and_a_background_save(soak, tmp_path):
         client = redis.Redis("127.0.0.1", port)
         soak.wait_until(lambda: not client.info()["loading"])
         assert wrong_keys(client, stored) == []
+
+
+def overwrite_keys(port):
+    load = ["redis-benchmark", "-h", "127.0.0.1", "-p", port, "-q", "-n", 100000, "-P", 16]
+    assert_success(run(*load, "-r", 5000, "-d", 1000, "-t", "set", timeout=1800))
+
+
+def test_memory_stays_flat_under_the_filter_of_its_unit(soak, tmp_path):
+    unit = as_unit(re.findall(r"^SystemCallFilter=(.*)", UNIT.read_text(), re.MULTILINE))
+    with soak.server(server_command(tmp_path), under=unit) as port:
+        client = redis.Redis("127.0.0.1", port)
+        process = client.info()["process_id"]
+        assert re.search(r"Seccomp:\s+2", Path(f"/proc/{process}/status").read_text())
+        stored = fill(client)
+        peak = assert_flat_under_load(process, lambda: overwrite_keys(port))
+        client.bgsave()
+        soak.wait_until(lambda: not client.info()["rdb_bgsave_in_progress"])
+        assert client.info()["rdb_last_bgsave_status"] == "ok"
+        assert wrong_keys(client, stored) == []
+    soak.assert_collected(process, at_least=20, reclaimed=5 * peak)
