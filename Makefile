@@ -8,6 +8,7 @@
 # make test     all the tests; ONLY=word runs those with the word in their name
 # make lint     formatters, linters and the analyser; `make format` rewrites what they dislike
 # make soak     real test suites and servers; ONLY=redis runs one, OPTIONS=verify=on adds options
+# make platforms   the tests on other Debian releases, kernels and confinements; ONLY=sid selects
 # make bench    Besom beside other allocators; ONLY='trees lua' selects, ARGS=--help says more
 # make bench-snapshots   `besom leaks`, `why` and `diff` on snapshots of millions of blocks
 # make fuzz     the parsers under libFuzzer; ONLY=trace selects, SECONDS_EACH=60

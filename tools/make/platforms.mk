@@ -1,0 +1,18 @@
+# `make platforms`. docs/platforms.md says what it runs.
+
+PLATFORMS_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/besom
+PLATFORMS_PACKAGES := python3 debootstrap debian-archive-keyring qemu-system-x86 e2fsprogs
+# For each of the other systems.
+PLATFORM_TEST_PACKAGES := $(BUILD_PACKAGES) $(CONFINEMENT_PACKAGES) make g++ libcmocka-dev strace \
+	iproute2 python3-pytest python3-pytest-xdist python3-selenium
+
+.PHONY: platforms platform-programs
+
+platforms:
+	@$(INSTALL_PACKAGES) $(PLATFORMS_PACKAGES)
+	@mkdir -p '$(PLATFORMS_CACHE)' $(BUILD)/platforms
+	@$(if $(filter 0,$(shell id -u)),,sudo) $(PYTHON) -B tools/platforms/platforms.py \
+		--cache '$(PLATFORMS_CACHE)' --build $(BUILD)/platforms \
+		--packages '$(PLATFORM_TEST_PACKAGES)' $(ONLY)
+
+platform-programs: all $(API_TESTS) $(CASES) $(CASE_PLUGINS)

@@ -1,0 +1,89 @@
+"""The platforms, and the tests that each runs. docs/platforms.md says why these."""
+
+import shlex
+from dataclasses import dataclass
+
+DEBIAN_12, DEBIAN_13, SID = "bookworm", "trixie", "sid"
+CONFINED_MODES = ["container", "old-kernel", "service", "allow-list"]
+
+CASES = "tests/cases/test_cases.py"
+CMOCKA = "tests/test_cmocka.py"
+LEAKS = ["tests/system/test_leaks.py", "tests/system/test_snapshots.py"]
+THREADS = ["tests/system/test_glibc_threads.py", "tests/system/test_stale_words.py"]
+LIMITS = ["tests/system/test_limits.py", "tests/system/test_page_tracking.py"]
+
+NOT_BUILT = "not ubsan and not memcheck and not unit/"
+AS_NOBODY = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
+
+
+def pytest(*arguments: str, selecting: str = NOT_BUILT, jobs: int = 3, under: str = "") -> str:
+    """A line of a script."""
+    words = ["python3", "-m", "pytest", "-c", "tests/pytest.ini", "-n", str(jobs), "--durations=5"]
+    return f"BESOM_BUILD=/build {under} {shlex.join([*words, '-k', selecting, *arguments])}"
+
+
+def cases_in(*modes: str) -> str:
+    """Selects these of the modes in which each case runs, and every test that has no mode."""
+    wanted = " or ".join(f"-{mode}]" for mode in modes)
+    return f"{NOT_BUILT} and (not test_case_passes[ or {wanted})"
+
+
+@dataclass(frozen=True)
+class Row:
+    SUCCESS = "this run of tests succeeded"
+
+    name: str
+    suite: str
+    built_on: str
+    test_runs: list[str]
+    has_own_kernel: bool = False
+    setup: str = ""
+
+    def script(self) -> str:
+        describe = "echo platform: $(uname -r) $(getconf GNU_LIBC_VERSION)"
+        runs = [f"{run} && echo {self.SUCCESS}" for run in self.test_runs]
+        return "\n".join([describe, self.setup, *runs, ""])
+
+
+def native(name: str, suite: str) -> Row:
+    modes = cases_in("default", "verify", "verify-untracked")
+    run = pytest(CASES, CMOCKA, *LEAKS, *THREADS, *LIMITS, selecting=modes)
+    return Row(name, suite, suite, [run])
+
+
+def old_binary(name: str, suite: str) -> Row:
+    run = pytest(
+        CASES, CMOCKA, *LEAKS, *THREADS, selecting=cases_in("default") + " and not disguised"
+    )
+    return Row(name, suite, DEBIAN_12, [run])
+
+
+def confined(mode: str) -> Row:
+    """Many cases need a call that the filter forbids, so their own test confines each."""
+    cases = pytest("tests/cases/test_confined.py", selecting=f"test_any_case and -{mode}]")
+    rest = pytest(CMOCKA, *LEAKS, under=f"python3 tests/confinement.py {mode}")
+    return Row(mode, DEBIAN_13, DEBIAN_13, [cases, rest])
+
+
+def emulated(name: str, suite: str, mount_cgroups: str) -> Row:
+    selecting = cases_in("default") + " and not disguised"
+    as_user = pytest(CASES, CMOCKA, *LEAKS, selecting=selecting, jobs=2, under=AS_NOBODY)
+    as_root = pytest("tests/machine", jobs=0)
+    return Row(name, suite, suite, [as_root, as_user], has_own_kernel=True, setup=mount_cgroups)
+
+
+CGROUP_V1 = """mount -t tmpfs cgroups /sys/fs/cgroup
+mkdir /sys/fs/cgroup/memory
+mount -t cgroup -o memory memory /sys/fs/cgroup/memory"""
+CGROUP_V2 = """mount -t cgroup2 cgroups /sys/fs/cgroup
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control"""
+
+ROWS = [
+    native("debian-13", DEBIAN_13),
+    native("sid", SID),
+    old_binary("debian-12-binary-on-13", DEBIAN_13),
+    old_binary("debian-12-binary-on-sid", SID),
+    *map(confined, CONFINED_MODES),
+    emulated("linux-6.1", DEBIAN_12, CGROUP_V1),
+    emulated("linux-6.12", DEBIAN_13, CGROUP_V2),
+]
