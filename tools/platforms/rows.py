@@ -4,7 +4,8 @@ import shlex
 from dataclasses import dataclass
 
 DEBIAN_12, DEBIAN_13, SID = "bookworm", "trixie", "sid"
-CONFINED_MODES = ["container", "old-kernel", "service", "allow-list"]
+KILLING_MODES = ["service", "allow-list"]
+CONFINED_MODES = ["container", "old-kernel", *KILLING_MODES]
 
 CASES = "tests/cases/test_cases.py"
 CMOCKA = "tests/test_cmocka.py"
@@ -13,13 +14,16 @@ THREADS = ["tests/system/test_glibc_threads.py", "tests/system/test_stale_words.
 LIMITS = ["tests/system/test_limits.py", "tests/system/test_page_tracking.py"]
 
 NOT_BUILT = "not ubsan and not memcheck and not unit/"
+# These tests themselves call mincore or change their user.
+FORBIDDEN = "erases_its_tail or change_of_user or another_user"
 AS_NOBODY = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
 
 
 def pytest(*arguments: str, selecting: str = NOT_BUILT, jobs: int = 3, under: str = "") -> str:
     """A line of a script."""
-    words = ["python3", "-m", "pytest", "-c", "tests/pytest.ini", "-n", str(jobs), "--durations=5"]
-    return f"BESOM_BUILD=/build {under} {shlex.join([*words, '-k', selecting, *arguments])}"
+    words = ["python3", "-m", "pytest", "-c", "tests/pytest.ini", "-n", str(jobs), "--verbose"]
+    words += ["--durations=10", "-k", selecting]
+    return f"BESOM_BUILD=/build {under} {shlex.join([*words, *arguments])}"
 
 
 def cases_in(*modes: str) -> str:
@@ -61,7 +65,10 @@ def old_binary(name: str, suite: str) -> Row:
 def confined(mode: str) -> Row:
     """Many cases need a call that the filter forbids, so their own test confines each."""
     cases = pytest("tests/cases/test_confined.py", selecting=f"test_any_case and -{mode}]")
-    rest = pytest(CMOCKA, *LEAKS, under=f"python3 tests/confinement.py {mode}")
+    selecting = f"{NOT_BUILT} and not ({FORBIDDEN})" if mode in KILLING_MODES else NOT_BUILT
+    # pytest loads ncurses, which calls the forbidden setfsuid if it knows the terminal.
+    under = f"TERM=unknown-terminal python3 tests/confinement.py {mode}"
+    rest = pytest(CMOCKA, *LEAKS, selecting=selecting, under=under)
     return Row(mode, DEBIAN_13, DEBIAN_13, [cases, rest])
 
 

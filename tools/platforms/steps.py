@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 LINES_SHOWN_ON_FAILURE = 25
-PERCENTAGE = re.compile(r"\[ *(\d+%)\]$")
+PERCENTAGE = re.compile(r"\[ *(\d+)%\]")
 
 
 class Failure(Exception):
@@ -28,7 +28,7 @@ class Steps:
 
     def attempt(self, title: str, command: list[str]) -> tuple[int, str]:
         """Returns the status and all the output. Shows the percentages that pytest prints."""
-        start = time.monotonic()
+        start, shown = time.monotonic(), 0
         print(title, end="", flush=True)
         with self.log_of(title).open("w", buffering=1) as log, subprocess.Popen(
             command,
@@ -40,8 +40,10 @@ class Steps:
         ) as process:
             for line in process.stdout or []:
                 log.write(line)
-                if percentage := PERCENTAGE.search(line.rstrip()):
-                    print("", percentage[1], end="", flush=True)
+                found = PERCENTAGE.search(line)
+                if found and (tenths := int(found[1]) // 10) != shown:
+                    print(f" {10 * tenths}%" if tenths else "", end="", flush=True)
+                    shown = tenths
         print(f" ({duration(time.monotonic() - start)})", flush=True)
         return process.returncode, self.log_of(title).read_text()
 

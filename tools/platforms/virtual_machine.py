@@ -19,9 +19,10 @@ PROCESSOR = "Nehalem"
 # Only a hung machine takes this long.
 HANG_MINUTES = 60
 
+# With norandmaps, QEMU need not translate libc again for every process.
 KERNEL_OPTIONS = (
     "root=/dev/nvme0n1 rootwait rw console=ttyS0 loglevel=1 panic=-1 mitigations=off"
-    " init=/besom/tools/platforms/boot"
+    " norandmaps init=/besom/tools/platforms/boot"
 )
 
 
