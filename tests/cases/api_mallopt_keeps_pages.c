@@ -20,10 +20,20 @@ static void use(size_t size)
     free(block);
 }
 
+/* An ordinary user may lock only a few megabytes. */
+static int may_map(size_t size)
+{
+    void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return room != MAP_FAILED && munmap(room, size) == 0;
+}
+
 int main(void)
 {
     if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0)
         CHECK(errno == ENOMEM || errno == EPERM);
+    if (!may_map(64 * MB))
+        CHECK(munlockall() == 0);
     CHECK(mallopt(M_TRIM_THRESHOLD, -1) == 1);
     CHECK(mallopt(M_MMAP_MAX, 0) == 1);
     use(32 * MB);

@@ -15,4 +15,9 @@ platforms:
 		--cache '$(PLATFORMS_CACHE)' --build $(BUILD)/platforms \
 		--packages '$(PLATFORM_TEST_PACKAGES)' $(ONLY)
 
-platform-programs: all $(API_TESTS) $(CASES) $(CASE_PLUGINS)
+platform-programs: all $(API_TESTS) $(CASES) $(CASE_PLUGINS) $(BUILD)/libcmocka.so.0
+
+# The API tests find it here when they run on another release: cmocka 2 dropped functions.
+$(BUILD)/libcmocka.so.0:
+	@mkdir -p $(@D)
+	cp "$$($(CC) -print-file-name=$(@F))" $@

@@ -9,7 +9,7 @@ from pathlib import Path
 from steps import Steps
 from systems import SOURCES, System
 
-MEMORY = "4G"
+MEMORY = "6G"  # a case asks for 4 GiB at once, and touches little of it
 PROCESSORS = 2
 
 # AVX, and the copies by `rep movsb` that later processors invite, are slow to emulate. This one
