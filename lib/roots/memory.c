@@ -40,7 +40,8 @@ struct walk {
     root_visitor *visit;
     void *context;
     enum root_access access;
-    struct range live; /* what is being visited, which may start or end inside a page */
+    struct range live;  /* what is being visited, which may start or end inside a page */
+    struct range reach; /* the same with the edges of its neighbours, for visit_by_copy */
     bool complete;
 };
 
@@ -190,8 +191,9 @@ static void visit_live(struct range range, void *context)
 
 static void visit_by_copy(struct range range, void *context)
 {
-    ((struct walk *)context)->access = ROOT_COPY;
-    visit_live(range, context);
+    const struct walk *walk = context;
+    struct range widened = { range.start - EDGE_BYTES, range.end + EDGE_BYTES };
+    walk->visit(range_overlap(widened, walk->reach), ROOT_COPY, walk->context);
 }
 
 static void visit_pages(struct range live, enum mapping_type type, struct walk *walk,
@@ -209,6 +211,25 @@ static void visit_pages(struct range live, enum mapping_type type, struct walk *
     pages_visit_resident(pages, type != MAPPING_SHARED_FILE, visit, walk);
 }
 
+static bool continues_into_next(const struct mapping *mapping)
+{
+    const struct mapping *next = mapping + 1;
+    return next < mappings.items + mappings.count && mapping->range.end == next->range.start &&
+           (mapping->type == next->type ||
+            (mapping->type <= MAPPING_PRIVATE_FILE && next->type <= MAPPING_PRIVATE_FILE));
+}
+
+/* A variable can span two mappings, where the program has protected part of one. */
+static void visit_apart(const struct mapping *mapping, struct walk *walk)
+{
+    walk->reach = mapping->range;
+    if (mapping > mappings.items && continues_into_next(mapping - 1))
+        walk->reach.start -= EDGE_BYTES;
+    if (continues_into_next(mapping))
+        walk->reach.end += EDGE_BYTES;
+    visit_pages(mapping->range, mapping->type, walk, visit_by_copy);
+}
+
 static void note_any(struct range range, void *context)
 {
     (void)range;
@@ -224,7 +245,7 @@ static void visit_unreadable(const struct mapping *mapping, struct walk *walk)
         return;
     walk->complete &= set_protection(mapping->range, mapping->protection | PROT_READ);
     if (walk->complete)
-        visit_pages(mapping->range, mapping->type, walk, visit_by_copy);
+        visit_apart(mapping, walk);
     set_protection(mapping->range, mapping->protection);
 }
 
@@ -235,12 +256,11 @@ static void visit_with_edges(struct range range, void *context)
                 walk->context);
 }
 
-static bool are_adjacent_and_anonymous(const struct mapping *lower)
+static bool could_merge_with_next(const struct mapping *mapping)
 {
-    const struct mapping *upper = lower + 1;
-    return lower->range.end == upper->range.start && lower->type == MAPPING_ANONYMOUS &&
-           upper->type == MAPPING_ANONYMOUS && !window_owns(lower->range) &&
-           !window_owns(upper->range);
+    return continues_into_next(mapping) && mapping[0].type == MAPPING_ANONYMOUS &&
+           mapping[1].type == MAPPING_ANONYMOUS && !window_owns(mapping[0].range) &&
+           !window_owns(mapping[1].range);
 }
 
 /* With every neighbour that it could one day merge with. */
@@ -248,9 +268,9 @@ static struct range with_neighbours(const struct mapping *mapping)
 {
     const struct mapping *first = mapping;
     const struct mapping *last = mapping;
-    while (first > mappings.items && are_adjacent_and_anonymous(first - 1))
+    while (first > mappings.items && could_merge_with_next(first - 1))
         first--;
-    while (last + 1 < mappings.items + mappings.count && are_adjacent_and_anonymous(last))
+    while (could_merge_with_next(last))
         last++;
     return (struct range){ first->range.start, last->range.end };
 }
@@ -324,7 +344,7 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
         if (!(mapping->protection & PROT_READ)) {
             visit_unreadable(mapping, &walk);
         } else if (mapping->type > MAPPING_PRIVATE_FILE || mapping->service != SERVED_NOT) {
-            visit_pages(mapping->range, mapping->type, &walk, visit_by_copy);
+            visit_apart(mapping, &walk);
         } else if (range_size(mapping->dead)) {
             extend(&adjacent, (struct range){ mapping->range.start, mapping->dead.start }, &walk);
             extend(&adjacent, (struct range){ mapping->dead.end, mapping->range.end }, &walk);

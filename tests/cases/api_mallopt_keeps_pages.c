@@ -1,5 +1,6 @@
 /* A real-time program forbids trimming and mmap with mallopt, locks its memory, and touches and
- * frees a reserve. Allocating less than the reserve afterwards must cause no page faults. */
+ * frees a reserve. Allocating less than the reserve afterwards must cause no page faults.
+ * It needs free to be honoured. */
 #include "case.h"
 #include <malloc.h>
 #include <sys/resource.h>

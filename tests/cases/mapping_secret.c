@@ -7,7 +7,7 @@ int main(void)
 {
     int file = syscall(SYS_memfd_secret, 0);
     if (file < 0)
-        fail("no memfd_secret: %s", strerror(errno));
+        skip("no memfd_secret: %s", strerror(errno));
     CHECK(ftruncate(file, PAGE) == 0);
     void **slots = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     CHECK(slots != MAP_FAILED);

@@ -59,6 +59,8 @@ def first_complaint(result):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", SOURCES)
 def test_case_passes(name, mode):
+    if "free=ignore" in MODES[mode][1] and "It needs free to be honoured" in SOURCES[name]:
+        pytest.skip("the case measures what free does")
     library, options = MODES[mode]
     result = run_case(name, library=library, options=options)
     assert_success(result)

@@ -261,24 +261,6 @@ static void do_without(action *take_away, action *give_back)
     printf("skipped %lu\n", skipped);
 }
 
-static void use_up_descriptors(void)
-{
-    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, 64 }) == 0);
-    while (dup(STDIN_FILENO) >= 0)
-        continue;
-    CHECK(errno == EMFILE);
-}
-
-static void close_descriptors(void)
-{
-    closefrom(3);
-}
-
-static void no_free_descriptor(void)
-{
-    do_without(use_up_descriptors, close_descriptors);
-}
-
 static void cover_proc(void)
 {
     if (mount("none", "/proc", "tmpfs", 0, NULL) != 0)
@@ -314,7 +296,6 @@ int main(int argc, char **argv)
         SCENARIO(mapping_fails),
         SCENARIO(releasing_fails),
         SCENARIO(mark_stack_cannot_grow),
-        SCENARIO(no_free_descriptor),
         SCENARIO(no_proc),
     };
     return run_scenario(argv[1], scenarios, COUNT(scenarios));

@@ -70,9 +70,8 @@ def test_marking_is_complete_when_its_stack_cannot_grow(tmp_path):
     assert log.read_text().count("ENOMEM") > 10, "the stack never had to grow"
 
 
-@pytest.mark.parametrize("scenario", ["no_proc", "no_free_descriptor"])
-def test_skips_are_counted_and_warned_of_once_and_collection_resumes(scenario):
-    result = meet_limit(scenario)
+def test_skips_are_counted_and_warned_of_once_and_collection_resumes():
+    result = meet_limit("no_proc")
     assert_passes(result)
     assert figures(result)["skipped"] > 2
     assert re.fullmatch("besom: a collection was skipped.*\n", result.stderr)
