@@ -184,10 +184,12 @@ static void attach(struct graph *graph, struct node *target)
     (void)held[0];
 }
 
+/* None fills its slot, since a pointer to such a block of malloc's keeps the one before it too. */
 static size_t random_size(struct graph *graph)
 {
     size_t choice = below(graph, 100);
-    return WORD + below(graph, choice < 80 ? 256 : choice < 97 ? 5000 : SIZE_MOST - WORD);
+    size_t size = WORD + below(graph, choice < 80 ? 256 : choice < 97 ? 5000 : SIZE_MOST - WORD);
+    return size - (size % 16 == 0);
 }
 
 /* Up to the usable size, so that no stale pointer lingers past the end. */

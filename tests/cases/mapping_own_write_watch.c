@@ -24,8 +24,9 @@ int main(void)
     int faults = syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY),
         pages = open("/proc/self/pagemap", O_RDONLY);
 
-    CHECK(faults >= 0 &&
-          ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API, ASYNCHRONOUS }) == 0);
+    if (faults < 0 ||
+        ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API, ASYNCHRONOUS }) != 0)
+        skip("no such userfaultfd: %s", strerror(errno));
     CHECK(ioctl(faults, UFFDIO_REGISTER,
                 &(struct uffdio_register){ { start, PAGES * PAGE }, UFFDIO_REGISTER_MODE_WP }) ==
           0);

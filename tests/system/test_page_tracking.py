@@ -2,7 +2,13 @@
 
 import pytest
 
-from scenarios import assert_passes_quietly, figures, require_page_tracking, run_scenario
+from scenarios import (
+    assert_passes,
+    assert_passes_quietly,
+    figures,
+    require_page_tracking,
+    run_scenario,
+)
 from support import BUILD, run_preloaded, run_with_stats
 
 PLACES = 3  # small blocks, a large block and a mapping
@@ -13,7 +19,8 @@ ALWAYS_TRACK = "stress=1G"
 
 def tracked_places(scenario, options=""):
     result = run_scenario("writes_old_pages", scenario, f"{ALWAYS_TRACK}:{options}")
-    assert_passes_quietly(result)
+    assert_passes(result)
+    assert all("uses io_uring" in line for line in result.stderr.splitlines())
     return figures(result)["tracked"]
 
 
