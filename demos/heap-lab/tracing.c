@@ -8,8 +8,8 @@
 #include "recording.h"
 
 #include "base/options.h"
-#include "collect/marker.h"
 #include "heap/block.h"
+#include "mark/marker.h"
 
 #include <besom.h>
 #include <err.h>

@@ -2,16 +2,16 @@
 
 #include "arch/optional_registers.h"
 #include "arch/syscall.h"
-#include "collect/annotations.h"
+#include "dirty/pages.h"
 #include "heap/thread_heap.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/event_log.h"
 #include "os/metadata.h"
-#include "os/page_tracking.h"
 #include "os/pagemap.h"
 #include "roots/kernel_held.h"
-#include "roots/world.h"
+#include "weak/annotations.h"
+#include "world/world.h"
 
 /* A smaller process keeps no descriptor open, at the price of opening one in each pause. */
 #define DESCRIPTOR_HEAP_LEAST (16 * MIB)

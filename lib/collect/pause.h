@@ -3,7 +3,7 @@
 #ifndef BESOM_COLLECT_PAUSE_H
 #define BESOM_COLLECT_PAUSE_H
 
-#include "collect/marker.h"
+#include "mark/marker.h"
 
 /* The collecting thread's own stack. */
 struct caller {

@@ -1,7 +1,7 @@
 #include "heap/large.h"
 
+#include "dirty/pages.h"
 #include "heap/large_pages.h"
-#include "os/page_tracking.h"
 #include "os/region.h"
 
 #include <string.h>

@@ -3,8 +3,8 @@
 #ifndef BESOM_LIBGC_LAYER_H
 #define BESOM_LIBGC_LAYER_H
 
+#include "api/libgc_bridge.h"
 #include "libgc/exports.h"
-#include "runtime/libgc_bridge.h"
 
 #define bridge besom_private_libgc_v1
 

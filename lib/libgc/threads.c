@@ -1,7 +1,7 @@
 /* Besom finds every thread, stack and library by itself, and handles every fork. So the wrappers
  * pass their calls on, and registration is kept only to give the answers that programs act on. */
 #include "libgc/layer.h"
-#include "roots/stop_signal.h"
+#include "world/stop_signal.h"
 
 #include <dlfcn.h>
 #include <errno.h>

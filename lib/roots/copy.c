@@ -2,8 +2,8 @@
 
 #include "arch/processor.h"
 #include "arch/syscall.h"
+#include "dirty/pages.h"
 #include "os/lock.h"
-#include "os/page_tracking.h"
 #include "os/pagemap.h"
 #include "roots/memory.h"
 

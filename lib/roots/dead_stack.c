@@ -1,7 +1,7 @@
 #include "roots/dead_stack.h"
 
-#include "roots/glibc_thread.h"
-#include "roots/unwind.h"
+#include "glibc/thread.h"
+#include "os/unwind.h"
 
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>

@@ -6,7 +6,7 @@
 #include "os/lock.h"
 #include "os/region.h"
 #include "os/signal_mask.h"
-#include "roots/stop_signal.h"
+#include "world/stop_signal.h"
 
 #include <string.h>
 #include <sys/mman.h>

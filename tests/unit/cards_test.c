@@ -1,6 +1,6 @@
 /* Dirtying and harvesting cards. Neither touches the heap's memory, so the tests pretend that the
  * heap is as large as they need. */
-#include "heap/cards.h"
+#include "dirty/cards.h"
 
 #include "heap/span.h"
 #include "unit.h"

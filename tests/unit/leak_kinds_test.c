@@ -1,4 +1,4 @@
-#include "observe/leak_kinds.h"
+#include "leaks/leak_kinds.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* Sharing work between markers. */
-#include "collect/marker.h"
+#include "mark/marker.h"
 
 #include "heap/heap.h"
 #include "os/clock.h"

@@ -1,4 +1,4 @@
-#include "libc/seccomp_filter.h"
+#include "interpose/seccomp_filter.h"
 
 #include "os/sandbox.h"
 

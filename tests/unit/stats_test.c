@@ -1,5 +1,5 @@
 /* The figures on pauses, against those of a sorted list. */
-#include "observe/stats.h"
+#include "collect/stats.h"
 
 #include "os/clock.h"
 #include "unit.h"

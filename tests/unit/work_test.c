@@ -1,5 +1,5 @@
 /* The pool of marking work. One thread plays two markers. */
-#include "collect/work.h"
+#include "mark/work.h"
 
 #include "unit.h"
 

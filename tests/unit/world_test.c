@@ -1,9 +1,9 @@
 /* Assertions may allocate, so each test makes them after it has resumed the world. */
-#include "roots/world.h"
+#include "world/world.h"
 
 #include "os/clock.h"
 #include "os/signal_mask.h"
-#include "roots/tasks.h"
+#include "world/tasks.h"
 
 #include <pthread.h>
 #include <setjmp.h>

@@ -1,0 +1,75 @@
+/* Allocation: the fast paths, and the slow one behind them. */
+#ifndef BESOM_ALLOC_ALLOCATE_H
+#define BESOM_ALLOC_ALLOCATE_H
+
+#include "alloc/thread.h"
+#include "arch/call_on_stack.h"
+#include "base/snapshot_format.h"
+
+/* The alignment is a power of two. NULL with ENOMEM on failure; errno is otherwise kept. */
+void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                           uintptr_t zeroed, uintptr_t spill);
+
+enum { ALLOCATOR_SHIFT = 8 };
+
+/* `allocator` names the function that the program called, for leak reports. */
+static ALWAYS_INLINE void *allocate_slowly_for(enum snapshot_allocator allocator, size_t size,
+                                               enum besom_kind kind, size_t alignment, bool zeroed)
+{
+    return call_with_spill(size, kind | allocator << ALLOCATOR_SHIFT, alignment, zeroed,
+                           allocate_after_spill);
+}
+
+static ALWAYS_INLINE void *allocate_slowly(size_t size, enum besom_kind kind, size_t alignment,
+                                           bool zeroed)
+{
+    return allocate_slowly_for(ALLOCATOR_BESOM_ALLOC, size, kind, alignment, zeroed);
+}
+
+/* Plain blocks of the malloc family have classes of their own. */
+static ALWAYS_INLINE enum family family_for(enum snapshot_allocator allocator, enum besom_kind kind)
+{
+    return allocator != ALLOCATOR_BESOM_ALLOC && kind == BESOM_PLAIN ? FAMILY_MALLOC
+                                                                     : (enum family)kind;
+}
+
+/* A plain block that need not be zero. A block just freed comes first, because it is in the
+ * cache. */
+static ALWAYS_INLINE void *allocate_plain(enum snapshot_allocator allocator, size_t size)
+{
+    if (LIKELY(size < SMALL_LIMIT)) {
+        struct thread_heap *local = thread_fast_heap();
+        size_t size_class = size_class_of(family_for(allocator, BESOM_PLAIN), size);
+        if (LIKELY(local->caches[size_class].count))
+            return cache_pop(&local->caches[size_class]);
+        if (LIKELY(run_has_room(&local->runs[size_class])))
+            return run_take(&local->runs[size_class], size_class_bytes[size_class]);
+    }
+    return allocate_slowly_for(allocator, size, BESOM_PLAIN, GRANULE_BYTES, false);
+}
+
+/* A block of any kind, zeroed unless it is data. */
+static ALWAYS_INLINE void *allocate_kind_for(enum snapshot_allocator allocator,
+                                             enum besom_kind kind, size_t size)
+{
+    if (LIKELY(size < SMALL_LIMIT)) {
+        struct thread_heap *local = thread_fast_heap();
+        size_t size_class = size_class_of(family_for(allocator, kind), size);
+        if (kind == BESOM_PLAIN && local->caches[size_class].count)
+            return __builtin_memset(cache_pop(&local->caches[size_class]), 0,
+                                    size_class_bytes[size_class]);
+        if (LIKELY(run_has_room(&local->runs[size_class])))
+            return run_take(&local->runs[size_class], size_class_bytes[size_class]);
+    }
+    return allocate_slowly_for(allocator, size, kind, GRANULE_BYTES, kind != BESOM_DATA);
+}
+
+static ALWAYS_INLINE void *allocate_kind(enum besom_kind kind, size_t size)
+{
+    return allocate_kind_for(ALLOCATOR_BESOM_ALLOC, kind, size);
+}
+
+/* realloc, of a block that is not NULL to a size that is not 0. */
+void *reallocate(void *block, size_t size, enum snapshot_allocator allocator);
+
+#endif

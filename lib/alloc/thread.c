@@ -1,0 +1,108 @@
+#include "alloc/thread.h"
+
+#include "arch/syscall.h"
+#include "leaks/final_snapshot.h"
+#include "process/process.h"
+#include "world/thread_state.h"
+
+#include <pthread.h>
+#include <string.h>
+
+static struct thread_heap empty_heap;
+
+THREAD_LOCAL struct besom_thread_v1 *besom_thread_v1 = &empty_heap.inlined;
+THREAD_LOCAL struct thread_heap *own_heap;
+
+/* Its exit hook has run, and will not again, though libc and later destructors may still
+ * allocate. */
+static THREAD_LOCAL bool is_ending;
+
+struct lock shared_heap_lock;
+static struct thread_heap *shared_heap;
+
+_Atomic int thread_perturbation;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+void thread_close_fast_paths(void)
+{
+    besom_thread_v1 = &empty_heap.inlined;
+}
+
+static void choose_fast_paths(void)
+{
+    bool is_open = own_heap && !process.observed && !thread_perturbation;
+    besom_thread_v1 = is_open ? &own_heap->inlined : &empty_heap.inlined;
+}
+
+void thread_set_perturbation(int value)
+{
+    thread_perturbation = value;
+    choose_fast_paths();
+}
+
+/* An ended thread's stack stays a root while glibc keeps it. The addresses of the runs that were
+ * just returned lie there, and each is one past the end of the last block that the thread got. */
+static NOINLINE void erase_dead_frames(void)
+{
+    char frames[KIB];
+    explicit_bzero(frames, sizeof frames);
+}
+
+static void at_thread_exit(void *unused)
+{
+    (void)unused;
+    struct thread_heap *local = thread_own_heap();
+    is_ending = true;
+    thread_close_fast_paths();
+    own_heap = NULL;
+    bool is_held_off = final_snapshot_hold_off();
+    if (local)
+        thread_heap_destroy(local);
+    final_snapshot_allow(is_held_off);
+    erase_dead_frames();
+}
+
+void thread_init(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
+}
+
+struct thread_heap *thread_ensure_heap(void)
+{
+    struct thread_heap *local = thread_own_heap();
+    /* A vfork child would put its own id on a heap that its parent's thread then goes on using. */
+    if (local || is_ending || !process_is_own())
+        return local;
+    local = thread_heap_create((pid_t)raw_syscall(SYS_gettid));
+    if (!local)
+        return NULL;
+    own_heap = local;
+    thread_state_own(); /* so that a pause finds it even without /proc */
+    choose_fast_paths();
+    if (has_exit_key)
+        pthread_setspecific(exit_key, local);
+    return local;
+}
+
+struct thread_heap *thread_enter(void)
+{
+    struct thread_heap *local = thread_ensure_heap();
+    choose_fast_paths();
+    if (local)
+        return local;
+    lock_acquire(&shared_heap_lock);
+    if (!shared_heap)
+        shared_heap = thread_heap_create(0);
+    local = shared_heap;
+    if (!local)
+        lock_release(&shared_heap_lock);
+    return local;
+}
+
+void thread_leave(struct thread_heap *local)
+{
+    if (local != own_heap)
+        lock_release(&shared_heap_lock);
+}

@@ -1,0 +1,56 @@
+/* When to collect, and how. The collector's lock guards it, except
+ * where a call says that any thread may ask. */
+#ifndef BESOM_COLLECT_PACER_H
+#define BESOM_COLLECT_PACER_H
+
+#include "base/compiler.h"
+
+enum pacer_advice { ADVISE_NOTHING, ADVISE_YOUNG, ADVISE_FULL, ADVISE_CONCURRENT };
+
+/* What a finished collection found and cost. Sizes are bytes and times nanoseconds. */
+struct collection_report {
+    bool young, concurrent;
+    size_t in_use_at_start, in_use_at_end; /* of marking */
+    size_t marked, held, untouched, roots, dirty, reclaimed;
+    uint64_t time;       /* in pauses, assists and sweeping */
+    uint64_t pause_time; /* in the last pause */
+    uint64_t fixed_time; /* the part of a young pause that does not grow with the nursery */
+};
+
+void pacer_init(void);
+
+/* It opens files, so it is best done in a pause. Any thread may call it. */
+void pacer_read_limit(void);
+
+/* Any thread may ask: nothing is due while the bytes in use are below this. */
+size_t pacer_threshold(void);
+
+enum pacer_advice pacer_advise(size_t in_use);
+
+/* Whether a full collection would be long enough to be worth marking concurrently, or in
+ * parallel. */
+bool pacer_expects_long_mark(size_t in_use);
+bool pacer_expects_parallel_gain(size_t in_use);
+
+void pacer_note_collection(const struct collection_report *report);
+void pacer_note_young_failure(uint64_t time);
+bool pacer_uses_young(void);
+
+/* Waits for more growth before the next try. */
+void pacer_note_skip(size_t in_use);
+
+/* During concurrent marking; any thread may ask. */
+void pacer_note_concurrent_start(size_t in_use);
+bool pacer_is_behind(size_t in_use, size_t marked);
+bool pacer_is_late(size_t in_use);
+
+/* So late that memory matters more than the length of a stall. */
+bool pacer_is_overdue(size_t in_use);
+
+/* Any thread may call these. A program that relies on collection will fill the heap up to the
+ * goal, which is the growth to expect. */
+void pacer_note_use(size_t in_use);
+size_t pacer_expected_growth(size_t in_use);
+bool pacer_is_near_limit(size_t bytes);
+
+#endif

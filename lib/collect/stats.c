@@ -1,0 +1,114 @@
+#include "collect/stats.h"
+
+#include "base/options.h"
+#include "heap/heap.h"
+#include "os/clock.h"
+#include "report/output.h"
+
+#include <string.h>
+
+/* Buckets of microseconds, each about 3% wider than the last. */
+enum { BUCKETS_PER_DOUBLING = 32, BUCKET_COUNT = 32 * BUCKETS_PER_DOUBLING };
+
+struct histogram {
+    uint64_t count, total, longest; /* the last two in nanoseconds */
+    uint32_t buckets[BUCKET_COUNT];
+};
+
+struct besom_stats stats;
+static struct histogram pauses, young_pauses;
+
+static uint64_t microseconds(uint64_t duration)
+{
+    return (duration + MICROSECOND - 1) / MICROSECOND;
+}
+
+static size_t bucket_of(uint64_t value)
+{
+    size_t doublings = 0;
+    for (; value >= 2 * (uint64_t)BUCKETS_PER_DOUBLING; value /= 2)
+        doublings++;
+    return size_min(doublings * BUCKETS_PER_DOUBLING + value, BUCKET_COUNT - 1);
+}
+
+static uint64_t highest_in(size_t bucket)
+{
+    size_t doublings = size_excess(bucket / BUCKETS_PER_DOUBLING, 1);
+    return ((bucket - doublings * BUCKETS_PER_DOUBLING + 1) << doublings) - 1;
+}
+
+static void add(struct histogram *histogram, uint64_t duration)
+{
+    histogram->count++;
+    histogram->total += duration;
+    histogram->longest = size_max(histogram->longest, duration);
+    histogram->buckets[bucket_of(microseconds(duration))]++;
+}
+
+static uint64_t percentile(const struct histogram *histogram, unsigned percent)
+{
+    uint64_t rank = (histogram->count * percent + 99) / 100;
+    size_t bucket = 0;
+    for (uint64_t seen = histogram->buckets[0]; seen < rank;)
+        seen += histogram->buckets[++bucket];
+    return size_min(highest_in(bucket), microseconds(histogram->longest));
+}
+
+void stats_add_pause(uint64_t duration, bool young)
+{
+    add(&pauses, duration);
+    if (young)
+        add(&young_pauses, duration);
+}
+
+struct besom_stats stats_read(void)
+{
+    struct besom_stats now = stats;
+    now.reclaimed_bytes = heap.reclaimed;
+    now.heap_bytes = heap.occupied + heap.idle;
+    now.pause_count = pauses.count;
+    now.pause_total_us = microseconds(pauses.total);
+    now.pause_p99_us = percentile(&pauses, 99);
+    now.pause_max_us = microseconds(pauses.longest);
+    now.young_pause_median_us = percentile(&young_pauses, 50);
+    return now;
+}
+
+#define FIELD(name)                               \
+    {                                             \
+#name, offsetof(struct besom_stats, name) \
+    }
+
+void stats_write(void)
+{
+    static const struct {
+        const char *name;
+        size_t offset;
+    } fields[] = {
+        FIELD(collections_full),    FIELD(collections_young), FIELD(collections_concurrent),
+        FIELD(collections_skipped), FIELD(reclaimed_bytes),   FIELD(live_bytes),
+        FIELD(heap_bytes),          FIELD(pause_count),       FIELD(pause_total_us),
+        FIELD(pause_p99_us),        FIELD(pause_max_us),      FIELD(young_pause_median_us),
+    };
+    struct besom_stats now = stats_read();
+    static struct output output;
+    if (!output_create(&output, "stats", options.stats))
+        return;
+    output_print(&output, "{\n  \"format\": 1");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        output_print(&output, ",\n  \"%s\": %lu", fields[i].name,
+                     *(uint64_t *)((char *)&now + fields[i].offset));
+    output_print(&output, "\n}\n");
+    output_close(&output);
+}
+
+void stats_reset_after_fork(void)
+{
+    /* Most children never collected, and need not touch these pages. */
+    if (pauses.count == 0)
+        return;
+    stats = (struct besom_stats){ .live_bytes = stats.live_bytes };
+    heap.reclaimed = 0;
+    memset(&pauses, 0, sizeof pauses);
+    memset(&young_pauses, 0, sizeof young_pauses);
+}

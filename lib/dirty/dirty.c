@@ -1,0 +1,327 @@
+#include "dirty/dirty.h"
+
+#include "arch/processor.h"
+#include "base/options.h"
+#include "dirty/cards.h"
+#include "dirty/lifting.h"
+#include "dirty/pages.h"
+#include "heap/block.h"
+#include "os/clock.h"
+#include "os/region.h"
+
+enum {
+    /* Up to this much in plain blocks is simply scanned again each time, so that a small process
+     * keeps no descriptor open. */
+    UNTRACKED_BYTES_MOST = 4 << 20,
+    /* With more plain large blocks than this, their whole area is harvested at once. */
+    SEPARATE_LARGE_MOST = 64,
+};
+
+#define STREAK_TIME_MOST (300 * MICROSECOND)
+#define GAP_TIME (100 * MICROSECOND)
+
+/* Set while no marker is busy. */
+static struct {
+    bool young;    /* only old blocks are marked */
+    bool tracking; /* pages are being tracked */
+    bool in_pause; /* the last harvest was queued for a pause to do */
+} dirty;
+
+atomic_bool dirty_roots_were_missed;
+
+static uint8_t plain_spans(void)
+{
+    return dirty.young ? SUMMARY_PLAIN | SUMMARY_OLD : SUMMARY_PLAIN;
+}
+
+struct tally {
+    size_t count, bytes;
+};
+
+static void tally_large(struct large *block, void *context)
+{
+    struct tally *tally = context;
+    tally->count++;
+    tally->bytes += block->size;
+}
+
+/* Visits up to `most` of each age that can be marked. */
+static void visit_plain_large(size_t most, large_visitor *visit, void *context)
+{
+    large_visit(BESOM_PLAIN, AGE_OLD, most, visit, context);
+    if (!dirty.young)
+        large_visit(BESOM_PLAIN, AGE_YOUNG, most, visit, context);
+}
+
+/* It stops counting once there are too many to harvest separately. */
+static struct tally tally_plain_large(void)
+{
+    struct tally tally = { 0, 0 };
+    visit_plain_large(SEPARATE_LARGE_MOST + 1, tally_large, &tally);
+    return tally;
+}
+
+static bool has_little_plain(void)
+{
+    struct tally large = tally_plain_large();
+    if (large.count > SEPARATE_LARGE_MOST)
+        return false;
+    size_t count = span_count();
+    for (size_t number = 0, bytes = large.bytes; bytes <= UNTRACKED_BYTES_MOST;
+         bytes += SPAN_BYTES) {
+        number = bytes_find(heap.summaries, number + 1, count, plain_spans(), plain_spans(), true);
+        if (number == count)
+            return true;
+    }
+    return false;
+}
+
+/* The whole region is watched where it is reserved, so that it stays watched as it grows. */
+static bool watch_area(enum region_name name)
+{
+    struct range area = region_committed(name);
+    if (!window_is_tight())
+        area.end = area.start + region_capacity(name);
+    return range_size(area) == 0 || page_tracking_watch(area);
+}
+
+bool dirty_prepare(bool young)
+{
+    dirty.young = young;
+    dirty.tracking = false;
+    if (has_little_plain())
+        return true;
+    dirty.tracking = options.page_tracking && page_tracking_open() &&
+                     watch_area(REGION_SMALL_BLOCKS) && watch_area(REGION_LARGE_BLOCKS);
+    return dirty.tracking;
+}
+
+bool dirty_is_tracking(void)
+{
+    return dirty.tracking;
+}
+
+/* Queues each stretch of spans whose summary, masked by `bits`, is `value`. */
+static void queue_spans(struct marker *marker, uint8_t bits, uint8_t value, enum work_type type)
+{
+    size_t count = span_count();
+    for (size_t first, end = 0;
+         (first = bytes_find(heap.summaries, end, count, bits, value, true)) < count;) {
+        end = bytes_find(heap.summaries, first, count, bits, value, false);
+        marker_push(marker, type,
+                    (struct range){ span_start(&heap.spans[first]), span_start(&heap.spans[end]) });
+    }
+}
+
+struct large_queue {
+    struct marker *marker;
+    enum work_type type;
+};
+
+static void queue_large(struct large *block, void *context)
+{
+    const struct large_queue *queue = context;
+    marker_push(queue->marker, queue->type, large_range(block));
+}
+
+static void queue_plain(struct marker *marker, enum work_type type)
+{
+    if (dirty.tracking)
+        protection_note_harvest();
+    if (dirty.young) {
+        /* A span that has just been allocated from will be again. Scanning its old blocks costs
+         * less than a fault on each of its pages. */
+        uint8_t bits = plain_spans() | SUMMARY_CLAIMED;
+        queue_spans(marker, bits, bits, WORK_RESCAN_PLAIN);
+        queue_spans(marker, bits, plain_spans(), type);
+    } else {
+        queue_spans(marker, plain_spans(), plain_spans(), type);
+    }
+    if (dirty.tracking && tally_plain_large().count > SEPARATE_LARGE_MOST)
+        marker_push(marker, type, heap_large_area());
+    else
+        visit_plain_large(SIZE_MAX, queue_large, &(struct large_queue){ marker, type });
+}
+
+static void queue_areas(struct marker *marker, enum work_type type)
+{
+    marker_push(marker, type, heap_small_area());
+    marker_push(marker, type, heap_large_area());
+}
+
+static void queue_gain(enum besom_kind kind, struct range pages, void *marker)
+{
+    if (kind != BESOM_DATA)
+        marker_push(marker, WORK_RESCAN_PLAIN + kind, pages);
+}
+
+void dirty_queue_harvest(struct marker *marker, bool in_pause)
+{
+    dirty.in_pause = in_pause;
+    large_take_gains(queue_gain, marker);
+    if (cards_are_installed())
+        queue_areas(marker, WORK_HARVEST_CARDS);
+    /* Without tracking, only a pause gains anything by looking at plain blocks. */
+    if (in_pause || dirty.tracking)
+        queue_plain(marker, dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN);
+    if (!in_pause)
+        marker_push(marker, WORK_HARVEST_ROOTS, (struct range){ 0, 0 });
+}
+
+void dirty_queue_cleaning(struct marker *marker)
+{
+    dirty.in_pause = false;
+    if (cards_are_installed())
+        queue_areas(marker, WORK_CLEAN_CARDS);
+    if (dirty.tracking)
+        queue_plain(marker, WORK_CLEAN_PAGES);
+}
+
+void dirty_queue_everything(struct marker *marker)
+{
+    queue_areas(marker, WORK_RESCAN_PLAIN);
+    queue_areas(marker, WORK_RESCAN_TRACKED);
+}
+
+static void queue_if_guarded(struct large *block, void *marker)
+{
+    if (block->flags & FLAG_GUARDED && block->state == heap.marked)
+        marker_push_contents(marker, block->kind, large_range(block));
+}
+
+void dirty_queue_guarded(struct marker *marker)
+{
+    for (size_t number = 0; number < span_count(); number++) {
+        const struct span *span = &heap.spans[number];
+        if (span_summary(number) && span->flags & FLAG_GUARDED && span->kind != BESOM_DATA)
+            marker_push(marker, WORK_RESCAN_PLAIN + span->kind,
+                        (struct range){ span_start(span), span_start(span) + SPAN_BYTES });
+    }
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        large_visit((enum besom_kind)kind, AGE_YOUNG, SIZE_MAX, queue_if_guarded, marker);
+        large_visit((enum besom_kind)kind, AGE_OLD, SIZE_MAX, queue_if_guarded, marker);
+    }
+}
+
+/* Short ranges turn into items at once, so that those can be scanned in batches. */
+static void found_written(struct marker *marker, unsigned kind, struct range range)
+{
+    if (range_size(range) <= 4 * PAGE_BYTES)
+        dirty_rescan(marker, kind, range);
+    else
+        marker_push(marker, WORK_RESCAN_PLAIN + kind, range);
+}
+
+static void found_pages(struct range range, void *context)
+{
+    struct marker *marker = context;
+    marker->written_bytes += range_size(range);
+    found_written(marker, BESOM_PLAIN, range);
+}
+
+static void found_cards(struct range range, void *context)
+{
+    struct marker *marker = context;
+    /* Most dirty cards lie in the nursery, where nothing is marked. */
+    if (dirty.young && range_contains(heap_small_area(), range.start) &&
+        !(span_summary(span_number_at(range.start)) & SUMMARY_OLD))
+        return;
+    found_written(marker, BESOM_TRACKED, range);
+}
+
+static void found_roots(struct range range, enum root_access access, void *context)
+{
+    struct marker *marker = context;
+    (void)access;
+    marker->written_bytes += range_size(range);
+    marker_push(marker, WORK_ROOT, range);
+}
+
+static void forget(struct range range, void *unused)
+{
+    (void)range;
+    (void)unused;
+}
+
+/* A harvest holds the kernel's lock on the address space, and the next would take it again before a
+ * waiting mmap or mprotect woke. Linux lets that go on for 4 ms. */
+static void make_way_for_the_program(struct marker *marker)
+{
+    if (marker->harvest_streak >= STREAK_TIME_MOST && !dirty.in_pause)
+        while (clock_now() - marker->harvest_end < GAP_TIME)
+            processor_relax();
+    if (clock_now() - marker->harvest_end >= GAP_TIME)
+        marker->harvest_streak = 0;
+}
+
+static void harvest_pages(struct marker *marker, struct range range, range_visitor *found)
+{
+    enum harvest harvest = range.start < heap.large_start ? HARVEST_DENSE : HARVEST_SPARSE;
+    make_way_for_the_program(marker);
+    uint64_t start = clock_now();
+    if (!page_tracking_harvest(range, harvest, found, marker))
+        found(range, marker);
+    marker->harvest_end = clock_now();
+    marker->harvest_streak += marker->harvest_end - start;
+}
+
+void dirty_harvest(struct marker *marker, enum work_type type, struct range range)
+{
+    if (type == WORK_HARVEST_CARDS || type == WORK_CLEAN_CARDS)
+        cards_harvest(range, type == WORK_CLEAN_CARDS ? forget : found_cards, marker);
+    else if (type == WORK_HARVEST_PAGES || type == WORK_CLEAN_PAGES)
+        harvest_pages(marker, range, type == WORK_CLEAN_PAGES ? forget : found_pages);
+    else if (!root_memory_harvest(found_roots, marker))
+        dirty_roots_were_missed = true;
+}
+
+/* Queues the part of some marked blocks that was written, and a little more at each end: a pointer
+ * at an odd offset can straddle the edge. */
+static void push_written(struct marker *marker, unsigned kind, struct range blocks,
+                         struct range written)
+{
+    size_t edge = kind == BESOM_PLAIN ? OVERLAP_BYTES : 0;
+    struct range part =
+        range_overlap(blocks, (struct range){ written.start - edge, written.end + edge });
+    if (range_size(part))
+        marker_push_contents(marker, kind, part);
+}
+
+/* Neighbouring marked blocks go as one item. */
+static void rescan_span(struct marker *marker, const struct span *span, struct range written)
+{
+    size_t limit = size_min(span_slot_at(span, written.end - 1) + 1, span->capacity);
+    size_t end = span_slot_at(span, written.start);
+    for (size_t first;
+         (first = bytes_find(span->states, end, limit, 0xff, heap.marked, true)) < limit;) {
+        end = bytes_find(span->states, first + 1, limit, 0xff, heap.marked, false);
+        push_written(
+            marker, span->kind,
+            (struct range){ span_slot_range(span, first).start, span_slot_range(span, end).start },
+            written);
+    }
+}
+
+static void rescan_large(struct marker *marker, unsigned kind, struct range range)
+{
+    for (uintptr_t at = range.start; at < range.end;) {
+        const struct large *block = large_at(at);
+        struct range whole =
+            block ? range_overlap(large_range(block), heap_large_area()) : (struct range){ 0, 0 };
+        if (block && LOAD_RELAXED(block->state) == heap.marked && LOAD_RELAXED(block->kind) == kind)
+            push_written(marker, kind, whole, range);
+        at = range_contains(whole, at) ? whole.end : align_up(at + 1, PAGE_BYTES);
+    }
+}
+
+void dirty_rescan(struct marker *marker, unsigned kind, struct range range)
+{
+    if (range.start >= heap.large_start) {
+        rescan_large(marker, kind, range);
+        return;
+    }
+    for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, SPAN_BYTES))
+        if (span_summary(span_number_at(at)) & 1U << kind)
+            rescan_span(marker, &heap.spans[span_number_at(at)],
+                        (struct range){ at, size_min(range.end, align_up(at + 1, SPAN_BYTES)) });
+}

@@ -1,0 +1,183 @@
+#include "dirty/pages.h"
+
+#include "arch/processor.h"
+#include "os/descriptor.h"
+#include "os/pagemap.h"
+#include "os/sandbox.h"
+#include "os/signal_mask.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
+#include <valgrind/valgrind.h>
+
+/* From Linux 6.7. Older headers lack them. */
+enum { FEATURE_PROTECT_UNPOPULATED = 1 << 13, FEATURE_PROTECT_ASYNCHRONOUSLY = 1 << 15 };
+
+static struct descriptor faults;         /* the userfaultfd; closing it ends all tracking */
+static atomic_bool forbidden, has_rival; /* only ever set */
+
+static long control(unsigned long request, void *argument)
+{
+    int file = LOAD_RELAXED(faults.number);
+    return file ? raw_syscall(SYS_ioctl, file, request, argument) : -EBADF;
+}
+
+static bool open_faults(void)
+{
+    struct uffdio_api api = { UFFD_API,
+                              FEATURE_PROTECT_UNPOPULATED | FEATURE_PROTECT_ASYNCHRONOUSLY, 0 };
+    if (descriptor_adopt(&faults, syscall_if(ABLE_TO_TRACK_PAGES, SYS_userfaultfd,
+                                             O_CLOEXEC | UFFD_USER_MODE_ONLY)) &&
+        control(UFFDIO_API, &api) == 0)
+        return true;
+    descriptor_close(&faults);
+    return false;
+}
+
+bool page_tracking_open(void)
+{
+    if (!forbidden &&
+        (RUNNING_ON_VALGRIND || !pagemap_open() || !(descriptor_is_open(&faults) || open_faults())))
+        forbidden = true;
+    return !forbidden;
+}
+
+bool page_tracking_is_open(void)
+{
+    return LOAD_RELAXED(faults.number) && !forbidden;
+}
+
+void page_tracking_check(void)
+{
+    descriptor_is_open(&faults);
+    pagemap_is_open();
+}
+
+bool page_tracking_has_rival(void)
+{
+    return has_rival;
+}
+
+void page_tracking_reset_after_fork(void)
+{
+    descriptor_close(&faults);
+    pagemap_close();
+}
+
+static bool unprotect(struct range pages)
+{
+    struct uffdio_writeprotect request = { { pages.start, range_size(pages) }, 0 };
+    return control(UFFDIO_WRITEPROTECT, &request) == 0;
+}
+
+/* It does nothing to what is Besom's already, and fails on what is another's. */
+static bool claim(struct range mappings)
+{
+    struct uffdio_register request = { { mappings.start, range_size(mappings) },
+                                       UFFDIO_REGISTER_MODE_WP,
+                                       0 };
+    long error = control(UFFDIO_REGISTER, &request);
+    if (error == -EBUSY)
+        forbidden = has_rival = true;
+    return !error;
+}
+
+/* Pages may still look protected from an earlier watch, though they were written since. */
+static void start_watching(struct range mappings, void *is_whole)
+{
+    if (!claim(mappings))
+        *(bool *)is_whole = false;
+    else if (!unprotect(mappings))
+        forbidden = true;
+}
+
+/* The kernel answers these for each mapping, without walking the pages of the others. */
+static const struct page_query watched = { .all_of = PAGES_WATCHED };
+static const struct page_query unwatched = { .none_of = PAGES_WATCHED };
+
+bool page_tracking_watch(struct range mappings)
+{
+    bool is_whole = true;
+    return !forbidden && pagemap_scan(mappings, unwatched, start_watching, &is_whole) && is_whole &&
+           claim(mappings) && !forbidden;
+}
+
+bool page_tracking_lacks_any(struct range range)
+{
+    return pagemap_may_have(range, unwatched);
+}
+
+bool page_tracking_has_any(struct range range)
+{
+    return pagemap_may_have(range, watched);
+}
+
+/* No pause may come between the two steps of watching. */
+void page_tracking_extend(struct range mapping)
+{
+    if (!page_tracking_is_open() || !pagemap_is_open() ||
+        !page_tracking_has_any(
+            (struct range){ mapping.start - PAGE_BYTES, mapping.end + PAGE_BYTES }))
+        return;
+    uint64_t mask = signal_mask_block_all();
+    if (descriptor_is_open(&faults))
+        start_watching(mapping, &(bool){ true });
+    signal_mask_restore(mask);
+}
+
+static void let_go(struct range mappings, void *unused)
+{
+    (void)unused;
+    if (claim(mappings))
+        control(UFFDIO_UNREGISTER, &(struct uffdio_range){ mappings.start, range_size(mappings) });
+}
+
+bool page_tracking_unwatch(struct range mappings)
+{
+    if (!page_tracking_is_open() || !descriptor_is_open(&faults) || !pagemap_is_open() ||
+        !page_tracking_has_any(mappings))
+        return false;
+    let_go(mappings, NULL);
+    return true;
+}
+
+/* Closing would do, were it not that a child which has only just been forked has a copy. A pause
+ * opens the descriptors, and cannot come while signals are blocked. */
+void page_tracking_stop(void)
+{
+    static atomic_flag is_stopped; /* lets only one thread close the descriptor */
+    uint64_t mask = signal_mask_block_all();
+    forbidden = true;
+    if (descriptor_is_open(&faults) && pagemap_is_open())
+        pagemap_scan((struct range){ 0, ADDRESS_MASK + 1 - PAGE_BYTES }, watched, let_go, NULL);
+    if (!atomic_flag_test_and_set(&is_stopped))
+        descriptor_close(&faults);
+    signal_mask_restore(mask);
+}
+
+void page_tracking_yield(void)
+{
+    if (!atomic_exchange(&has_rival, true) || LOAD_RELAXED(faults.number))
+        page_tracking_stop();
+}
+
+bool page_tracking_harvest(struct range pages, enum harvest harvest, range_visitor *visit,
+                           void *context)
+{
+    struct page_query query = { SCAN_PROTECT, PAGES_WRITTEN, 0, 0 };
+    if (harvest != HARVEST_WATCHED)
+        query.flags |= SCAN_REQUIRE_TRACKING;
+    if (harvest != HARVEST_DENSE) {
+        query.any_of = PAGES_PRESENT | PAGES_SWAPPED;
+        query.none_of = PAGES_GUARD;
+    }
+    return !forbidden && pagemap_scan(pages, query, visit, context);
+}
+
+void page_tracking_unprotect(struct range pages)
+{
+    if (!forbidden)
+        unprotect(pages);
+}

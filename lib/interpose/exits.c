@@ -1,0 +1,43 @@
+/* The ways out that run no handlers. */
+#include "interpose/handlers.h"
+
+#include "audit/life.h"
+#include "base/options.h"
+#include "collect/schedule.h"
+#include "leaks/final_snapshot.h"
+#include "process/process.h"
+#include "report/listener.h"
+#include "world/tasks.h"
+
+long handle_exit(struct call *call)
+{
+    final_snapshot_take(SNAPSHOT_AT_IMMEDIATE_EXIT);
+    audited_finish();
+    return call_directly(call);
+}
+
+/* Once a thread has ended behind libc's back, libc does not end the process with its last one. The
+ * listener would then keep it alive for ever. */
+long handle_thread_exit(struct call *call)
+{
+    if (collector_is_forbidden())
+        return call_directly(call);
+    if (options.listen && process_is_own())
+        listener_suspend();
+    if ((options.snapshot[0] || options.audit[0]) && tasks_count() == 1)
+        return handle_exit(call);
+    return call_directly(call);
+}
+
+/* The parent leaves by an _exit inside libc. */
+static long handle_daemon(struct call *call)
+{
+    audited_finish();
+    long result = call_directly(call);
+    audited_continue();
+    return result;
+}
+
+INTERPOSE_COUNTED(_exit, 1, handle_exit);
+INTERPOSE_COUNTED(_Exit, 1, handle_exit);
+INTERPOSE_COUNTED(daemon, 2, handle_daemon);

@@ -1,0 +1,95 @@
+/* Calls that wait, and move no data that could hold a pointer. Each is made in a safe region.
+ *
+ * pthread_join is not among them, because it frees memory and unmaps a stack. Like a wait for a
+ * mutex, it takes a signal without the program noticing. */
+#include "interpose/interpose.h"
+
+#include <pthread.h>
+
+#define BLOCKING(function, count) INTERPOSE_COUNTED(function, count, call_blocking)
+
+/* Sleeping. */
+BLOCKING(sleep, 1);
+BLOCKING(usleep, 1);
+BLOCKING(nanosleep, 2);
+BLOCKING(__nanosleep, 2);
+BLOCKING(clock_nanosleep, 4);
+BLOCKING(thrd_sleep, 2);
+
+/* Waiting for descriptors. */
+BLOCKING(poll, 3);
+BLOCKING(__poll, 3);
+BLOCKING(__poll_chk, 4);
+BLOCKING(ppoll, 4);
+BLOCKING(__ppoll_chk, 5);
+BLOCKING(select, 5);
+BLOCKING(__select, 5);
+BLOCKING(pselect, 6);
+BLOCKING(aio_suspend, 3);
+BLOCKING(aio_suspend64, 3);
+
+/* Waiting for signals and processes. */
+BLOCKING(pause, 0);
+BLOCKING(sigsuspend, 1);
+BLOCKING(__sigsuspend, 1);
+BLOCKING(sigpause, 1);
+BLOCKING(__sigpause, 2);
+BLOCKING(__xpg_sigpause, 1);
+BLOCKING(sigwait, 2);
+BLOCKING(wait, 1);
+BLOCKING(waitpid, 3);
+BLOCKING(waitid, 4);
+BLOCKING(wait3, 3);
+BLOCKING(wait4, 4);
+
+/* Waiting for other threads. */
+BLOCKING(sem_wait, 1);
+BLOCKING(sem_timedwait, 2);
+BLOCKING(sem_clockwait, 3);
+BLOCKING(pthread_barrier_wait, 1);
+BLOCKING(cnd_wait, 2);
+BLOCKING(cnd_timedwait, 3);
+
+/* Connections and devices. */
+BLOCKING(accept, 3);
+BLOCKING(accept4, 4);
+BLOCKING(connect, 3);
+BLOCKING(__connect, 3);
+BLOCKING(tcdrain, 1);
+BLOCKING(getrandom, 3);
+
+/* Files, where a signal would have to wait for the disk, and bulk copies. */
+BLOCKING(pread, 4);
+BLOCKING(pread64, 4);
+BLOCKING(__pread_chk, 5);
+BLOCKING(__pread64_chk, 5);
+BLOCKING(preadv, 4);
+BLOCKING(preadv64, 4);
+BLOCKING(pwrite, 4);
+BLOCKING(pwrite64, 4);
+BLOCKING(pwritev, 4);
+BLOCKING(pwritev64, 4);
+BLOCKING(fsync, 1);
+BLOCKING(fdatasync, 1);
+BLOCKING(flock, 2);
+BLOCKING(sendfile, 4);
+BLOCKING(sendfile64, 4);
+BLOCKING(splice, 6);
+BLOCKING(tee, 4);
+BLOCKING(vmsplice, 4);
+BLOCKING(copy_file_range, 6);
+
+/* Bits of a glibc mutex's kind. Locking the first relinks a list, and the second allocates. */
+enum { MUTEX_ROBUST = 16, MUTEX_PRIORITY_CEILING = 64 };
+
+static long handle_condition_wait(struct call *call)
+{
+    pthread_mutex_t *mutex = call_pointer(call, 1);
+    if (LOAD_RELAXED(mutex->__data.__kind) & (MUTEX_ROBUST | MUTEX_PRIORITY_CEILING))
+        return call_directly(call);
+    return call_blocking(call);
+}
+
+INTERPOSE_COUNTED(pthread_cond_wait, 2, handle_condition_wait);
+INTERPOSE_COUNTED(pthread_cond_timedwait, 3, handle_condition_wait);
+INTERPOSE_COUNTED(pthread_cond_clockwait, 4, handle_condition_wait);

@@ -1,0 +1,266 @@
+#include "leaks/backtrace.h"
+
+#include "arch/processor.h"
+#include "arch/syscall.h"
+#include "base/message.h"
+#include "leaks/modules.h"
+#include "leaks/recent_sites.h"
+#include "leaks/sites.h"
+#include "leaks/spare_stacks.h"
+#include "os/clock.h"
+#include "os/pagemap.h"
+#include "os/unwind.h"
+
+#define UNW_LOCAL_ONLY
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libunwind.h>
+#include <link.h>
+#include <string.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
+
+/* A strong reference would make the loader itself a dependency. */
+#pragma weak _r_debug
+
+#define LIBUNWIND "libunwind.so.8"
+
+/* The header's macros give each name its prefix. */
+#define QUOTED(name) #name
+#define FIND(handle, name) ((__typeof__(&(name)))dlsym(handle, QUOTED(name)))
+
+/* A thread that holds the loader's lock may be what the others are waiting for. */
+#define FORK_PATIENCE (200 * MILLISECOND)
+
+enum { OWN_FRAMES_MOST = 12, STRIPES = 32 };
+
+/* This thread is inside libunwind, or loading it: what it allocates is not the program's. */
+static THREAD_LOCAL bool is_busy;
+
+struct range backtrace_loader;
+static struct range own_code; /* empty if Besom is part of the main program */
+
+static struct {
+    __typeof__(&unw_backtrace) backtrace;
+    __typeof__(&unw_tdep_getcontext) get_context;
+    __typeof__(&unw_init_local) start;
+    __typeof__(&unw_step) step;
+    __typeof__(&unw_get_reg) get_register;
+    atomic_bool tried, ready; /* `ready` publishes the rest */
+} libunwind;
+
+/* Threads in libunwind, counted on several cache lines; and the forks that wait for them. */
+static struct stripe {
+    _Alignas(CACHE_LINE_BYTES) _Atomic unsigned inside;
+} stripes[STRIPES];
+static _Atomic unsigned forks;
+
+/* Numbers of pages that this thread has unwound through. */
+static THREAD_LOCAL uintptr_t readable_pages[8];
+
+void backtrace_init(void)
+{
+    struct code_object loader = unwind_find_object(&_r_debug ? _r_debug.r_brk : 0);
+    backtrace_loader = (struct range){ loader.start, loader.end };
+    own_code = unwind_own_library();
+}
+
+static bool is_readable(uintptr_t address)
+{
+    uintptr_t page = address >> PAGE_SHIFT;
+    uintptr_t *known = &readable_pages[page % COUNT_OF(readable_pages)];
+    if (*known != page && page_can_be_read(page << PAGE_SHIFT))
+        *known = page;
+    return page && *known == page;
+}
+
+/* libunwind's own way to test an address is to write it to a pipe, whose descriptors the program
+ * may have closed and used again. */
+static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int is_write,
+                       void *cursor)
+{
+    (void)space, (void)cursor;
+    if (!is_readable(address) || !is_readable(address + sizeof *value - 1))
+        return -UNW_EINVAL;
+    /* It writes only to its own copy of the registers. */
+    memcpy(is_write ? (void *)address : value, is_write ? value : (void *)address, sizeof *value);
+    return 0;
+}
+
+static void close_if_pipe(long number)
+{
+    struct stat status = { 0 };
+    if (raw_syscall(SYS_fstat, number, &status) == 0 && S_ISFIFO(status.st_mode))
+        raw_syscall(SYS_close, number);
+}
+
+/* Its first call opens that pipe, under the two lowest free numbers. */
+static unw_accessors_t *start_without_pipe(void *handle, unw_addr_space_t space)
+{
+    int ends[2] = { -1, -1 };
+    raw_syscall(SYS_pipe2, ends, O_CLOEXEC);
+    close_if_pipe(ends[0]);
+    close_if_pipe(ends[1]);
+    unw_accessors_t *accessors = FIND(handle, unw_get_accessors)(space);
+    close_if_pipe(ends[0]);
+    close_if_pipe(ends[1]);
+    return accessors;
+}
+
+static void set_up(void *handle)
+{
+    unw_addr_space_t space = *FIND(handle, unw_local_addr_space);
+    start_without_pipe(handle, space)->access_mem = access_word;
+    /* The shared cache's lock is held while the loader's is taken, and the loader allocates.
+     * unw_backtrace has a cache for each thread besides. */
+    FIND(handle, unw_set_caching_policy)(space, UNW_CACHE_NONE);
+    libunwind.backtrace = FIND(handle, unw_backtrace);
+    libunwind.get_context = FIND(handle, unw_tdep_getcontext);
+    libunwind.start = FIND(handle, unw_init_local);
+    libunwind.step = FIND(handle, unw_step);
+    libunwind.get_register = FIND(handle, unw_get_reg);
+    libunwind.ready = true;
+}
+
+/* Were it global, its _Unwind functions would take over the program's exceptions. */
+void backtrace_load(void)
+{
+    if (atomic_exchange(&libunwind.tried, true))
+        return;
+    int saved_errno = errno;
+    is_busy = true;
+    void *handle = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
+    if (handle)
+        set_up(handle);
+    else
+        message_print("stacks will have one frame each: %s", dlerror());
+    is_busy = false;
+    errno = saved_errno;
+}
+
+static NOINLINE int step_without_cache(void **addresses, int most)
+{
+    unw_context_t context;
+    unw_cursor_t cursor;
+    int depth = 0;
+    libunwind.get_context(&context);
+    if (libunwind.start(&cursor, &context) == 0)
+        while (depth < most && libunwind.step(&cursor) > 0)
+            libunwind.get_register(&cursor, UNW_REG_IP, (unw_word_t *)&addresses[depth++]);
+    return depth;
+}
+
+/* NULL if a fork is taking too long. */
+static struct stripe *enter_beside_threads(void)
+{
+    struct stripe *stripe =
+        &stripes[(uintptr_t)readable_pages * 0x9e3779b97f4a7c15U >> 32 & (STRIPES - 1)];
+    uint64_t deadline = 0;
+    for (stripe->inside++; UNLIKELY(forks); stripe->inside++) {
+        stripe->inside--;
+        deadline = deadline ? deadline : clock_now() + FORK_PATIENCE;
+        if (clock_now() > deadline)
+            return NULL;
+        raw_syscall(SYS_sched_yield);
+    }
+    return stripe;
+}
+
+static ALWAYS_INLINE size_t unwind(void **addresses, int most)
+{
+    struct stripe *stripe = NULL;
+    if (!__libc_single_threaded && !(stripe = enter_beside_threads()))
+        return 0;
+    int saved_errno = errno;
+    is_busy = true;
+    int depth = UNLIKELY(modules_replacements()) ? step_without_cache(addresses, most)
+                                                 : libunwind.backtrace(addresses, most);
+    is_busy = false;
+    errno = saved_errno;
+    if (stripe)
+        stripe->inside--;
+    return depth > 0 ? (size_t)depth : 0;
+}
+
+/* The loader may be in the middle of moving this thread's table of TLS blocks, which libunwind
+ * uses, or of loading something else. */
+static bool may_unwind_from(uintptr_t caller)
+{
+    if (range_contains(backtrace_loader, caller))
+        return false;
+    if (UNLIKELY(!libunwind.ready))
+        backtrace_load();
+    return libunwind.ready;
+}
+
+static uint32_t site_of_caller_alone(enum snapshot_allocator allocator, uintptr_t caller)
+{
+    return sites_find(allocator, &(void *){ (void *)caller }, 1);
+}
+
+static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t caller)
+{
+    void *addresses[OWN_FRAMES_MOST + SNAPSHOT_FRAMES_MOST];
+    size_t depth = unwind(addresses, COUNT_OF(addresses));
+    size_t first = 0;
+    while (first < depth && (uintptr_t)addresses[first] != caller)
+        first++;
+    while (first < depth && range_contains(own_code, (uintptr_t)addresses[first]))
+        first++;
+    if (first == depth)
+        return site_of_caller_alone(allocator, caller);
+    return sites_find(allocator, addresses + first, size_min(depth - first, SNAPSHOT_FRAMES_MOST));
+}
+
+struct search {
+    enum snapshot_allocator allocator;
+    uint32_t site;
+    uintptr_t spill;
+};
+
+static uintptr_t caller_of(uintptr_t spill)
+{
+    return frame_of_spill(spill).instruction + 1;
+}
+
+static void find_and_remember_site(void *context, uintptr_t own_spill)
+{
+    (void)own_spill;
+    struct search *search = context;
+    search->site = find_site(search->allocator, caller_of(search->spill));
+    recent_sites_add(search->site, search->spill);
+}
+
+static NOINLINE uint32_t search_for_site(enum snapshot_allocator allocator, uintptr_t spill)
+{
+    struct search search = { allocator, 0, spill };
+    if (may_unwind_from(caller_of(spill)) && spare_stacks_call(find_and_remember_site, &search))
+        return search.site;
+    return site_of_caller_alone(allocator, caller_of(spill));
+}
+
+uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t spill)
+{
+    uint32_t site = is_busy ? SITE_OWN : recent_sites_find(allocator, spill);
+    return site ? site : search_for_site(allocator, spill);
+}
+
+/* A signal handler may have interrupted this thread's own backtrace. */
+void backtrace_before_fork(void)
+{
+    uint64_t deadline = clock_now() + FORK_PATIENCE * 2;
+    forks++;
+    for (size_t i = 0; i < STRIPES && !is_busy; i++)
+        while (stripes[i].inside && clock_now() < deadline)
+            raw_syscall(SYS_sched_yield);
+}
+
+void backtrace_after_fork(bool is_child)
+{
+    forks--;
+    if (is_child) {
+        forks = 0;
+        memset(stripes, 0, sizeof stripes);
+    }
+}

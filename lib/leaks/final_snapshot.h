@@ -1,0 +1,33 @@
+/* The snapshot that a process writes as it ends, under the `snapshot` option. */
+#ifndef BESOM_LEAKS_FINAL_SNAPSHOT_H
+#define BESOM_LEAKS_FINAL_SNAPSHOT_H
+
+#include "arch/call_on_stack.h"
+#include "base/snapshot_format.h"
+
+/* Once, when Besom is loaded: arranges for it at exit, quick_exit, SIGTERM and SIGINT. */
+void final_snapshot_prepare(void);
+
+/* An empty partial file shows that a process has yet to write its own. Whoever changes the
+ * process's credentials withdraws the promise first, since the file might stay out of reach. */
+void final_snapshot_promise(void);
+void final_snapshot_withdraw(void);
+
+void *final_snapshot_after_spill(uintptr_t cause, uintptr_t second, uintptr_t third,
+                                 uintptr_t fourth, uintptr_t spill);
+
+/* Writes it, if one is wanted and there is none yet. Async-signal-safe. */
+static ALWAYS_INLINE void final_snapshot_take(enum snapshot_cause cause)
+{
+    call_with_spill(cause, 0, 0, 0, final_snapshot_after_spill);
+    /* No tail call: a report takes the innermost frame for Besom's. */
+    compiler_fence();
+}
+
+/* These go round code that takes the heap's locks, and the second is given the first's result.
+ * A signal that ended the program there would wait for the collector's lock, whose holder may be
+ * waiting for one of those. */
+bool final_snapshot_hold_off(void);
+void final_snapshot_allow(bool was_held_off);
+
+#endif

@@ -1,0 +1,170 @@
+#include "leaks/modules.h"
+
+#include "arch/processor.h"
+#include "arch/syscall.h"
+#include "os/metadata.h"
+#include "os/unwind.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+static struct module **modules;       /* by number */
+static _Atomic uint32_t count;        /* publishes them */
+static _Atomic unsigned replacements; /* read without the lock */
+static uint32_t last_found;
+static char directory[PATH_MAX]; /* too large for a small stack */
+
+uint32_t modules_count(void)
+{
+    return count;
+}
+
+const struct module *module_at(uint32_t number)
+{
+    return modules[number];
+}
+
+unsigned modules_replacements(void)
+{
+    return replacements;
+}
+
+static void read_build_id(struct snapshot_module *module, const Elf64_Phdr *segment)
+{
+    size_t alignment = size_max(segment->p_align, sizeof(Elf64_Word));
+    uintptr_t end = module->bias + segment->p_vaddr + segment->p_filesz;
+    for (uintptr_t at = module->bias + segment->p_vaddr; at + sizeof(Elf64_Nhdr) <= end;) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)at;
+        uintptr_t contents = align_up((uintptr_t)(note + 1) + note->n_namesz, alignment);
+        at = align_up(contents + note->n_descsz, alignment);
+        if (at <= end && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
+            memcmp(note + 1, "GNU", sizeof "GNU") == 0 &&
+            note->n_descsz <= sizeof module->build_id) {
+            module->build_id_size = note->n_descsz;
+            memcpy(module->build_id, (const void *)contents, note->n_descsz);
+        }
+    }
+}
+
+/* The loader may list the main program's segments one by one, so its start says nothing. */
+static const Elf64_Phdr *segments_of(const struct code_object *object, size_t *segment_count)
+{
+    if (!object->map->l_name[0]) {
+        *segment_count = getauxval(AT_PHNUM);
+        return (const Elf64_Phdr *)getauxval(AT_PHDR);
+    }
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->start;
+    bool is_whole = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+                    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) <= PAGE_BYTES;
+    *segment_count = is_whole ? header->e_phnum : 0;
+    return (const Elf64_Phdr *)(object->start + header->e_phoff);
+}
+
+static struct snapshot_module describe(const struct code_object *object, size_t *tls_bytes)
+{
+    struct snapshot_module module = { .start = align_down(object->start, PAGE_BYTES),
+                                      .end = object->end,
+                                      .bias = object->map->l_addr,
+                                      .flags = object->map->l_name[0] ? 0 : SNAPSHOT_MAIN_PROGRAM };
+    size_t segment_count;
+    const Elf64_Phdr *segment = segments_of(object, &segment_count);
+    for (; segment_count > 0; segment_count--, segment++) {
+        uintptr_t start = module.bias + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD) {
+            module.start = size_min(module.start, align_down(start, PAGE_BYTES));
+            module.end = size_max(module.end, start + segment->p_memsz);
+        } else if (segment->p_type == PT_NOTE) {
+            read_build_id(&module, segment);
+        } else if (segment->p_type == PT_TLS) {
+            *tls_bytes = segment->p_memsz + segment->p_align;
+        }
+    }
+    return module;
+}
+
+/* Puts in `directory` what makes the loader's name a full path, and returns its length. */
+static size_t find_prefix(const char *name)
+{
+    long length = 0;
+    if (!name[0]) {
+        length =
+            raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", directory, PATH_MAX);
+    } else if (name[0] != '/' && strchr(name, '/')) {
+        length = raw_syscall(SYS_getcwd, directory, PATH_MAX);
+        if (length > 0)
+            directory[length - 1] = '/';
+    }
+    return length > 0 ? (size_t)length : 0;
+}
+
+static bool is_loaded(const struct module *module)
+{
+    return !(module->description.flags & SNAPSHOT_UNLOADED);
+}
+
+static void retire_overlapping(const struct snapshot_module *newcomer)
+{
+    for (uint32_t number = 1; number <= count; number++) {
+        struct snapshot_module *old = &modules[number]->description;
+        if (is_loaded(modules[number]) && old->start < newcomer->end &&
+            newcomer->start < old->end) {
+            old->flags |= SNAPSHOT_UNLOADED;
+            replacements++;
+        }
+    }
+}
+
+static uint32_t add(const struct code_object *object)
+{
+    if (!modules)
+        modules = metadata_allocate((MODULES_MOST + 1) * sizeof(struct module *));
+    if (!modules || count == MODULES_MOST)
+        return 0;
+    const char *name = object->map->l_name;
+    size_t prefix = find_prefix(name);
+    struct module *module = metadata_allocate(sizeof *module + prefix + strlen(name) + 1);
+    if (!module)
+        return 0;
+    module->description = describe(object, &module->tls_bytes);
+    memcpy(module->path, directory, prefix);
+    module->loader_name = memcpy(module->path + prefix, name, strlen(name) + 1);
+    retire_overlapping(&module->description);
+    modules[count + 1] = module;
+    return ++count;
+}
+
+static bool is_same(const struct module *module, const struct code_object *object)
+{
+    return module->description.bias == object->map->l_addr && is_loaded(module) &&
+           strcmp(module->loader_name, object->map->l_name) == 0;
+}
+
+uint32_t modules_find(uintptr_t address)
+{
+    struct code_object object = unwind_find_object(address);
+    if (!object.map)
+        return 0;
+    if (last_found && is_same(modules[last_found], &object))
+        return last_found;
+    for (last_found = 1; last_found <= count; last_found++)
+        if (is_same(modules[last_found], &object))
+            return last_found;
+    return last_found = add(&object);
+}
+
+void modules_fence_unloaded(void)
+{
+    for (uint32_t number = 1; number <= count; number++) {
+        struct snapshot_module *module = &modules[number]->description;
+        if (!is_loaded(modules[number]) || unwind_object_of(module->end - 1))
+            continue;
+        module->flags |= SNAPSHOT_UNLOADED;
+        long placed = raw_syscall(SYS_mmap, module->start, module->end - module->start, PROT_NONE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+        replacements += placed != (long)module->start;
+    }
+}

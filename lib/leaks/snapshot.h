@@ -1,0 +1,32 @@
+/* Taking a heap snapshot. The caller holds the collector's lock, has blocked all signals and runs
+ * on a private stack. Nothing here uses thread-local variables. */
+#ifndef BESOM_LEAKS_SNAPSHOT_H
+#define BESOM_LEAKS_SNAPSHOT_H
+
+#include "base/snapshot_format.h"
+#include "world/world.h"
+
+struct snapshot {
+    struct snapshot_process process;
+    const struct stopped_thread *own; /* the calling thread, if it is one of the program's */
+};
+
+/* At start-up, and in the child of a fork. */
+void snapshot_note_start(void);
+
+/* Stops the program, or says why it cannot. With labels it needs none of the heap's locks, so a
+ * signal handler that has interrupted malloc may call it. */
+const char *snapshot_stop(struct snapshot *snapshot, enum snapshot_cause cause, bool is_labelled);
+
+/* After a stop: lets go of the locks, and then of the program. */
+void snapshot_resume(const struct snapshot *snapshot);
+
+/* Like fork, between the stop and the rest, except that no wait for ordinary children sees the
+ * copy, and no signal announces its end. */
+long snapshot_fork(void);
+
+/* Between the stop and the rest, or in the copy. Returns 0 or a negative error number; any other
+ * failure is told in the snapshot. Without labels it spoils the heap, so it needs the copy. */
+long snapshot_write(const struct snapshot *snapshot, int descriptor);
+
+#endif

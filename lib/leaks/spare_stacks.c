@@ -1,0 +1,87 @@
+#include "leaks/spare_stacks.h"
+
+#include "arch/call_on_stack.h"
+#include "arch/processor.h"
+#include "os/metadata.h"
+#include "os/signal_mask.h"
+#include "world/stop_signal.h"
+
+#include <sys/mman.h>
+
+#define STACK_BYTES (64 * KIB)
+
+struct spare_stack {
+    struct range range;
+    struct spare_stack *next;
+    atomic_bool is_taken; /* guards the memory in `range` */
+};
+
+static struct spare_stack *_Atomic stacks; /* only grows; publishes each */
+static THREAD_LOCAL struct spare_stack *last_used;
+
+/* The page at each end also keeps the kernel from merging it with a stack of the program's, which a
+ * walk up the frames could then stray into. Returns 0 if there is no memory. */
+static uintptr_t map_between_guards(void)
+{
+    const size_t size = STACK_BYTES + 2 * (size_t)PAGE_BYTES;
+    long start = raw_syscall(SYS_mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start < 0)
+        return 0;
+    uintptr_t bottom = (uintptr_t)start + PAGE_BYTES;
+    if (raw_syscall(SYS_mprotect, bottom, STACK_BYTES, PROT_READ | PROT_WRITE) == 0)
+        return bottom;
+    raw_syscall(SYS_munmap, start, size);
+    return 0;
+}
+
+static struct spare_stack *create_taken(void)
+{
+    struct spare_stack *stack = metadata_allocate(sizeof *stack);
+    if (!stack)
+        return NULL;
+    uintptr_t bottom = map_between_guards();
+    if (!bottom) {
+        metadata_free(stack, sizeof *stack);
+        return NULL;
+    }
+    stack->range = (struct range){ bottom, bottom + STACK_BYTES };
+    stack->is_taken = true;
+    while (!atomic_compare_exchange_weak(&stacks, &stack->next, stack))
+        continue;
+    return stack;
+}
+
+static bool try_to_take(struct spare_stack *stack)
+{
+    return !stack->is_taken && !atomic_exchange(&stack->is_taken, true);
+}
+
+/* It never waits: a thread in libunwind may need a lock of the loader's that this one holds. */
+static struct spare_stack *take(void)
+{
+    if (last_used && try_to_take(last_used))
+        return last_used;
+    struct spare_stack *stack = stacks;
+    while (stack && !try_to_take(stack))
+        stack = stack->next;
+    return last_used = stack ? stack : create_taken();
+}
+
+bool spare_stacks_call(void (*function)(void *context, uintptr_t spill), void *context)
+{
+    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
+    struct spare_stack *stack = take();
+    if (stack) {
+        call_on_stack(function, context, (void *)stack->range.end);
+        atomic_store_explicit(&stack->is_taken, false, memory_order_release);
+    }
+    signal_mask_restore(mask);
+    return stack;
+}
+
+void spare_stacks_visit_idle(range_visitor *visit, void *context)
+{
+    for (const struct spare_stack *stack = stacks; stack; stack = stack->next)
+        if (!stack->is_taken)
+            visit(stack->range, context);
+}

@@ -1,0 +1,23 @@
+/* Marker threads. They exist only while a collection has work for them. */
+#ifndef BESOM_MARK_HELPERS_H
+#define BESOM_MARK_HELPERS_H
+
+#include "base/compiler.h"
+
+/* How many threads may mark, the collecting one included. */
+unsigned helpers_marker_count(void);
+
+/* Sees that up to that many run. Outside a pause, with all signals blocked. */
+void helpers_start(unsigned count);
+bool helpers_are_running(void);
+
+/* They hand back their work, and leave. */
+void helpers_dismiss(void);
+
+/* Between these two there are none. They nest, and a signal handler may call them. */
+void helpers_suspend(void);
+void helpers_resume(void);
+
+void helpers_reset_after_fork(void);
+
+#endif

@@ -1,0 +1,14 @@
+/* The inner loops of marking: from memory to newly marked blocks on a marker's stack. */
+#ifndef BESOM_MARK_SCAN_H
+#define BESOM_MARK_SCAN_H
+
+#include "mark/marker.h"
+
+/* Scans readable memory of any size, as WORK_PLAIN, WORK_TRACKED or WORK_ROOT. A copy's words stand
+ * for those from `origin` on. */
+void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, enum work_type type);
+
+/* Scans the short items at the top of the marker's stack together. False if there is none. */
+bool scan_batch(struct marker *marker);
+
+#endif

@@ -1,0 +1,300 @@
+/* The formats are those of .eh_frame and .eh_frame_hdr in the Linux Standard Base, and of section
+ * 6.4 of the DWARF standard. */
+#include "os/unwind.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+/* The only encodings understood, which are those that linkers use. */
+enum { UNSIGNED_4 = 0x03, RELATIVE_4 = 0x1b, DATA_RELATIVE_4 = 0x3b, SIZE_BITS = 0x07 };
+
+enum operation {
+    NOTHING = 0x00,
+    ADVANCE_1 = 0x02,
+    ADVANCE_2 = 0x03,
+    ADVANCE_4 = 0x04,
+    UNDEFINED = 0x07,
+    REMEMBER = 0x0a,
+    RECALL = 0x0b,
+    SET_BASE = 0x0c,
+    SET_BASE_REGISTER = 0x0d,
+    SET_BASE_OFFSET = 0x0e,
+    ARGUMENTS_SIZE = 0x2e,
+    /* These three carry an operand in their low six bits. */
+    ADVANCE = 0x40,
+    SAVED_AT = 0x80,
+    RESTORE = 0xc0,
+};
+
+enum { OPERAND_BITS = 0x3f, REMEMBERED_MOST = 4 };
+
+/* The base is the caller's stack pointer. An offset from it of 0 means that nothing was saved. */
+struct rules {
+    uint64_t base_register;
+    intptr_t base_offset, frame_pointer_offset, return_address_offset;
+    uint64_t saved_words;
+};
+
+struct machine {
+    const uint8_t *next, *end;
+    const uint8_t *code; /* the whole function */
+    size_t code_size;
+    uintptr_t location, target;
+    uint64_t code_factor;
+    intptr_t data_factor;
+    struct rules rules, remembered[REMEMBERED_MOST];
+    size_t remembered_count;
+};
+
+static uint32_t read_bytes(const uint8_t **next, size_t size)
+{
+    uint32_t value = 0;
+    memcpy(&value, *next, size);
+    *next += size;
+    return value;
+}
+
+static uint64_t read_leb128(const uint8_t **next, bool is_signed)
+{
+    uint64_t value = 0;
+    unsigned shift = 0;
+    uint8_t byte;
+    do {
+        byte = *(*next)++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        shift += 7;
+    } while (byte & 0x80 && shift < 63);
+    return is_signed && byte & 0x40 ? value | UINT64_MAX << shift : value;
+}
+
+static void set_saved(struct rules *rules, uint64_t number, intptr_t offset)
+{
+    size_t word = (size_t)-offset / sizeof(uintptr_t);
+    if (word < 64)
+        rules->saved_words |= (uint64_t)1 << word;
+    if (number == DWARF_FRAME_POINTER)
+        rules->frame_pointer_offset = offset;
+    else if (number == DWARF_RETURN_ADDRESS)
+        rules->return_address_offset = offset;
+}
+
+static bool execute(struct machine *machine, uint8_t byte)
+{
+    const uint8_t **next = &machine->next;
+    struct rules *rules = &machine->rules;
+    switch (byte >= ADVANCE ? byte & RESTORE : byte) {
+    case ADVANCE:
+        machine->location += (byte & OPERAND_BITS) * machine->code_factor;
+        return true;
+    case ADVANCE_1:
+    case ADVANCE_2:
+    case ADVANCE_4:
+        machine->location +=
+            read_bytes(next, (size_t)1 << (byte - ADVANCE_1)) * machine->code_factor;
+        return true;
+    case SAVED_AT:
+        set_saved(rules, byte & OPERAND_BITS,
+                  (intptr_t)read_leb128(next, false) * machine->data_factor);
+        return true;
+    case RESTORE:
+        set_saved(rules, byte & OPERAND_BITS, 0);
+        return (byte & OPERAND_BITS) != DWARF_RETURN_ADDRESS;
+    case UNDEFINED:
+        set_saved(rules, read_leb128(next, false), 0);
+        return true;
+    case SET_BASE:
+        rules->base_register = read_leb128(next, false);
+        rules->base_offset = (intptr_t)read_leb128(next, false);
+        return true;
+    case SET_BASE_REGISTER:
+        rules->base_register = read_leb128(next, false);
+        return true;
+    case SET_BASE_OFFSET:
+        rules->base_offset = (intptr_t)read_leb128(next, false);
+        return true;
+    case REMEMBER:
+        if (machine->remembered_count == REMEMBERED_MOST)
+            return false;
+        machine->remembered[machine->remembered_count++] = *rules;
+        return true;
+    case RECALL:
+        if (machine->remembered_count == 0)
+            return false;
+        *rules = machine->remembered[--machine->remembered_count];
+        return true;
+    case ARGUMENTS_SIZE:
+        read_leb128(next, false);
+        return true;
+    default:
+        return byte == NOTHING;
+    }
+}
+
+static bool run(struct machine *machine)
+{
+    while (machine->next < machine->end && machine->location <= machine->target)
+        if (!execute(machine, *machine->next++))
+            return false;
+    return true;
+}
+
+static void open_entry(struct machine *machine, const uint8_t *entry)
+{
+    machine->next = entry;
+    size_t length = read_bytes(&machine->next, 4);
+    machine->end = machine->next + length;
+}
+
+/* Of the letters after 'z', each of which describes some data, only 'R' matters. */
+static bool has_usual_encoding(const char *letter, const uint8_t *data)
+{
+    for (; *letter == 'P' || *letter == 'L'; letter++, data++)
+        if (*letter == 'P')
+            data += (*data & SIZE_BITS) == UNSIGNED_4 ? 4 : sizeof(uintptr_t);
+    return strcmp(letter, "R") == 0 && *data == RELATIVE_4;
+}
+
+static bool run_common_entry(struct machine *machine, const uint8_t *entry)
+{
+    open_entry(machine, entry);
+    const char *augmentation = (const char *)machine->next + 5;
+    if (machine->next[4] != 1 || *augmentation != 'z')
+        return false;
+    machine->next = (const uint8_t *)augmentation + strlen(augmentation) + 1;
+    machine->code_factor = read_leb128(&machine->next, false);
+    machine->data_factor = (intptr_t)read_leb128(&machine->next, true);
+    bool usual_column = *machine->next++ == DWARF_RETURN_ADDRESS;
+    uint64_t data_size = read_leb128(&machine->next, false);
+    const uint8_t *data = machine->next;
+    machine->next += data_size;
+    return usual_column && has_usual_encoding(augmentation + 1, data) && run(machine);
+}
+
+static bool run_function_entry(struct machine *machine, const uint8_t *entry)
+{
+    const uint8_t *field = entry + 4;
+    const uint8_t *common = entry + 4 - read_bytes(&field, 4);
+    if (!run_common_entry(machine, common))
+        return false;
+    open_entry(machine, entry);
+    machine->code = entry + 8 + (int32_t)read_bytes(&field, 4);
+    machine->code_size = read_bytes(&field, 4);
+    machine->location = (uintptr_t)machine->code;
+    bool covers = machine->target - machine->location < machine->code_size;
+    uint64_t data_size = read_leb128(&field, false);
+    machine->next = field + data_size;
+    return covers && run(machine);
+}
+
+struct code_object unwind_find_object(uintptr_t address)
+{
+#if __GLIBC_PREREQ(2, 35)
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) == 0)
+        return (struct code_object){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
+                                     found.dlfo_link_map, found.dlfo_eh_frame };
+#endif
+    (void)address;
+    return (struct code_object){ 0 };
+}
+
+uintptr_t unwind_object_of(uintptr_t address)
+{
+    return unwind_find_object(address).start;
+}
+
+struct range unwind_own_library(void)
+{
+    struct code_object own = unwind_find_object((uintptr_t)unwind_own_library);
+    return own.map && own.map->l_name[0] ? (struct range){ own.start, own.end }
+                                         : (struct range){ 0, 0 };
+}
+
+/* The last entry that starts at or before the instruction. */
+static const uint8_t *find_function_entry(uintptr_t instruction)
+{
+    static const uint8_t usual_header[] = { 1, RELATIVE_4, UNSIGNED_4, DATA_RELATIVE_4 };
+    const uint8_t *index = unwind_find_object(instruction).index;
+    if (!index || memcmp(index, usual_header, sizeof usual_header) != 0)
+        return NULL;
+    const uint8_t *next = index + 8;
+    size_t high = read_bytes(&next, 4);
+    const int32_t(*table)[2] = (const void *)next;
+    size_t low = 0;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((uintptr_t)(index + table[middle][0]) <= instruction)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? index + table[low - 1][1] : NULL;
+}
+
+static bool read_saved(uintptr_t base, intptr_t offset, struct range readable, uintptr_t *value)
+{
+    uintptr_t address = base + (uintptr_t)offset;
+    if (address % sizeof *value || !range_contains(readable, address))
+        return false;
+    *value = *(const uintptr_t *)address;
+    return true;
+}
+
+static enum unwind_result find_rules(struct machine *machine)
+{
+    const uint8_t *entry = find_function_entry(machine->target);
+    if (!entry || !run_function_entry(machine, entry))
+        return UNWIND_UNKNOWN;
+    if (machine->rules.return_address_offset == 0)
+        return UNWIND_OUTERMOST;
+    uint64_t base = machine->rules.base_register;
+    return base == DWARF_STACK_POINTER || base == DWARF_FRAME_POINTER ? UNWIND_STEPPED
+                                                                      : UNWIND_UNKNOWN;
+}
+
+enum unwind_result unwind_find_rule(uintptr_t instruction, struct unwind_rule *rule)
+{
+    struct machine machine = { .target = instruction };
+    enum unwind_result result = find_rules(&machine);
+    const struct rules *rules = &machine.rules;
+    *rule = (struct unwind_rule){ (int32_t)rules->base_offset, (int16_t)rules->frame_pointer_offset,
+                                  rules->base_register == DWARF_FRAME_POINTER };
+    bool fits = rule->base_offset == rules->base_offset &&
+                rule->frame_pointer_offset == rules->frame_pointer_offset &&
+                rules->return_address_offset == -(intptr_t)sizeof(uintptr_t);
+    return result == UNWIND_STEPPED && !fits ? UNWIND_UNKNOWN : result;
+}
+
+enum unwind_result unwind_step_noting(struct frame *frame, struct range readable,
+                                      uint64_t *saved_words)
+{
+    struct machine machine = { .target = frame->instruction };
+    enum unwind_result result = find_rules(&machine);
+    if (result != UNWIND_STEPPED)
+        return result;
+    const struct rules *rules = &machine.rules;
+    uintptr_t base =
+        rules->base_register == DWARF_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
+    base += (uintptr_t)rules->base_offset;
+    /* A frame found by its frame pointer leads on even if it has moved the stack pointer into an
+     * array of its own, above its other variables. */
+    if (rules->base_register == DWARF_FRAME_POINTER &&
+        code_may_load_stack_pointer(machine.code, machine.code_size))
+        return UNWIND_UNKNOWN;
+    if (base <= frame->stack_pointer ||
+        !read_saved(base, rules->return_address_offset, readable, &frame->instruction) ||
+        (rules->frame_pointer_offset &&
+         !read_saved(base, rules->frame_pointer_offset, readable, &frame->frame_pointer)))
+        return UNWIND_UNKNOWN;
+    *saved_words = rules->saved_words;
+    frame->instruction--;
+    frame->stack_pointer = base;
+    return UNWIND_STEPPED;
+}
+
+enum unwind_result unwind_step(struct frame *frame, struct range readable)
+{
+    uint64_t saved_words;
+    return unwind_step_noting(frame, readable, &saved_words);
+}

@@ -1,0 +1,171 @@
+#include "process/hooks.h"
+
+#include "audit/account.h"
+#include "base/options.h"
+#include "collect/pacer.h"
+#include "collect/schedule.h"
+#include "dirty/pages.h"
+#include "heap/block.h"
+#include "leaks/final_snapshot.h"
+#include "mark/helpers.h"
+#include "mark/marker.h"
+#include "os/own_files.h"
+#include "os/pagemap.h"
+#include "os/quiet_write.h"
+#include "os/region.h"
+#include "os/sandbox.h"
+#include "os/task_room.h"
+#include "process/process.h"
+#include "report/listener.h"
+#include "world/program_signals.h"
+
+/* Starts Besom if need be. False in a vfork child, and once a filter might kill for asking. */
+static bool is_ours(void)
+{
+    if (!sandbox_is_known_to_allow(ABLE_TO_COLLECT))
+        return false;
+    process_start();
+    return process_is_own();
+}
+
+void runtime_before_page_change(const void *start, size_t size)
+{
+    struct range pages = { (uintptr_t)start, (uintptr_t)start + size };
+    if (!range_size(range_overlap(pages, heap_small_area())) &&
+        !range_size(range_overlap(pages, heap_large_area())))
+        return;
+    process_start();
+    blocks_add_flags(pages, FLAG_GUARDED);
+    heap.any_guarded = true;
+    /* A marker that has already decided to read these pages directly must finish first. */
+    markers_catch_up();
+}
+
+bool runtime_tracks_pages(void)
+{
+    return page_tracking_is_open() && is_ours() && page_tracking_is_open();
+}
+
+void runtime_before_address_limit(void)
+{
+    if (is_ours() || (process_has_started() && !sandbox_is_known_to_allow(ABLE_TO_COLLECT)))
+        window_tighten();
+}
+
+/* Lets the step that a collection is taking end first, unless that seems to wait for this thread.
+ */
+static void between_steps(void (*function)(void))
+{
+    uint64_t mask;
+    bool has_entered = collector_try_to_enter(&mask);
+    function();
+    if (has_entered)
+        collector_leave(mask);
+}
+
+void runtime_before_confinement(void)
+{
+    if (!is_ours())
+        return;
+    listener_suspend();
+    helpers_suspend();
+    if (options.snapshot[0])
+        between_steps(final_snapshot_withdraw);
+    if (!collector_is_forbidden())
+        pagemap_keep_open();
+}
+
+void runtime_after_confinement(void)
+{
+    if (!is_ours())
+        return;
+    if (options.snapshot[0])
+        between_steps(final_snapshot_promise);
+    helpers_resume();
+    listener_resume();
+}
+
+void runtime_before_jail(void)
+{
+    if (!is_ours())
+        return;
+    own_files_keep();
+    pacer_read_limit();
+    task_room_read_limit();
+}
+
+void runtime_after_jail(void)
+{
+    if (is_ours())
+        own_files_drop_if_reachable();
+}
+
+static bool has(unsigned abilities, enum ability ability)
+{
+    return abilities >> ability & 1;
+}
+
+static void do_nothing(void)
+{
+}
+
+/* Without the calls of a snapshot, the process cannot do what it was started for. */
+void runtime_before_filter(unsigned threats)
+{
+    if (!is_ours())
+        return;
+    bool is_fatal = has(threats, ABLE_TO_COLLECT) || has(threats, ABLE_TO_SNAPSHOT);
+    listener_suspend();
+    helpers_suspend();
+    if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))
+        page_tracking_stop();
+    if (is_fatal || has(threats, ABLE_TO_AUDIT_IN_DETAIL))
+        program_signals_release_fatal();
+    if (is_fatal)
+        collector_forbid("the program's seccomp filter could kill the collector");
+    else if (has(threats, ABLE_TO_TRY))
+        sandbox_try_now();
+    quiet_write_prepare_for_filter();
+    sandbox_withdraw(threats | (unsigned)is_fatal << ABLE_TO_COLLECT);
+    between_steps(do_nothing);
+    helpers_resume();
+    listener_resume();
+}
+
+void runtime_before_task(void)
+{
+    if (task_room_take() || !helpers_are_running() || !is_ours())
+        return;
+    helpers_suspend();
+    helpers_resume();
+}
+
+void runtime_stop_tracking(void)
+{
+    if (is_ours())
+        page_tracking_stop();
+}
+
+void runtime_before_own_faults(void)
+{
+    if (!is_ours())
+        return;
+    /* A fork might later have to wait for the program to hear of it. */
+    sandbox_try_now();
+    page_tracking_yield();
+    markers_catch_up();
+}
+
+void runtime_note_ring(void)
+{
+    account_note_ring();
+    if (is_ours() && !collector_is_forbidden())
+        root_memory_note_ring();
+}
+
+void runtime_forbid_collection(const char *reason)
+{
+    if (!collector_is_forbidden())
+        runtime_stop_tracking();
+    collector_forbid(reason);
+}

@@ -1,0 +1,117 @@
+#include "report/trace.h"
+
+#include "arch/syscall.h"
+#include "base/options.h"
+#include "collect/stats.h"
+#include "heap/heap.h"
+#include "os/clock.h"
+#include "os/event_log.h"
+#include "report/output.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { FORMAT_VERSION = 1, EVENTS_PER_TAKE = 16 };
+
+static struct output output;
+static bool is_pending; /* in a child that has not opened its own file yet */
+static long process;
+static uint64_t start_time;
+
+static void print_time(const char *key, uint64_t time)
+{
+    output_print(&output, ",\"%s\":%lu.%03lu", key, time / MICROSECOND, time % MICROSECOND);
+}
+
+static void begin_event(const char *name, const char *phase, long thread, uint64_t time)
+{
+    output_print(&output, "{\"name\":\"%s\",\"ph\":\"%s\",\"pid\":%ld,\"tid\":%ld", name, phase,
+                 process, thread);
+    print_time("ts", time);
+}
+
+static void create_file(void)
+{
+    process = raw_syscall(SYS_getpid);
+    if (!output_create(&output, "trace", options.trace))
+        return;
+    output_print(&output, "[\n");
+    begin_event("besom", "i", process, start_time);
+    output_print(&output, ",\"s\":\"g\",\"args\":{\"format\":%d,\"program\":", FORMAT_VERSION);
+    output_print_string(&output, program_invocation_name);
+    output_print(&output, "}},\n");
+    output_flush(&output);
+}
+
+void trace_open(void)
+{
+    if (!options.trace[0])
+        return;
+    start_time = clock_now();
+    create_file();
+}
+
+static bool is_open(void)
+{
+    if (is_pending) {
+        char path[PATH_MAX];
+        is_pending = false;
+        if (options_expand_path(options.trace, path) && strcmp(path, output.path) != 0)
+            create_file();
+    }
+    return output.purpose;
+}
+
+void trace_flush(void)
+{
+    if (!options.trace[0] || !is_open())
+        return;
+    struct event events[EVENTS_PER_TAKE];
+    for (size_t count; (count = event_log_take(events, EVENTS_PER_TAKE)) > 0;) {
+        for (const struct event *event = events; event < events + count; event++) {
+            begin_event(event->name, "X", event->thread, event->start);
+            print_time("dur", event->end - event->start);
+            output_print(&output, ",\"cat\":\"%s\"},\n", event->category);
+        }
+    }
+    output_flush(&output);
+}
+
+void trace_heap_size(void)
+{
+    if (!options.trace[0] || !is_open())
+        return;
+    begin_event("heap", "C", process, clock_now());
+    output_print(&output, ",\"args\":{\"heap_bytes\":%zu,\"live_bytes\":%lu}},\n",
+                 heap.occupied + heap.idle, stats.live_bytes);
+}
+
+void trace_swept(size_t reclaimed_bytes)
+{
+    if (!options.trace[0] || !is_open())
+        return;
+    begin_event("swept", "i", raw_syscall(SYS_gettid), clock_now());
+    output_print(&output, ",\"s\":\"p\",\"args\":{\"reclaimed_bytes\":%zu}},\n", reclaimed_bytes);
+    trace_heap_size();
+}
+
+void trace_close(void)
+{
+    if (is_pending || !output.purpose)
+        return;
+    trace_flush();
+    trace_heap_size();
+    begin_event("exit", "i", process, clock_now());
+    output_print(&output, ",\"s\":\"g\"}\n]\n");
+    output_close(&output);
+}
+
+void trace_reset_after_fork(void)
+{
+    if (!options.trace[0])
+        return;
+    is_pending |= output.purpose != NULL;
+    start_time = clock_now();
+    output_drop(&output);
+    event_log_reset_after_fork();
+}

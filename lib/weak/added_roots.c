@@ -1,0 +1,69 @@
+#include "weak/added_roots.h"
+
+#include "heap/block.h"
+#include "os/vector.h"
+#include "weak/annotations.h"
+
+static VECTOR(struct range) roots; /* guarded by annotations_lock */
+
+static bool encloses(struct range outer, struct range inner)
+{
+    return outer.start <= inner.start && inner.end <= outer.end;
+}
+
+bool added_roots_add(struct range range)
+{
+    if (range.start >= range.end)
+        return true;
+    lock_acquire(&annotations_lock);
+    size_t i = 0;
+    while (i < roots.count &&
+           (roots.items[i].start != range.start || roots.items[i].end < range.end))
+        i++;
+    bool added = i < roots.count || VECTOR_PUSH(roots, range);
+    lock_release(&annotations_lock);
+    return added;
+}
+
+void added_roots_remove(struct range range)
+{
+    lock_acquire(&annotations_lock);
+    for (size_t i = roots.count; i-- > 0;)
+        if (encloses(range, roots.items[i]))
+            roots.items[i] = roots.items[--roots.count];
+    lock_release(&annotations_lock);
+}
+
+/* Marking a block has it scanned, and its later stores seen, unless it is data. */
+static void mark_in_heap(struct marker *marker)
+{
+    for (size_t i = 0; i < roots.count; i++) {
+        struct block block;
+        if (!block_find(roots.items[i].start, &block) || !(*block.state & STATES_ALLOCATED))
+            continue;
+        marker_mark(marker, block.range.start);
+        if (block.kind == BESOM_DATA)
+            marker_visit_root(range_overlap(roots.items[i], block.range),
+                              block.flags & FLAG_GUARDED ? ROOT_COPY : ROOT_DIRECT, marker);
+    }
+}
+
+/* The part of a mapping that root_memory_visit may pass over. */
+static struct range overlooked_part(const struct mapping *mapping)
+{
+    return mapping->type == MAPPING_SHARED_FILE ? mapping->range : mapping->dead;
+}
+
+void added_roots_mark(struct marker *marker)
+{
+    mark_in_heap(marker);
+    const mapping_list *mappings = root_memory_mappings();
+    for (size_t number = 0; roots.count && number < mappings->count; number++) {
+        struct range overlooked = overlooked_part(&mappings->items[number]);
+        for (size_t i = 0; range_size(overlooked) && i < roots.count; i++) {
+            struct range part = range_overlap(roots.items[i], overlooked);
+            if (range_size(part))
+                marker_visit_root(part, ROOT_COPY, marker);
+        }
+    }
+}

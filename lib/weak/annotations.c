@@ -1,0 +1,250 @@
+#include "weak/annotations.h"
+
+#include "dirty/cards.h"
+#include "heap/block.h"
+#include "os/address_map.h"
+#include "os/metadata.h"
+#include "os/vector.h"
+#include "weak/annotation_record.h"
+#include "weak/uncollectable.h"
+
+struct annotation_signals annotation_signals;
+struct lock annotations_lock;
+static struct address_map by_block;
+
+struct annotation_lists annotations = {
+    .recent = { &annotations.recent, &annotations.recent },
+    .settled = { &annotations.settled, &annotations.settled },
+    .due = { { &annotations.due[0], &annotations.due[0] },
+             { &annotations.due[1], &annotations.due[1] } },
+};
+
+static VECTOR(struct range) open_writes;
+static size_t unrecorded_writes;
+
+static struct annotation *find(uintptr_t block)
+{
+    uintptr_t *value = address_map_find(&by_block, block);
+    return value ? (struct annotation *)*value : NULL;
+}
+
+void annotations_flag_block(uintptr_t block)
+{
+    struct block found;
+    if (!block_find(block, &found) || !(found.flags & FLAG_ANNOTATED))
+        blocks_add_flags((struct range){ block, block + 1 }, FLAG_ANNOTATED);
+}
+
+static struct annotation *create(uintptr_t block)
+{
+    struct annotation *annotation = metadata_allocate(sizeof *annotation);
+    if (!annotation)
+        return NULL;
+    if (!address_map_put(&by_block, block, (uintptr_t)annotation)) {
+        metadata_free(annotation, sizeof *annotation);
+        return NULL;
+    }
+    annotation->block = block;
+    list_init(&annotation->link);
+    list_init(&annotation->weaks);
+    list_init(&annotation->weak_link);
+    list_init(&annotation->links_to);
+    list_init(&annotation->links_in);
+    annotations_flag_block(block);
+    return annotation;
+}
+
+struct annotation *annotation_open(uintptr_t block)
+{
+    struct annotation *annotation = find(block);
+    if (!annotation)
+        annotation = create(block);
+    if (annotation && !annotation->due.run)
+        annotation_move_to(annotation, &annotations.recent);
+    return annotation;
+}
+
+static void clear_weak(struct annotation *weak)
+{
+    STORE_RELAXED(((struct besom_weak *)weak->block)->target, NULL);
+    list_remove(&weak->weak_link);
+    list_init(&weak->weak_link);
+}
+
+void annotation_clear_weaks(struct annotation *annotation)
+{
+    while (!list_is_empty(&annotation->weaks))
+        clear_weak(LIST_ENTRY(annotation->weaks.next, struct annotation, weak_link));
+}
+
+void annotation_destroy(struct annotation *annotation)
+{
+    annotation_clear_weaks(annotation);
+    annotation_drop_links(annotation);
+    annotation_clear_links(annotation, true);
+    if (!list_is_empty(&annotation->weak_link))
+        clear_weak(annotation);
+    list_remove(&annotation->link);
+    address_map_remove(&by_block, annotation->block);
+    metadata_free(annotation, sizeof *annotation);
+}
+
+void annotation_close(struct annotation *annotation)
+{
+    if (!annotation->pins && !annotation->finalizer.run && !annotation->due.run &&
+        list_is_empty(&annotation->weaks) && list_is_empty(&annotation->weak_link) &&
+        list_is_empty(&annotation->links_to) && list_is_empty(&annotation->links_in))
+        annotation_destroy(annotation);
+}
+
+bool annotations_pin(uintptr_t block)
+{
+    lock_acquire(&annotations_lock);
+    struct annotation *annotation = annotation_open(block);
+    if (annotation)
+        annotation->pins++;
+    lock_release(&annotations_lock);
+    return annotation;
+}
+
+void annotations_unpin(uintptr_t block)
+{
+    lock_acquire(&annotations_lock);
+    struct annotation *annotation = find(block);
+    if (annotation && annotation->pins) {
+        annotation->pins--;
+        annotation_close(annotation);
+    }
+    lock_release(&annotations_lock);
+}
+
+bool annotations_add_weak(struct besom_weak *weak, uintptr_t block)
+{
+    lock_acquire(&annotations_lock);
+    struct annotation *target = annotation_open(block);
+    struct annotation *own = target ? annotation_open((uintptr_t)weak) : NULL;
+    if (own)
+        list_push(&target->weaks, &own->weak_link);
+    lock_release(&annotations_lock);
+    return own;
+}
+
+static void leave_queue(struct annotation *annotation)
+{
+    annotation->due = (struct finalizer){ 0 };
+    annotation_move_to(annotation, &annotations.recent);
+    annotation_close(annotation);
+}
+
+bool annotations_set_finalizer(uintptr_t block, struct finalizer finalizer)
+{
+    lock_acquire(&annotations_lock);
+    struct annotation *annotation = annotation_open(block);
+    if (annotation) {
+        annotation->finalizer = finalizer;
+        leave_queue(annotation);
+    }
+    lock_release(&annotations_lock);
+    return annotation;
+}
+
+bool annotations_exchange_finalizer(uintptr_t block, struct finalizer *finalizer)
+{
+    struct finalizer wanted = *finalizer;
+    lock_acquire(&annotations_lock);
+    struct annotation *annotation = wanted.run ? annotation_open(block) : find(block);
+    *finalizer = annotation ? annotation->finalizer : (struct finalizer){ 0 };
+    if (annotation) {
+        annotation->finalizer = wanted;
+        annotations.due_have_changed |= annotation->due.run != NULL;
+        annotation_close(annotation);
+    }
+    lock_release(&annotations_lock);
+    return annotation || !wanted.run;
+}
+
+void *annotations_take_due(bool of_libgc, struct finalizer *finalizer)
+{
+    void *block = NULL;
+    lock_acquire(&annotations_lock);
+    if (!list_is_empty(&annotations.due[of_libgc])) {
+        struct annotation *annotation = annotation_at(annotations.due[of_libgc].previous);
+        block = (void *)annotation->block;
+        *finalizer = annotation->due;
+        leave_queue(annotation);
+    }
+    annotations_publish_queue();
+    lock_release(&annotations_lock);
+    return block;
+}
+
+bool annotations_exist(void)
+{
+    return LOAD_RELAXED(by_block.count) || uncollectable_exist();
+}
+
+void annotations_forget(uintptr_t block)
+{
+    lock_acquire(&annotations_lock);
+    struct annotation *annotation = find(block);
+    if (annotation) {
+        annotation_defer_links(annotation);
+        annotation_destroy(annotation);
+    }
+    uncollectable_remove(block);
+    lock_release(&annotations_lock);
+}
+
+bool annotations_begin_write(struct range range)
+{
+    lock_acquire(&annotations_lock);
+    bool added = VECTOR_PUSH(open_writes, range);
+    unrecorded_writes += !added;
+    lock_release(&annotations_lock);
+    return added;
+}
+
+bool annotations_end_write(struct range range)
+{
+    lock_acquire(&annotations_lock);
+    size_t i = open_writes.count;
+    while (i > 0 && (open_writes.items[i - 1].start != range.start ||
+                     open_writes.items[i - 1].end != range.end))
+        i--;
+    if (i > 0)
+        open_writes.items[i - 1] = open_writes.items[--open_writes.count];
+    bool unrecorded = i == 0 && unrecorded_writes > 0;
+    unrecorded_writes -= unrecorded;
+    lock_release(&annotations_lock);
+    return !unrecorded;
+}
+
+/* An open range counts as written now, and will again when it ends. */
+void annotations_dirty_open_writes(void)
+{
+    for (size_t i = 0; i < open_writes.count; i++)
+        cards_dirty(open_writes.items[i]);
+}
+
+void annotations_visit_kept(void (*visit)(uintptr_t address))
+{
+    uncollectable_visit(visit);
+    for (size_t i = 0; i < by_block.capacity; i++) {
+        const struct annotation *annotation = (struct annotation *)by_block.entries[i].value;
+        if (by_block.entries[i].address &&
+            (annotation->pins || annotation->finalizer.run || annotation->due.run)) {
+            visit(annotation->block);
+            visit((uintptr_t)annotation->finalizer.data);
+            visit((uintptr_t)annotation->due.data);
+        }
+    }
+}
+
+bool annotations_is_libgc_object(uintptr_t address)
+{
+    struct block block;
+    const struct annotation *annotation =
+        block_find(address, &block) ? find(block.range.start) : NULL;
+    return annotation &&
+           (annotation->finalizer.rule != FINALIZE_NATIVE || !list_is_empty(&annotation->links_to));
+}

@@ -1,0 +1,124 @@
+#include "world/tasks.h"
+
+#include "os/helper_thread.h"
+#include "os/own_files.h"
+#include "os/proc_text.h"
+#include "os/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
+
+/* Unlike /proc/self/task, this names the calling thread's process whatever became of main. */
+#define TASK_DIRECTORY "/proc/thread-self/../"
+
+/* Fields of a task's stat file, counted from its name, and bits of its flags. */
+enum { FLAGS_FIELD = 7, THREADS_FIELD = 18, STAT_BYTES = 512 };
+enum { FLAG_EXITING = 0x4, FLAG_IO_WORKER = 0x10, FLAG_USER_WORKER = 0x4000 };
+
+static atomic_bool has_foreign_threads; /* only ever set */
+
+static uint64_t stat_field(const char *text, int number)
+{
+    const char *field = strrchr(text, ')');
+    for (int index = 0; field && index < number; index++)
+        field = strchr(field + 1, ' ');
+    return field ? proc_parse_decimal(field + 1) : 0;
+}
+
+/* The main thread's, in a process that has left /proc behind. */
+static bool read_kept_stat(char text[STAT_BYTES])
+{
+    memset(text, 0, STAT_BYTES);
+    return raw_syscall(SYS_pread64, own_file_kept(OWN_STAT), text, STAT_BYTES - 1, 0) > 0;
+}
+
+static size_t count_in_proc(void)
+{
+    /* The directory has a link for each thread, besides the usual two. */
+    struct stat status = { 0 };
+    char text[STAT_BYTES];
+    if (raw_syscall(SYS_newfstatat, AT_FDCWD, TASK_DIRECTORY, &status, 0) == 0)
+        return size_excess(status.st_nlink, 2);
+    return read_kept_stat(text) ? stat_field(text, THREADS_FIELD) : 0;
+}
+
+void tasks_note_foreign_thread(void)
+{
+    has_foreign_threads = true;
+}
+
+static void note_if_exists(unsigned thread, void *any)
+{
+    *(bool *)any |= task_exists((pid_t)raw_syscall(SYS_getpid), (pid_t)thread);
+}
+
+/* The kernel lets only a lone thread unshare its thread group, which then changes nothing. Where
+ * that call is refused, libc's word must do. */
+static bool is_alone(void)
+{
+    long error = syscall_if(ABLE_TO_PROVE_SOLITUDE, SYS_unshare, CLONE_THREAD);
+    if (!error || error == -EINVAL)
+        return !error;
+    bool has_helpers = false;
+    helper_threads_visit(note_if_exists, &has_helpers);
+    return __libc_single_threaded && !has_foreign_threads && !has_helpers;
+}
+
+size_t tasks_count(void)
+{
+    size_t count = count_in_proc();
+    return count ? count : is_alone();
+}
+
+bool tasks_can_be_counted(void)
+{
+    return count_in_proc();
+}
+
+bool tasks_list(void (*visit)(unsigned thread, void *context), void *context)
+{
+    return proc_visit_numbers(TASK_DIRECTORY, visit, context);
+}
+
+bool task_exists(pid_t process, pid_t thread)
+{
+    siginfo_t info = { .si_code = SI_QUEUE };
+    return syscall_if(ABLE_TO_STOP_THREADS, SYS_rt_tgsigqueueinfo, process, thread, 0, &info) !=
+           -ESRCH;
+}
+
+enum task_kind task_kind_of(pid_t thread)
+{
+    char path[PROC_PATH_BYTES];
+    char text[STAT_BYTES];
+    proc_path(path, TASK_DIRECTORY, (unsigned)thread, "/stat");
+    if (!proc_read_start(path, text, sizeof text) &&
+        !(thread == raw_syscall(SYS_getpid) && read_kept_stat(text)))
+        return TASK_ORDINARY;
+    const char *state = strrchr(text, ')');
+    if (state && strncmp(state, ") Z", 3) == 0)
+        return TASK_ENDING;
+    uint64_t flags = stat_field(text, FLAGS_FIELD);
+    if (flags & FLAG_EXITING)
+        return TASK_ENDING;
+    return flags & (FLAG_IO_WORKER | FLAG_USER_WORKER) ? TASK_KERNEL_WORKER : TASK_ORDINARY;
+}
+
+static void store_value(uint64_t value, void *destination)
+{
+    *(uint64_t *)destination = value;
+}
+
+bool task_has_pending_signal(pid_t thread, int number)
+{
+    char path[PROC_PATH_BYTES];
+    uint64_t pending = 0;
+    proc_path(path, TASK_DIRECTORY, (unsigned)thread, "/status");
+    proc_visit_labelled(path, "\nSigPnd:", store_value, &pending);
+    return pending >> (number - 1) & 1;
+}
