@@ -2,19 +2,19 @@
 
 #include "base/options.h"
 #include "collect/schedule.h"
-#include "dirty/cards.h"
-#include "dirty/lifting.h"
+#include "dirty/dirty.h"
 #include "heap/large.h"
-#include "leaks/labelled.h"
-#include "leaks/recording.h"
 #include "os/region.h"
-#include "process/process.h"
+#include "os/readiness.h"
+#include "collect/idle.h"
 
 #include <errno.h>
 #include <string.h>
 
 /* The most that a thread claims at a time. */
 #define CLAIM_BYTES (32 * KIB)
+
+const struct observer *observer;
 
 static void *take_small(struct thread_heap *local, unsigned size_class, bool zeroed)
 {
@@ -30,17 +30,17 @@ static void refill(struct thread_heap *local, unsigned size_class)
     size_t previous_span = claim->span;
     size_t bytes =
         thread_heap_refill(local, size_class, options.stress ? options.stress : CLAIM_BYTES);
-    collector_count(bytes);
+    schedule_count(bytes);
     if (size_class < PLAIN_CLASS_COUNT && bytes >= PAGE_BYTES && claim->span != previous_span)
-        protection_expect_writes(claim->span);
+        dirty_expect_writes(claim->span);
 }
 
-static void *allocate_small(unsigned size_class, bool zeroed)
+static void *allocate_small(unsigned size_class, bool zeroed, uintptr_t spill)
 {
     void *block = thread_own_heap() ? take_small(thread_own_heap(), size_class, zeroed) : NULL;
     if (block)
         return block;
-    collector_poll(CLAIM_BYTES);
+    schedule_poll(CLAIM_BYTES, spill);
     struct thread_heap *local = thread_enter();
     if (!local)
         return NULL;
@@ -50,96 +50,68 @@ static void *allocate_small(unsigned size_class, bool zeroed)
         block = thread_heap_take(local, size_class);
     }
     thread_leave(local);
-    collector_trim(0);
+    idle_trim(0);
     return block;
 }
 
-static void *allocate_large(size_t size, enum besom_kind kind, size_t alignment, bool zeroed)
+static void *allocate_large(const struct request *request)
 {
-    collector_poll(size);
-    void *block = large_allocate(kind, size, alignment, zeroed);
-    collector_count(size);
-    collector_trim(size);
+    schedule_poll(request->size, request->spill);
+    void *block = large_allocate(family_kind(request->family), request->size, request->alignment,
+                                 request->zeroed);
+    schedule_count(request->size);
+    idle_trim(request->size);
     return block;
 }
 
-static void *try_to_allocate(size_t size, enum family family, size_t alignment, bool zeroed)
+void *allocate_from_heap(const struct request *request)
 {
-    enum besom_kind kind = family_kind(family);
-    if (kind == BESOM_TRACKED && !cards_install())
-        return NULL;
-    if (UNLIKELY(process.observed && !process.records))
-        return observed_allocate(size, family, alignment);
-    unsigned size_class = size_class_aligned(family, size, alignment);
-    return size_class ? allocate_small(size_class, zeroed)
-                      : allocate_large(size, kind, alignment, zeroed);
+    unsigned size_class = size_class_aligned(request->family, request->size, request->alignment);
+    return size_class ? allocate_small(size_class, request->zeroed, request->spill)
+                      : allocate_large(request);
 }
 
 /* Idle memory may be of the wrong shape, and under a limit it takes up room. */
-static void make_room(void)
+static void make_room(uintptr_t spill)
 {
     if (thread_own_heap())
         thread_heap_flush(thread_own_heap());
-    collector_collect(false);
+    schedule_collect(false, spill);
     heap_release(SIZE_MAX);
 }
 
-static void *allocate(size_t size, enum family family, size_t alignment, bool zeroed)
+void *allocate_block(const struct request *request, block_source *take)
 {
-    void *block = NULL;
-    if (LIKELY(size < BLOCK_BYTES_LIMIT && alignment < BLOCK_BYTES_LIMIT)) {
-        block = try_to_allocate(size, family, alignment, zeroed);
-        if (UNLIKELY(!block)) {
-            make_room();
-            block = try_to_allocate(size, family, alignment, zeroed);
-        }
+    bool is_possible = request->size < BLOCK_BYTES_LIMIT && request->alignment < BLOCK_BYTES_LIMIT;
+    for (int attempt = 0; is_possible && attempt < 2; attempt++) {
+        if (attempt)
+            make_room(request->spill);
+        void *block = family_kind(request->family) != BESOM_TRACKED || dirty_install_cards()
+                          ? take(request)
+                          : NULL;
+        if (LIKELY(block))
+            return block;
     }
-    if (UNLIKELY(!block))
-        errno = ENOMEM;
-    return block;
-}
-
-void *allocate_labelled(size_t size, enum family family, size_t alignment, bool zeroed,
-                        uint32_t site, uintptr_t spill)
-{
-    process_start();
-    entry_spill = spill;
-    void *block =
-        allocate(size_min(size, BLOCK_BYTES_LIMIT) + observed_padding(), family, alignment, true);
-    entry_spill = 0;
-    if (!block || observed_label(block, size, site, zeroed))
-        return block;
-    /* The rest of a span that has no labels must not stay at hand. */
-    if (thread_own_heap())
-        thread_heap_flush(thread_own_heap());
     errno = ENOMEM;
     return NULL;
 }
 
-static NOINLINE void *allocate_unrecorded(size_t size, uintptr_t kind_and_allocator,
+static NOINLINE void *allocate_unobserved(size_t size, uintptr_t kind_and_allocator,
                                           size_t alignment, bool zeroed, uintptr_t spill)
 {
-    enum besom_kind kind = (enum besom_kind)(uint8_t)kind_and_allocator;
-    enum snapshot_allocator allocator =
-        (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT);
-    process_start();
-    if (UNLIKELY(process.observed)) {
-        uint32_t site = observed_site(allocator, size, spill);
-        return allocate_labelled(size, observed_family(allocator, kind), alignment, zeroed, site,
-                                 spill);
-    }
-    entry_spill = spill;
-    void *block = allocate(size, family_for(allocator, kind), alignment, zeroed);
-    entry_spill = 0;
+    struct request request = request_of(size, kind_and_allocator, alignment, zeroed, spill);
+    void *block = allocate_block(&request, allocate_from_heap);
     if (UNLIKELY(thread_perturbation) && block && !zeroed)
         memset(block, ~thread_perturbation, size);
     return block;
 }
 
+/* Both are jumps: an observer may have to erase all that lies below the spill. */
 void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t alignment,
                            uintptr_t zeroed, uintptr_t spill)
 {
-    if (UNLIKELY(process.records))
-        return recording_allocate(size, kind_and_allocator, alignment, spill);
-    return allocate_unrecorded(size, kind_and_allocator, alignment, zeroed, spill);
+    process_start();
+    if (UNLIKELY(observer))
+        return observer->enter_allocate(size, kind_and_allocator, alignment, zeroed, spill);
+    return allocate_unobserved(size, kind_and_allocator, alignment, zeroed, spill);
 }

@@ -2,9 +2,9 @@
 #ifndef BESOM_ALLOC_ALLOCATE_H
 #define BESOM_ALLOC_ALLOCATE_H
 
+#include "alloc/observer.h"
 #include "alloc/thread.h"
 #include "arch/call_on_stack.h"
-#include "base/snapshot_format.h"
 
 /* The alignment is a power of two. NULL with ENOMEM on failure; errno is otherwise kept. */
 void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t alignment,
@@ -32,6 +32,21 @@ static ALWAYS_INLINE enum family family_for(enum snapshot_allocator allocator, e
     return allocator != ALLOCATOR_BESOM_ALLOC && kind == BESOM_PLAIN ? FAMILY_MALLOC
                                                                      : (enum family)kind;
 }
+
+/* From the arguments of allocate_after_spill. */
+static inline struct request request_of(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                                        bool zeroed, uintptr_t spill)
+{
+    enum snapshot_allocator allocator =
+        (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT);
+    enum family family = family_for(allocator, (enum besom_kind)(uint8_t)kind_and_allocator);
+    return (struct request){ size, alignment, family, allocator, zeroed, 0, spill };
+}
+
+/* Takes a block from the source, collecting if it has none. The usual source is the second. */
+typedef void *block_source(const struct request *request);
+void *allocate_block(const struct request *request, block_source *take);
+void *allocate_from_heap(const struct request *request);
 
 /* A plain block that need not be zero. A block just freed comes first, because it is in the
  * cache. */
@@ -71,5 +86,8 @@ static ALWAYS_INLINE void *allocate_kind(enum besom_kind kind, size_t size)
 
 /* realloc, of a block that is not NULL to a size that is not 0. */
 void *reallocate(void *block, size_t size, enum snapshot_allocator allocator);
+
+/* Its slow path. */
+void *reallocate_block(void *block, size_t size, enum snapshot_allocator allocator, uint32_t site);
 
 #endif

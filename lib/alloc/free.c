@@ -1,17 +1,10 @@
 #include "alloc/free.h"
 
-#include "alloc/idle.h"
-#include "arch/scrub.h"
-#include "audit/life.h"
+#include "collect/idle.h"
 #include "base/message.h"
 #include "base/options.h"
-#include "collect/schedule.h"
-#include "leaks/final_snapshot.h"
-#include "leaks/labelled.h"
-#include "leaks/labels.h"
-#include "leaks/recording.h"
 #include "os/region.h"
-#include "process/process.h"
+#include "os/readiness.h"
 #include "weak/annotations.h"
 
 #include <string.h>
@@ -22,8 +15,6 @@ enum {
     POISON_BYTE = 0xdb,
     /* The rest of a larger block may never have been touched. */
     POISONED_BYTES_MOST = 1 << 20,
-    /* How far down the stack the slow path leaves the addresses of blocks. */
-    USED_STACK_BYTES = 640,
 };
 
 static void on_reclaim(struct range block, uint8_t state)
@@ -63,7 +54,7 @@ struct block block_or_abort(const void *pointer, const char *call)
 
 size_t block_usable_size(const struct block *block)
 {
-    return UNLIKELY(process.observed) ? observed_usable_size(block) : block_capacity(block);
+    return UNLIKELY(observer) ? observer->usable_size(block) : block_capacity(block);
 }
 
 static void free_small(const struct block *block, bool quarantines)
@@ -74,10 +65,10 @@ static void free_small(const struct block *block, bool quarantines)
         central_quarantine(block->range.start);
         return;
     }
-    if (UNLIKELY(thread_perturbation) && !process.observed)
+    if (UNLIKELY(thread_perturbation) && !observer)
         memset(pointer, thread_perturbation, range_size(block->range));
     struct thread_heap *local =
-        process.caches && block->kind == BESOM_PLAIN ? thread_ensure_heap() : NULL;
+        (!observer || observer->uses_caches) && block->kind == BESOM_PLAIN ? thread_ensure_heap() : NULL;
     uint32_t count = 1;
     abort_if_freed_twice(
         local ? thread_heap_cache(local, heap.spans[span_number_at(block->range.start)].size_class,
@@ -90,28 +81,25 @@ static void free_small(const struct block *block, bool quarantines)
 static void ignore_free(uintptr_t address)
 {
     struct block block;
-    if (!(annotations_exist() || process.records) || !block_find(address, &block))
+    if (!(annotations_exist() || observer) || !block_find(address, &block))
         return;
     if (block.flags & FLAG_ANNOTATED)
         annotations_forget(address);
-    if (process.records && block.range.start == address)
-        label_remove(&block);
+    if (observer && block.range.start == address)
+        observer->release(&block);
 }
 
-static NOINLINE void free_with_care(void *pointer)
+NOINLINE void free_with_care(void *pointer)
 {
     process_start();
     if (options.ignore_free) {
         ignore_free((uintptr_t)pointer);
-        observed_ignore_free((uintptr_t)pointer);
         return;
     }
     struct block block = block_or_abort(pointer, "free");
     if (UNLIKELY(block.flags & FLAG_ANNOTATED))
         annotations_forget(block.range.start);
-    bool is_withheld = UNLIKELY(process.observed) && observed_free(&block);
-    bool quarantines = process.quarantines || is_withheld ||
-                       (process.records && recording_withholds(range_size(block.range)));
+    bool quarantines = UNLIKELY(observer) && observer->release(&block);
     if (!block.large)
         free_small(&block, quarantines);
     else if (quarantines)
@@ -121,23 +109,13 @@ static NOINLINE void free_with_care(void *pointer)
         idle_note_large_free(range_size(block.range));
     }
     KEEP_IN_REGISTER(pointer);
-    collector_trim(range_size(block.range));
-}
-
-/* The end of the freed slot is the start of the next, whose leak a stale copy would hide. */
-static NOINLINE void free_observed(void *pointer)
-{
-    bool is_held_off = final_snapshot_hold_off() || audited_hold_off();
-    free_with_care(pointer);
-    final_snapshot_allow(is_held_off);
-    if (process.records)
-        scrub_and_return(NULL, USED_STACK_BYTES);
+    idle_trim(range_size(block.range));
 }
 
 void free_slowly(void *pointer)
 {
-    if (LIKELY(!process.observed))
+    if (UNLIKELY(observer) && observer->enter_free)
+        observer->enter_free(pointer, (uintptr_t)__builtin_return_address(0));
+    else
         free_with_care(pointer);
-    else if (!recording_free_quickly(pointer, (uintptr_t)__builtin_return_address(0)))
-        free_observed(pointer);
 }

@@ -2,11 +2,14 @@
 #ifndef BESOM_ALLOC_FREE_H
 #define BESOM_ALLOC_FREE_H
 
+#include "alloc/observer.h"
 #include "alloc/thread.h"
-#include "heap/block.h"
 
 void free_init(void);
+
+/* The first goes to the second, by way of the observer if there is one. */
 void free_slowly(void *pointer);
+void free_with_care(void *pointer);
 
 /* The block that starts at the pointer. If there is none it aborts, naming `call` and the
  * address. */

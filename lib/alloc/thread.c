@@ -1,9 +1,10 @@
 #include "alloc/thread.h"
 
 #include "arch/syscall.h"
-#include "leaks/final_snapshot.h"
-#include "process/process.h"
+#include "os/readiness.h"
 #include "world/thread_state.h"
+#include "alloc/observer.h"
+#include "world/program_signals.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -17,7 +18,6 @@ THREAD_LOCAL struct thread_heap *own_heap;
  * allocate. */
 static THREAD_LOCAL bool is_ending;
 
-struct lock shared_heap_lock;
 static struct thread_heap *shared_heap;
 
 _Atomic int thread_perturbation;
@@ -32,7 +32,7 @@ void thread_close_fast_paths(void)
 
 static void choose_fast_paths(void)
 {
-    bool is_open = own_heap && !process.observed && !thread_perturbation;
+    bool is_open = own_heap && !observer && !thread_perturbation;
     besom_thread_v1 = is_open ? &own_heap->inlined : &empty_heap.inlined;
 }
 
@@ -57,10 +57,10 @@ static void at_thread_exit(void *unused)
     is_ending = true;
     thread_close_fast_paths();
     own_heap = NULL;
-    bool is_held_off = final_snapshot_hold_off();
+    bool is_held_off = observer && observer->hold_off && observer->hold_off();
     if (local)
         thread_heap_destroy(local);
-    final_snapshot_allow(is_held_off);
+    program_signals_deliver_if(is_held_off);
     erase_dead_frames();
 }
 
@@ -92,17 +92,17 @@ struct thread_heap *thread_enter(void)
     choose_fast_paths();
     if (local)
         return local;
-    lock_acquire(&shared_heap_lock);
+    lock_take(LOCK_SHARED_HEAP);
     if (!shared_heap)
         shared_heap = thread_heap_create(0);
     local = shared_heap;
     if (!local)
-        lock_release(&shared_heap_lock);
+        lock_give(LOCK_SHARED_HEAP);
     return local;
 }
 
 void thread_leave(struct thread_heap *local)
 {
     if (local != own_heap)
-        lock_release(&shared_heap_lock);
+        lock_give(LOCK_SHARED_HEAP);
 }

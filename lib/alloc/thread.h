@@ -4,9 +4,6 @@
 
 #include "heap/thread_heap.h"
 
-/* Guards the one heap that serves threads which cannot have their own. */
-extern struct lock shared_heap_lock;
-
 /* For the fast paths: this thread's own heap, or an empty one. Never NULL. */
 static ALWAYS_INLINE struct thread_heap *thread_fast_heap(void)
 {

@@ -5,9 +5,10 @@
 #include "alloc/free.h"
 #include "collect/schedule.h"
 #include "collect/stats.h"
-#include "dirty/cards.h"
+#include "dirty/dirty.h"
 #include "process/process.h"
 #include "weak/annotations.h"
+#include "os/signal_mask.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,9 +45,7 @@ void besom_dirty_v1(const volatile void *address)
 static void add_disables(int change)
 {
     process_start();
-    uint64_t mask = collector_enter();
-    collector_add_disables(change);
-    collector_leave(mask);
+    schedule_add_disables(change);
 }
 
 void besom_disable(void)
@@ -81,7 +80,7 @@ void besom_write_end(void *start, size_t size)
 {
     if (!is_in_heap(range_of(start, size)))
         return;
-    cards_dirty(range_of(start, size));
+    dirty_note_stores(range_of(start, size));
     if (!annotations_end_write(range_of(start, size)))
         add_disables(-1);
 }
@@ -102,7 +101,7 @@ void besom_copy(void *to, const void *from, size_t size)
     KEEP_IN_REGISTER(held);
     memcpy(to, held, size);
     compiler_fence();
-    cards_dirty(range_of(to, size));
+    dirty_note_stores(range_of(to, size));
     KEEP_IN_REGISTER(held);
 }
 
@@ -111,10 +110,7 @@ static void *collect_after_spill(uintptr_t young, uintptr_t second, uintptr_t th
 {
     (void)second, (void)third, (void)fourth;
     process_start();
-    entry_spill = spill;
-    uintptr_t error = (uintptr_t)collector_collect(young);
-    entry_spill = 0;
-    return (void *)error;
+    return (void *)(uintptr_t)schedule_collect(young, spill);
 }
 
 int besom_collect(void)
@@ -209,9 +205,9 @@ size_t besom_run_finalizers(void)
 size_t besom_get_stats(struct besom_stats *out, size_t size)
 {
     process_start();
-    uint64_t mask = collector_enter();
+    uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
     struct besom_stats now = stats_read();
-    collector_leave(mask);
+    lock_give_unblocking(LOCK_COLLECTOR, mask);
     size = size_min(size, sizeof now);
     if (size)
         memcpy(out, &now, size);

@@ -2,7 +2,7 @@
 
 #include "alloc/allocate.h"
 #include "alloc/free.h"
-#include "collect/accounts.h"
+#include "collect/collection.h"
 #include "collect/schedule.h"
 #include "collect/stats.h"
 #include "mark/helpers.h"
@@ -20,7 +20,7 @@
  * since libgc never looks there. */
 static void attach(const int *disables)
 {
-    collector_obey(disables);
+    schedule_obey(disables);
     process_register_fork_handlers();
     dead_stacks_trust();
 }
@@ -33,9 +33,9 @@ static bool is_limited(enum __rlimit_resource resource)
 
 static void check_limits(void)
 {
-    if (process_has_started() && !window_is_tight() && !collector_is_forbidden() &&
+    if (process_has_started() && !window_is_tight() && !schedule_is_forbidden() &&
         (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
-        runtime_before_address_limit();
+        process_before_address_limit();
 }
 
 static uintptr_t start_of(const void *address)
@@ -72,8 +72,7 @@ static void *resize(void *block, size_t size)
 static bool advance(void)
 {
     process_start();
-    entry_spill = 0;
-    collector_poll(0);
+    schedule_poll(0, 0);
     return collection_phase() == PHASE_SWEEPING ||
            (collection_phase() == PHASE_MARKING && helpers_are_running());
 }

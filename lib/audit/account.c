@@ -125,7 +125,7 @@ static void write_path(char field[LEDGER_PATH_BYTES], const struct announcement 
 struct entry_handle account_announce(const struct announcement *program)
 {
     /* The child of a vfork has an id of its own. */
-    int caller = sandbox_is_known_to_allow(ABLE_TO_COLLECT) ? (int)raw_syscall(SYS_getpid) : own_id;
+    int caller = sandbox_is_open() ? (int)raw_syscall(SYS_getpid) : own_id;
     struct ledger_entry contents = {
         .status = (struct entry_status){ ENTRY_STARTING, 0, program->replaces ? caller : 0 },
         .parent = caller,

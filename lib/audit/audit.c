@@ -156,7 +156,7 @@ static void weigh_tagged(const struct reference *reference)
     }
     struct watch *watch = block.large ? watch_at(block.range.start) : NULL;
     if (!watch || watch->is_hit ||
-        tagged_word_keeps(reference->target | reference->tag, block.range))
+        tagged_word_keeps(reference->target | reference->tag, block.large))
         return;
     watch->is_hit = true;
     watch->origin = chance_origin_of(reference->source) & ((1U << ORIGIN_BITS) - 1);

@@ -6,15 +6,12 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/schedule.h"
-#include "heap/heap.h"
 #include "os/clock.h"
 #include "os/metadata.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "process/process.h"
-#include "weak/annotations.h"
+#include "os/readiness.h"
 #include "world/program_signals.h"
-#include "world/stop_signal.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -34,19 +31,13 @@ void audited_start(void)
     }
     if (!ledger_attach(options.audit))
         return;
-    metadata_deferred_signals = ~signal_bit(STOP_SIGNAL);
+    metadata_deferred_signals = PROGRAM_SIGNALS;
     account_open();
 }
 
 bool audited_hold_off(void)
 {
     return ledger && program_signals_defer();
-}
-
-void audited_allow(bool was_held_off)
-{
-    if (was_held_off)
-        program_signals_deliver();
 }
 
 void audited_reset_after_fork(void)
@@ -58,13 +49,12 @@ void audited_reset_after_fork(void)
 /* The collector's lock keeps out the pauses, which hold the others for any length of time. */
 static bool holds_no_lock(void)
 {
-    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
-    bool is_free = lock_acquire_within(&collector_lock, COLLECTION_PATIENCE);
+    uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
+    bool is_free = lock_take_within(LOCK_COLLECTOR, COLLECTION_PATIENCE);
     if (is_free) {
-        is_free = lock_comes_free(&metadata_lock, LOCK_PATIENCE) &&
-                  heap_locks_come_free(LOCK_PATIENCE) &&
-                  lock_comes_free(&annotations_lock, LOCK_PATIENCE);
-        lock_release(&collector_lock);
+        const uint32_t others = LOCKS_FROM(LOCK_ANNOTATIONS, LOCK_METADATA);
+        is_free = locks_take(others, LOCK_PATIENCE);
+        locks_give(LOCK_BIT(LOCK_COLLECTOR) | (is_free ? others : 0));
     }
     signal_mask_restore(mask);
     return is_free;
@@ -80,20 +70,16 @@ static bool make_last_check(void)
         account_explain("it ended in a signal handler that had interrupted Besom");
         return false;
     }
-    uintptr_t interrupted_spill = entry_spill;
-    entry_spill = 0;
-    int error = collector_collect(false);
-    entry_spill = interrupted_spill;
-    return !error;
+    return !schedule_collect(false, 0);
 }
 
 /* No system call is safe here. The attempt at a check only records why it is skipped. */
 static void finish_when_forbidden(void)
 {
-    if (!*process.ready)
+    if (!process_is_ready())
         return;
     if (account_is_owing())
-        collector_audit();
+        schedule_collect_unless_busy(0);
     else
         account_close();
 }
@@ -102,7 +88,7 @@ static void finish_when_forbidden(void)
  */
 static bool has_own_account(void)
 {
-    if (!*process.ready && !process_may_have_orphaned_locks())
+    if (!process_is_ready() && !process_may_have_orphaned_locks())
         process_start();
     return process_is_own();
 }
@@ -110,7 +96,7 @@ static bool has_own_account(void)
 static void finish(bool always_checks)
 {
     int saved_errno = errno;
-    if (collector_is_forbidden()) {
+    if (schedule_is_forbidden()) {
         finish_when_forbidden();
     } else if (has_own_account()) {
         bool needs_check = account_is_owing() || audit_has_condemned();
@@ -135,14 +121,14 @@ void audited_exit(void)
 
 void audited_continue(void)
 {
-    if (ledger && (collector_is_forbidden() || process_is_own()))
+    if (ledger && (schedule_is_forbidden() || process_is_own()))
         account_reopen();
 }
 
 static void at_fatal_signal(int number, siginfo_t *info, void *context)
 {
     (void)info, (void)context;
-    signal_mask_block_all_but(STOP_SIGNAL);
+    signal_mask_block(PROGRAM_SIGNALS);
     audited_finish();
     program_signal_die_of(number);
 }

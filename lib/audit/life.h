@@ -13,10 +13,9 @@ void audited_prepare(void);
 
 void audited_reset_after_fork(void);
 
-/* Around the allocator's work: a signal that may end the program waits, since the last check needs
+/* Before the allocator's work: a signal that may end the program waits, since the last check needs
  * the heap's locks. */
 bool audited_hold_off(void);
-void audited_allow(bool was_held_off);
 
 /* From the library's destructor. */
 void audited_exit(void);

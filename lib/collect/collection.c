@@ -36,317 +36,414 @@
  * A root mapping that moves or is replaced is not watched, or counts as written all over. */
 #include "collect/collection.h"
 
-#include "base/message.h"
 #include "base/options.h"
+#include "collect/accounts.h"
+#include "collect/pacer.h"
 #include "dirty/dirty.h"
-#include "dirty/pages.h"
-#include "heap/block.h"
 #include "heap/sweep.h"
-#include "heap/tags.h"
 #include "heap/thread_heap.h"
 #include "mark/doubts.h"
 #include "mark/helpers.h"
+#include "mark/marking.h"
+#include "mark/rescan.h"
 #include "mark/verify.h"
 #include "os/clock.h"
-#include "os/pagemap.h"
+#include "os/helper_thread.h"
+#include "os/lock.h"
 #include "os/region.h"
+#include "os/task_room.h"
 #include "roots/copy.h"
 #include "weak/annotations.h"
 
-/* After this many overflows with no block newly marked, there is too little memory to go on. */
-enum { FRUITLESS_OVERFLOWS_MOST = 2 };
-
-/* Smaller roots are not worth starting page tracking for. */
-#define WATCHED_ROOTS_LEAST (4 * MIB)
-
-/* A young collection that is late but has scanned less than this was only held up, and goes on. */
+/* A young pause that takes longer than this to mark gives way to a concurrent collection. */
+#define YOUNG_BUDGET (2 * MILLISECOND)
+/* One that is late but has scanned less than this was only held up, and goes on. */
 #define YOUNG_PATIENCE_BYTES (4 * MIB)
+
+/* An assist lasts in proportion to what has been allocated since the last one. */
+#define ASSIST_TIME_PER_BYTE 6
+#define ASSIST_TIME_LEAST (20 * MICROSECOND)
+#define ASSIST_TIME_MOST (250 * MICROSECOND)
+#define LATE_ASSIST_FACTOR 3
+
+/* Marking goes round after the program's changes until a round is this small and this recent. */
+#define SMALL_ROUND_BYTES (384 * KIB)
+#define RECENT_ROUND_TIME (3 * MILLISECOND)
+#define ROUNDS_MOST 24
+#define FINISH_BUDGET MILLISECOND /* doubled at each retry */
+#define RETRIES_MOST 10
 
 /* Settling the doubts goes on outside the pause after this long. */
 #define SETTLING_BUDGET (100 * MICROSECOND)
 
-static const char *const no_memory = "there is no memory to mark with";
-static const char *const unreadable = "some of the program's memory cannot be read";
+struct collection_hooks collection_hooks;
 
-static size_t unwatched_root_bytes; /* when they were last scanned whole */
-static struct marker *marker;       /* the collecting thread's */
-static bool needs_full;             /* some marked blocks have not been scanned */
-static bool marks_are_mixed;        /* a full mark was left half done */
+/* Guarded by LOCK_COLLECTOR. Any thread reads the phase and `throttled`, which publish nothing. */
+static struct {
+    _Atomic enum collection_phase phase;
+    bool young;
+    enum {
+        MARKS_SOUND,     /* every marked block has been scanned */
+        MARKS_UNSCANNED, /* a young marking has begun, and not ended */
+        MARKS_MIXED,     /* a full one has, so old marks of both senses exist */
+    } marks;
+    struct pause pause;
+    struct marker *marker;
+    struct rounds {
+        unsigned count, retries;
+        bool throttled; /* the program changes things as fast as they are marked, so it assists */
+        bool unaided;   /* there is no marker thread */
+        size_t scanned; /* marking.scanned_bytes when this round began */
+        size_t last;    /* bytes that the one before scanned */
+        uint64_t start;
+        size_t assisted_at; /* bytes in use at the last assist */
+    } rounds;
+} collection;
 
-bool cycle_needs_full(void)
+enum collection_phase collection_phase(void)
 {
-    return needs_full;
+    return atomic_load_explicit(&collection.phase, memory_order_relaxed);
 }
 
-static uint64_t deadline_after(uint64_t budget)
+void collection_set_caller(struct caller caller)
 {
-    return budget == NO_DEADLINE ? NO_DEADLINE : clock_now() + budget;
+    collection.pause.caller = caller;
 }
 
-void cycle_assist(uint64_t deadline)
+bool collection_needs_full(void)
 {
-    /* Finding no work to take does not mean that it is finished: another marker may have taken
-     * it. */
-    for (marker_drain(marker, deadline); !work_is_finished() && clock_now() < deadline;
-         marker_drain(marker, deadline))
-        work_await(deadline, true);
+    return collection.marks != MARKS_SOUND;
 }
 
-/* Root work cannot be found again from the marks, so an overflow repeats the roots too. */
-static void recover_from_overflow(void)
+/* The steps that the three kinds share. */
+
+static void begin(bool young, bool concurrent)
 {
-    int fruitless = 0;
-    while (!marking.failed && work_take_overflow()) {
-        size_t marked_before = marking.marked_bytes;
-        if (!root_memory_visit(ROOTS_ALL, marker_visit_root, marker))
-            marking.failed = true;
-        if (!marking.defers_doubts)
-            marker_push(marker, WORK_SETTLE_DOUBTS, heap_small_area());
-        dirty_queue_everything(marker);
-        cycle_assist(NO_DEADLINE);
-        fruitless += marking.marked_bytes == marked_before;
-        if (fruitless > FRUITLESS_OVERFLOWS_MOST)
-            marking.failed = true;
-    }
+    ASSERT_HELD(LOCK_COLLECTOR);
+    ASSERT(collection.phase == PHASE_IDLE);
+    collection.young = young;
+    accounts_open(young, concurrent);
 }
 
-static bool drain_until(uint64_t deadline)
-{
-    cycle_assist(deadline);
-    if (!work_is_finished())
-        return false;
-    recover_from_overflow();
-    doubts_judge();
-    return true;
-}
-
-static void drain(void)
-{
-    bool drained = drain_until(NO_DEADLINE);
-    ASSERT(drained);
-}
-
-static void make_marked(const struct block *block, void *unused)
-{
-    (void)unused;
-    *block->state = heap.marked;
-}
-
-static void start_marking(bool young, bool concurrent)
-{
-    if (marks_are_mixed)
-        blocks_visit(STATE_EVEN | STATE_ODD | STATE_DOUBTED, make_marked, NULL);
-    if (!young) {
-        heap.marked ^= STATE_EVEN | STATE_ODD;
-        tags_age_shunned();
-    }
-    doubts_begin(young);
-    marks_are_mixed = !young;
-    needs_full = true;
-    heap.marking = concurrent;
-    candidate_pattern_init(&marking.pattern, heap.small_start, true);
-    marking.unmarked_states = young ? STATE_YOUNG : STATES_COLLECTABLE & ~heap.marked;
-    marking.wanted_spans = young ? SUMMARY_YOUNG : SUMMARY_IN_USE;
-    marking.concurrent = concurrent;
-    marking.observer = concurrent && options.verify ? verify_observe : NULL;
-    marking.failed = false;
-    marking.marked_bytes = marking.scanned_bytes = marking.root_bytes = 0;
-    marking.written_bytes = marking.harvest_time = marking.helper_time = marking.untouched_bytes =
-        0;
-}
-
-static void drop_work(void)
-{
-    work_recall();
-    if (marker)
-        marker->top = marker->stack;
-    work_clear();
-    work_end_recall();
-}
-
-void cycle_abandon(void)
+static void drop_concurrent_marking(void)
 {
     if (!heap.marking)
         return;
     helpers_dismiss();
-    drop_work();
-    heap_lock_all();
+    marking_drop_work();
+    locks_take(LOCKS_OF_HEAP, FOREVER);
     heap.marking = false;
-    heap_unlock_all();
+    locks_give(LOCKS_OF_HEAP);
 }
 
-/* Leaves every block allocated. The next full collection starts from clean marks. */
-static enum cycle_outcome give_up(struct cycle *cycle, const char *failure)
+static bool resume(enum collection_phase next, const char *pause_name)
 {
-    drop_work();
-    thread_heaps_release_slots();
-    heap.marking = false;
-    cycle->failure = failure;
-    return failure ? CYCLE_SKIPPED : CYCLE_GAVE_UP;
-}
-
-static bool should_watch_roots(void)
-{
-    return options.page_tracking &&
-           (page_tracking_is_open() || unwatched_root_bytes >= WATCHED_ROOTS_LEAST) &&
-           page_tracking_open() && memory_copy_is_allowed();
-}
-
-static void mark_roots(struct cycle *cycle, bool young, enum root_extent extent)
-{
-    if (extent != ROOTS_ALL && !should_watch_roots())
-        extent = ROOTS_ALL;
-    annotations_mark_roots(marker, young);
-    if (!pause_mark_roots(&cycle->pause, marker, extent))
-        marking.failed = true;
-    if (extent == ROOTS_ALL)
-        unwatched_root_bytes = marker->root_bytes;
-    pause_end_phase(&cycle->pause, "roots");
-    cycle->fixed_time = cycle->pause.phase_start - cycle->pause.start;
-}
-
-static enum cycle_outcome finish_marking(struct cycle *cycle, bool young)
-{
-    pause_end_phase(&cycle->pause, "mark");
-    if (heap.marking)
-        pause_hold_slots();
-    if (heap.marking && page_tracking_has_rival())
-        return give_up(cycle, NULL);
-    if (root_copy_take_failure())
-        marking.failed = true;
-    if (!marking.failed)
-        annotations_resolve(marker, young, drain);
-    if (root_copy_take_failure() || marking.failed)
-        return give_up(cycle, unreadable);
-    pause_end_phase(&cycle->pause, "weak");
-    if (options.verify) {
-        verify_marks();
-        pause_end_phase(&cycle->pause, "verify");
-    }
-    if (cycle->inspect)
-        cycle->inspect();
-    heap.marking = needs_full = marks_are_mixed = false;
-    ASSERT(work_is_finished());
-    cycle->in_use = heap.in_use;
-    sweep_start(young);
-    return CYCLE_MARKED;
-}
-
-static bool begin(struct cycle *cycle)
-{
-    if (!marker)
-        marker = marker_create();
-    cycle->failure = pause_begin(&cycle->pause);
-    if (!cycle->failure && !marker)
-        cycle->failure = no_memory;
-    if (!cycle->failure && cycle->prepare)
-        cycle->prepare();
-    return !cycle->failure;
-}
-
-static enum cycle_outcome end(struct cycle *cycle, enum cycle_outcome outcome, const char *name)
-{
-    pause_end(&cycle->pause,
-              outcome == CYCLE_SKIPPED || outcome == CYCLE_GAVE_UP ? "skipped" : name);
-    if (!heap.marking) {
+    pause_end(&collection.pause, pause_name);
+    if (next != PHASE_MARKING) {
+        drop_concurrent_marking();
         helpers_dismiss();
         work_clear();
     }
-    return outcome;
+    accounts_note_pause(&collection.pause, next == PHASE_SWEEPING);
+    collection.phase = next;
+    return true;
 }
 
-enum cycle_outcome cycle_collect_full(struct cycle *cycle, unsigned helpers)
+/* With no reason, it was over budget or not worth doing this way, and that is no skip. */
+static bool resume_idle(const char *reason)
 {
-    cycle_abandon();
-    helpers_start(helpers);
-    if (!begin(cycle))
-        return end(cycle, CYCLE_SKIPPED, NULL);
-    start_marking(false, false);
-    pause_hold_slots();
-    mark_roots(cycle, false, ROOTS_ALL);
-    drain();
-    doubts_queue_settling(marker);
-    drain();
-    return end(cycle, finish_marking(cycle, false), "full");
+    resume(PHASE_IDLE, "skipped");
+    if (reason)
+        accounts_note_skip(reason);
+    return !reason;
 }
 
-enum cycle_outcome cycle_collect_young(struct cycle *cycle, uint64_t budget)
+/* False, with the program running and the collection skipped, if that cannot be done. */
+static bool stop(void)
 {
-    if (!begin(cycle))
-        return end(cycle, CYCLE_SKIPPED, NULL);
-    dirty_prepare(true);
-    start_marking(true, false);
+    collection.marker = marking_own_marker();
+    const char *failure = pause_begin(&collection.pause);
+    if (failure || !collection.marker)
+        return resume_idle(failure ? failure : "there is no memory to mark with");
+    if (!collection.young)
+        pacer_read_limit();
+    if (!collection.young && collection.phase == PHASE_IDLE)
+        task_room_read_limit();
+    return true;
+}
+
+static void start_marking(void)
+{
+    marking_begin(collection.young, collection.marks == MARKS_MIXED);
+    collection.marks = collection.young ? MARKS_UNSCANNED : MARKS_MIXED;
+}
+
+static void mark_roots(enum root_extent extent)
+{
+    annotations_mark_roots(collection.marker, collection.young);
+    pause_mark_roots(&collection.pause, collection.marker, extent);
+}
+
+/* Leaves every block allocated. */
+static bool give_up(const char *reason)
+{
+    marking_drop_work();
+    thread_heaps_release_slots();
+    heap.marking = false;
+    return resume_idle(reason);
+}
+
+static bool finish_marking(const char *pause_name)
+{
+    pause_end_phase(&collection.pause, "mark");
+    if (heap.marking)
+        pause_hold_slots();
+    if (heap.marking && dirty_has_rival())
+        return give_up(NULL);
+    if (root_copy_take_failure())
+        marking.failed = true;
+    if (!marking.failed)
+        annotations_resolve(collection.marker, collection.young, marking_drain);
+    if (root_copy_take_failure() || marking.failed)
+        return give_up("some of the program's memory cannot be read");
+    pause_end_phase(&collection.pause, "weak");
+    if (options.verify) {
+        verify_marks();
+        pause_end_phase(&collection.pause, "verify");
+    }
+    if (collection_hooks.inspect)
+        collection_hooks.inspect();
+    ASSERT(work_is_finished());
+    heap.marking = false;
+    collection.marks = MARKS_SOUND;
+    collection.pause.in_use = heap.in_use;
+    sweep_start(collection.young);
+    return resume(PHASE_SWEEPING, pause_name);
+}
+
+/* A full collection. */
+
+bool collection_start_full(void)
+{
+    begin(false, false);
+    helpers_start(pacer_expects_parallel_gain(heap.in_use) ? helpers_marker_count() - 1 : 0);
+    if (!stop())
+        return false;
+    start_marking();
     pause_hold_slots();
-    mark_roots(cycle, true, ROOTS_CHANGED);
-    dirty_queue_harvest(marker, true);
-    pause_end_phase(&cycle->pause, "dirty");
-    bool drained = drain_until(deadline_after(budget));
+    mark_roots(ROOTS_ALL);
+    marking_drain();
+    doubts_queue_settling(collection.marker);
+    marking_drain();
+    return finish_marking("full");
+}
+
+/* A young collection. */
+
+bool collection_start_young(bool may_give_up)
+{
+    begin(true, false);
+    bool has_alternative = may_give_up && pacer_expects_long_mark(heap.in_use);
+    if (!stop())
+        return false;
+    rescan_prepare(true);
+    start_marking();
+    pause_hold_slots();
+    mark_roots(ROOTS_CHANGED);
+    rescan_queue_harvest(collection.marker, true);
+    pause_end_phase(&collection.pause, "dirty");
+    bool drained = marking_drain_within(has_alternative ? YOUNG_BUDGET : NO_DEADLINE);
     while (!drained && marking.scanned_bytes < YOUNG_PATIENCE_BYTES)
-        drained = drain_until(deadline_after(budget / 4));
-    cycle->fixed_time += marking.harvest_time;
-    return end(cycle, drained ? finish_marking(cycle, true) : give_up(cycle, NULL), "young");
+        drained = marking_drain_within(YOUNG_BUDGET / 4);
+    collection.pause.fixed_time += marking.harvest_time;
+    if (drained)
+        return finish_marking("young");
+    give_up(NULL);
+    pacer_note_young_failure(collection.pause.end - collection.pause.start);
+    return true;
 }
 
-enum cycle_outcome cycle_start_concurrent(struct cycle *cycle)
+/* A concurrent collection: its first pause, its last, and the rounds between. */
+
+/* About a third of the cores mark, and the rest stay the program's. */
+static bool call_helpers(void)
 {
-    if (!begin(cycle))
-        return end(cycle, CYCLE_SKIPPED, NULL);
+    helpers_start((helpers_marker_count() + 1) / 3);
+    collection.rounds.unaided = !helpers_are_running();
+    return true;
+}
+
+bool collection_start_concurrent(void)
+{
+    begin(false, true);
+    pacer_note_concurrent_start(heap.in_use);
+    if (!stop())
+        return false;
     /* In a tight window, freed memory is unmapped while a marker may still read it. */
-    if (window_is_tight() || !dirty_prepare(false) || page_tracking_has_rival())
-        return end(cycle, CYCLE_GAVE_UP, NULL);
-    start_marking(false, true);
+    if (window_is_tight() || !rescan_prepare(false) || dirty_has_rival())
+        return resume_idle(NULL) && collection_start_full();
+    heap.marking = true;
+    start_marking();
     /* A helper left from the last collection must not scan a block before the cleaning. */
     work_recall();
-    mark_roots(cycle, false, ROOTS_ALL_AND_WATCH);
+    mark_roots(ROOTS_ALL_AND_WATCH);
     if (options.verify)
         verify_note_dead_stacks();
-    marker_drain(marker, 0);
+    marker_drain(collection.marker, 0);
     work_postpone();
-    dirty_queue_cleaning(marker);
-    marker_drain(marker, 0);
+    rescan_queue_cleaning(collection.marker);
+    marker_drain(collection.marker, 0);
     work_end_recall();
-    return end(cycle, CYCLE_UNFINISHED, "concurrent start");
+    collection.rounds = (struct rounds){ .last = SIZE_MAX, .assisted_at = heap.in_use };
+    return resume(PHASE_MARKING, "concurrent start") && call_helpers();
 }
 
-void cycle_queue_changes(void)
+static bool try_last_pause(void)
 {
-    doubts_judge();
-    page_tracking_check();
-    lock_acquire(&large_lock);
-    dirty_queue_harvest(marker, false);
-    lock_release(&large_lock);
-    marker_drain(marker, 0);
-}
-
-enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget)
-{
+    unsigned retries = collection.rounds.retries;
+    uint64_t budget = retries < RETRIES_MOST ? FINISH_BUDGET << retries : NO_DEADLINE;
     /* A marker still busy could take a root's change from under the pause, and fail to read it. */
     ASSERT(work_is_finished());
     doubts_judge();
-    if (!begin(cycle))
-        return end(cycle, CYCLE_SKIPPED, NULL);
+    if (!stop())
+        return false;
     size_t root_bytes = marking.root_bytes;
-    dirty_prepare(false);
-    mark_roots(cycle, false,
-               atomic_exchange(&dirty_roots_were_missed, false) ? ROOTS_ALL : ROOTS_CHANGED);
+    rescan_prepare(false);
+    mark_roots(atomic_exchange(&rescan_missed_roots, false) ? ROOTS_ALL : ROOTS_CHANGED);
     if (heap.any_guarded)
-        dirty_queue_guarded(marker);
-    dirty_queue_harvest(marker, true);
-    pause_end_phase(&cycle->pause, "dirty");
-    bool drained = drain_until(deadline_after(budget));
-    cycle->was_late = !drained;
-    if (drained && doubts_queue_settling(marker))
-        drained = drain_until(deadline_after(size_min(budget, SETTLING_BUDGET)));
+        rescan_queue_guarded(collection.marker);
+    rescan_queue_harvest(collection.marker, true);
+    pause_end_phase(&collection.pause, "dirty");
+    bool drained = marking_drain_within(budget);
+    collection.rounds.retries += !drained;
+    if (drained && doubts_queue_settling(collection.marker))
+        drained = marking_drain_within(size_min(budget, SETTLING_BUDGET));
     marking.root_bytes = root_bytes;
-    if (!drained)
-        return end(cycle, CYCLE_UNFINISHED, "concurrent retry");
-    return end(cycle, finish_marking(cycle, false), "concurrent finish");
+    if (drained)
+        return finish_marking("concurrent finish");
+    collection.rounds.last = SIZE_MAX;
+    return resume(PHASE_MARKING, "concurrent retry") && call_helpers();
 }
 
-void cycle_reset_after_fork(void)
+/* Queues what the program has written during the last. */
+static bool start_round(void)
 {
-    work_reset_after_fork();
+    collection.rounds.count++;
+    collection.rounds.scanned = marking.scanned_bytes;
+    collection.rounds.start = clock_now();
+    doubts_judge();
+    dirty_check_tracking();
+    lock_take(LOCK_LARGE);
+    rescan_queue_harvest(collection.marker, false);
+    lock_give(LOCK_LARGE);
+    marker_drain(collection.marker, 0);
+    return call_helpers();
+}
+
+static bool end_round(void)
+{
+    struct rounds *rounds = &collection.rounds;
+    size_t scanned = marking.scanned_bytes - rounds->scanned;
+    bool shrinking = scanned < rounds->last / 4 * 3;
+    bool at_its_least = scanned <= SMALL_ROUND_BYTES || (!shrinking && rounds->throttled);
+    bool recent = clock_now() - rounds->start < RECENT_ROUND_TIME + scanned / 2;
+    if (rounds->count > 0 && (!shrinking || rounds->unaided))
+        STORE_RELAXED(rounds->throttled, true);
+    rounds->last = scanned;
+    bool is_last = rounds->count >= ROUNDS_MOST || (rounds->count > 0 && at_its_least && recent);
+    return is_last ? try_last_pause() : start_round();
+}
+
+bool collection_should_assist(void)
+{
+    return LOAD_RELAXED(collection.rounds.throttled) ||
+           pacer_is_behind(heap.in_use, marking.marked_bytes);
+}
+
+bool collection_marking_needs_attention(void)
+{
+    return collection_should_assist() || work_is_finished() || helper_threads_are_in_the_way();
+}
+
+static void assist(uint64_t duration)
+{
+    uint64_t start = clock_now();
+    marking_assist(start + duration);
+    accounts_note_work("assist", start);
+    collection.rounds.assisted_at = heap.in_use;
+}
+
+bool collection_advance_marking(size_t request)
+{
+    if (helper_threads_are_in_the_way())
+        helper_threads_move_aside();
+    if (pacer_is_overdue(heap.in_use + request))
+        return collection_finish_marking();
+    if (!work_is_finished()) {
+        size_t owed = size_excess(heap.in_use, collection.rounds.assisted_at) * ASSIST_TIME_PER_BYTE;
+        uint64_t slice = size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST);
+        assist(size_max(slice, request / 2) *
+               (pacer_is_late(heap.in_use) ? LATE_ASSIST_FACTOR : 1));
+        return true;
+    }
+    bool calls_are_rare = clock_now() - collection.rounds.start > 10 * RECENT_ROUND_TIME;
+    if (!end_round())
+        return false;
+    /* The round would be stale again by the time that this thread came back. */
+    if (collection.phase == PHASE_MARKING && calls_are_rare && collection.rounds.count > 1) {
+        assist(FINISH_BUDGET);
+        return !work_is_finished() || end_round();
+    }
+    return true;
+}
+
+bool collection_finish_marking(void)
+{
+    STORE_RELAXED(collection.rounds.throttled, true);
+    bool going = true;
+    while (going && collection.phase == PHASE_MARKING) {
+        assist(100 * MILLISECOND);
+        going = !work_is_finished() || end_round();
+        if (collection_hooks.stepped)
+            collection_hooks.stepped();
+    }
+    return going;
+}
+
+/* The sweep, with which each kind ends. */
+
+void collection_sweep(size_t most)
+{
+    if (collection.phase != PHASE_SWEEPING)
+        return;
+    uint64_t start = clock_now();
+    bool finished = sweep_some(most);
+    accounts_note_work("sweep", start);
+    if (!finished)
+        return;
+    accounts_close();
+    collection.phase = PHASE_IDLE;
+}
+
+void collection_finish_sweep(void)
+{
+    while (collection.phase == PHASE_SWEEPING)
+        collection_sweep(SIZE_MAX);
+}
+
+void collection_wind_up(void)
+{
+    drop_concurrent_marking();
+    while (collection.phase == PHASE_SWEEPING && !sweep_some(SIZE_MAX))
+        continue;
+    collection.phase = PHASE_IDLE;
+}
+
+void collection_reset_after_fork(void)
+{
     markers_reset_after_fork();
     verify_reset_after_fork();
     heap.marking = false;
+    if (collection.phase == PHASE_MARKING)
+        collection.phase = PHASE_IDLE;
 }

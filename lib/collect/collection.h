@@ -1,56 +1,55 @@
-/* The three kinds of collection. One thread at a time calls these, with all signals blocked, on a
- * private stack, and once the last sweep has finished. Each makes at most one pause. */
+/* The collection: one state machine, for all three kinds.
+ *
+ *   IDLE --young or full: one pause--------------------------> SWEEPING --> IDLE
+ *   IDLE --concurrent: a pause--> MARKING --rounds, a pause--> SWEEPING --> IDLE
+ *
+ * Unless a call says otherwise, its caller holds LOCK_COLLECTOR and runs on the private stack with
+ * the program's signals blocked, as schedule.c sees to. */
 #ifndef BESOM_COLLECT_COLLECTION_H
 #define BESOM_COLLECT_COLLECTION_H
 
 #include "collect/pause.h"
 
-enum cycle_outcome {
-    CYCLE_MARKED,     /* the sweep has started */
-    CYCLE_UNFINISHED, /* concurrent marking goes on */
-    CYCLE_GAVE_UP,    /* over budget, or not worth doing this way; nothing is reclaimed */
-    CYCLE_SKIPPED,    /* it could not be done safely; `failure` says why */
-};
+enum collection_phase { PHASE_IDLE, PHASE_MARKING, PHASE_SWEEPING };
 
-struct cycle {
-    struct pause pause;
-    /* Called in the pause once marking is complete, if not NULL. */
-    void (*inspect)(void);
-    /* Called in the pause before anything is marked, if not NULL. */
-    void (*prepare)(void);
+/* How the layers above follow collections. Each may be NULL, and is set at start-up. */
+extern struct collection_hooks {
+    void (*started)(void);
+    void (*inspect)(void); /* in the pause, once marking is complete */
+    void (*swept)(size_t reclaimed_bytes);
+    void (*skipped)(const char *reason);
+    void (*stepped)(void); /* often, and never in a pause */
+    int (*replace)(void);  /* runs when a collection is asked for, and then no other does */
+} collection_hooks;
 
-    const char *failure;
-    bool was_late;       /* a last pause ran out of time to mark what had changed */
-    uint64_t fixed_time; /* to stop the threads, mark the roots and find what was written */
-    size_t in_use;       /* bytes, when marking ended */
-};
+/* Any thread may ask these three. */
+enum collection_phase collection_phase(void);
+bool collection_should_assist(void);
+bool collection_marking_needs_attention(void);
 
-/* Stops the program and marks everything. It drops any concurrent marking in progress. */
-enum cycle_outcome cycle_collect_full(struct cycle *cycle, unsigned helpers);
+/* Where the collecting thread has saved its registers. Set it before any step. */
+void collection_set_caller(struct caller caller);
 
 /* Whether a full collection must come before the next young one. */
-bool cycle_needs_full(void);
+bool collection_needs_full(void);
 
-/* Marks only young blocks, and gives up if that takes more than `budget` nanoseconds. */
-enum cycle_outcome cycle_collect_young(struct cycle *cycle, uint64_t budget);
+/* From PHASE_IDLE. Each returns false if the collection was skipped. */
+bool collection_start_young(bool may_give_up);
+bool collection_start_full(void);
+bool collection_start_concurrent(void);
 
-/* Starts a full collection that marks while the program runs. It gives up if it could not end with
- * a short pause. */
-enum cycle_outcome cycle_start_concurrent(struct cycle *cycle);
+/* In PHASE_MARKING: a short step, longer for a large request, or all that are left. False if
+ * marking had to be dropped. */
+bool collection_advance_marking(size_t request);
+bool collection_finish_marking(void);
 
-/* Marks on this thread, or waits for other markers, until the deadline or the end of the work. */
-void cycle_assist(uint64_t deadline);
+/* In PHASE_SWEEPING, sweeps up to that many spans. */
+void collection_sweep(size_t most);
+void collection_finish_sweep(void);
 
-/* With the work finished: queues what the program has written meanwhile. */
-void cycle_queue_changes(void);
+/* From any phase to PHASE_IDLE, with no pause and no accounts. It needs no private stack. */
+void collection_wind_up(void);
 
-/* With the work finished: tries to end in a pause, of which marking may take `budget`
- * nanoseconds. */
-enum cycle_outcome cycle_finish_concurrent(struct cycle *cycle, uint64_t budget);
-
-/* Drops any concurrent marking in progress, without a pause. */
-void cycle_abandon(void);
-
-void cycle_reset_after_fork(void);
+void collection_reset_after_fork(void);
 
 #endif

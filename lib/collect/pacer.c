@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "collect/collection.h"
-#include "dirty/dirty.h"
+#include "mark/rescan.h"
 #include "heap/heap.h"
 #include "os/cgroup.h"
 #include "os/clock.h"
@@ -85,7 +85,7 @@ static void set_threshold(void)
  * it costs faults and second scans, so a fast allocator does better to start late and assist. */
 static size_t runway_within(size_t headroom)
 {
-    if (dirty_is_tracking())
+    if (rescan_is_tracking())
         return headroom / 8;
     return size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
 }
@@ -174,7 +174,7 @@ enum pacer_advice pacer_advise(size_t in_use)
     if (in_use < pacer.threshold)
         return ADVISE_NOTHING;
     if (pacer.young_is_on && pacer.floor < pacer.trigger &&
-        in_use < pacer.goal + 2 * pacer.nursery && !cycle_needs_full())
+        in_use < pacer.goal + 2 * pacer.nursery && !collection_needs_full())
         return ADVISE_YOUNG;
     return pacer_expects_long_mark(in_use) ? ADVISE_CONCURRENT : ADVISE_FULL;
 }

@@ -2,31 +2,29 @@
 
 #include "arch/optional_registers.h"
 #include "arch/syscall.h"
-#include "dirty/pages.h"
+#include "dirty/dirty.h"
 #include "heap/thread_heap.h"
-#include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/event_log.h"
-#include "os/metadata.h"
 #include "os/pagemap.h"
 #include "roots/kernel_held.h"
-#include "weak/annotations.h"
 #include "world/world.h"
+#include "base/options.h"
+#include "roots/copy.h"
 
 /* A smaller process keeps no descriptor open, at the price of opening one in each pause. */
 #define DESCRIPTOR_HEAP_LEAST (16 * MIB)
 
+/* Smaller roots are not worth starting page tracking for. */
+#define WATCHED_ROOTS_LEAST (4 * MIB)
+
+static size_t unwatched_root_bytes; /* when they were last scanned whole */
+
 const char *pause_begin(struct pause *pause)
 {
     descriptors_prepare();
-    lock_acquire(&annotations_lock);
-    heap_lock_all();
-    kernel_held_lock();
-    /* Held only so that no thread is stopped with it: the pause needs metadata too. */
-    lock_acquire(&metadata_lock);
-    pause->start = pause->phase_start = clock_now();
-    const char *failure = world_stop();
-    lock_release(&metadata_lock);
+    const char *failure = world_stop(LOCK_BIT(LOCK_ANNOTATIONS) | LOCKS_OF_HEAP, FOREVER);
+    pause->start = pause->phase_start = world_stop_time();
     pause->stopped = !failure;
     pause->protection_keys = protection_keys_exchange(PROTECTION_KEYS_ALL_ALLOWED);
     pause_end_phase(pause, "stop");
@@ -45,12 +43,9 @@ void pause_end(struct pause *pause, const char *name)
 {
     root_memory_close();
     markers_catch_up();
-    if (!heap.marking && !page_tracking_is_open() && heap.occupied < DESCRIPTOR_HEAP_LEAST)
+    if (pause->stopped && !heap.marking && !dirty_is_tracking() && heap.occupied < DESCRIPTOR_HEAP_LEAST)
         pagemap_rest();
     protection_keys_exchange(pause->protection_keys);
-    kernel_held_unlock();
-    heap_unlock_all();
-    lock_release(&annotations_lock);
     if (pause->stopped)
         world_resume();
     pause->end = event_log("pause", name, pause->start);
@@ -68,8 +63,17 @@ static void mark_from(struct range range, void *marker)
     marker_visit_root(range, ROOT_DIRECT, marker);
 }
 
-bool pause_mark_roots(const struct pause *pause, struct marker *marker, enum root_extent extent)
+static bool should_watch_roots(void)
 {
+    return options.page_tracking &&
+           (dirty_is_tracking() || unwatched_root_bytes >= WATCHED_ROOTS_LEAST) &&
+           dirty_start_tracking() && memory_copy_is_allowed();
+}
+
+void pause_mark_roots(struct pause *pause, struct marker *marker, enum root_extent extent)
+{
+    if (extent != ROOTS_ALL && !should_watch_roots())
+        extent = ROOTS_ALL;
     /* The stack may be a block, to which only the stack pointer leads. */
     marker_mark(marker, pause->caller.spill);
     mark_from((struct range){ pause->caller.spill,
@@ -77,7 +81,12 @@ bool pause_mark_roots(const struct pause *pause, struct marker *marker, enum roo
               marker);
     world_visit_registers(mark_from, marker);
     kernel_held_visit(mark_from, marker);
-    return root_memory_visit(extent, marker_visit_root, marker);
+    if (!root_memory_visit(extent, marker_visit_root, marker))
+        marking.failed = true;
+    if (extent == ROOTS_ALL)
+        unwatched_root_bytes = marker->root_bytes;
+    pause_end_phase(pause, "roots");
+    pause->fixed_time = pause->phase_start - pause->start;
 }
 
 static bool is_alive(pid_t thread)

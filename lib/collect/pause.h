@@ -15,20 +15,23 @@ struct pause {
     struct caller caller;
     uint64_t start, end;
     uint64_t phase_start;
+    uint64_t fixed_time; /* to stop the threads, mark the roots and find what was written */
+    size_t in_use;       /* bytes, if marking ended in it */
     bool stopped;
     uint32_t protection_keys;
 };
 
 /* NULL, or why the threads or the mappings cannot be had. Either way pause_end must follow. The
- * caller has blocked all signals and runs on a private stack. */
+ * caller has blocked the program's signals and runs on a private stack. */
 const char *pause_begin(struct pause *pause);
 void pause_end(struct pause *pause, const char *name);
 
 /* Logs the time since the last phase under this name, and returns it. */
 uint64_t pause_end_phase(struct pause *pause, const char *name);
 
-/* Marks from the registers, the kernel and the mappings. False if some could not be read. */
-bool pause_mark_roots(const struct pause *pause, struct marker *marker, enum root_extent extent);
+/* Marks from the registers, the kernel and the mappings. Sets marking.failed if some cannot be
+ * read. */
+void pause_mark_roots(struct pause *pause, struct marker *marker, enum root_extent extent);
 
 /* Keeps the slots in the threads' runs and caches from both marking and the sweep. */
 void pause_hold_slots(void);

@@ -1,36 +1,27 @@
 #include "collect/schedule.h"
 
-#include "alloc/idle.h"
+#include "collect/idle.h"
 #include "arch/call_on_stack.h"
 #include "arch/optional_registers.h"
-#include "audit/audit.h"
-#include "audit/pace.h"
 #include "base/options.h"
 #include "collect/accounts.h"
 #include "heap/heap.h"
-#include "os/clock.h"
 #include "os/helper_thread.h"
 #include "os/signal_mask.h"
-#include "process/process.h"
-#include "report/trace.h"
-#include "world/stop_signal.h"
+#include "os/readiness.h"
+#include "collect/collection.h"
+#include "collect/pacer.h"
 
 #include <errno.h>
 #include <valgrind/valgrind.h>
 
 enum {
     SWEEP_SPANS = 448,
-    RELEASE_BYTES = 2 << 20,
     /* Under `stress`, one collection in so many is full, and every other one of those
      * concurrent. */
     STRESS_FULL_EVERY = 4,
-    ENTRY_WAITS_MOST = 100,
 };
 
-#define ENTRY_WAIT_TIME (10 * MILLISECOND)
-
-THREAD_LOCAL uintptr_t entry_spill;
-struct lock collector_lock;
 static int disables;                        /* changed under the lock */
 static const int *_Atomic program_disables; /* set once */
 static const char *_Atomic forbidden;       /* why no collection may run, or NULL */
@@ -40,6 +31,7 @@ static unsigned stress_count;
 struct task {
     void (*run)(struct task *task);
     void (*function)(void);
+    uintptr_t spill;
     size_t request;
     bool young;
     int error;
@@ -49,38 +41,15 @@ static void run_task(void *context, uintptr_t spill)
 {
     struct task *task = context;
     int saved_errno = errno;
-    collection_set_caller((struct caller){ entry_spill ? entry_spill : spill, spill });
+    collection_set_caller((struct caller){ task->spill ? task->spill : spill, spill });
     task->run(task);
-    trace_flush();
+    if (collection_hooks.stepped)
+        collection_hooks.stepped();
     upper_vectors_clear();
     errno = saved_errno;
 }
 
-uint64_t collector_enter(void)
-{
-    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
-    lock_acquire(&collector_lock);
-    return mask;
-}
-
-void collector_leave(uint64_t mask)
-{
-    lock_release(&collector_lock);
-    signal_mask_restore(mask);
-}
-
-/* In many short waits, because time that this thread spends stopped must not count. */
-bool collector_try_to_enter(uint64_t *mask)
-{
-    *mask = signal_mask_block_all_but(STOP_SIGNAL);
-    for (int wait = 0; wait < ENTRY_WAITS_MOST; wait++)
-        if (lock_acquire_within(&collector_lock, ENTRY_WAIT_TIME))
-            return true;
-    signal_mask_restore(*mask);
-    return false;
-}
-
-/* A small stack must suffice for malloc, and no signal handler may find the world stopped. */
+/* A small stack must suffice for malloc. */
 static void run_on_private_stack(struct task *task)
 {
     static bool stack_is_registered;
@@ -92,7 +61,6 @@ static void run_on_private_stack(struct task *task)
     if (!stack_is_registered)
         (void)VALGRIND_STACK_REGISTER(top - PRIVATE_STACK_BYTES, top);
     stack_is_registered = true;
-    signal_mask_block_all();
     VALGRIND_DISABLE_ERROR_REPORTING;
     call_on_stack(run_task, task, top - CACHE_LINE_BYTES);
     VALGRIND_ENABLE_ERROR_REPORTING;
@@ -100,44 +68,38 @@ static void run_on_private_stack(struct task *task)
 
 static void run_in_turn(struct task *task)
 {
-    uint64_t mask = collector_enter();
+    uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
     run_on_private_stack(task);
-    collector_leave(mask);
+    lock_give_unblocking(LOCK_COLLECTOR, mask);
 }
 
 static void run_unless_busy(struct task *task)
 {
-    if (atomic_load_explicit(&collector_lock.state, memory_order_relaxed) != LOCK_FREE)
+    if (lock_is_taken(LOCK_COLLECTOR))
         return;
-    uint64_t mask = signal_mask_block_all();
-    if (lock_try(&collector_lock)) {
+    uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
+    if (lock_take_within(LOCK_COLLECTOR, 0)) {
         run_on_private_stack(task);
-        lock_release(&collector_lock);
+        lock_give(LOCK_COLLECTOR);
     }
     signal_mask_restore(mask);
 }
 
-static bool is_disabled(void)
+bool schedule_is_disabled(void)
 {
     const int *count = program_disables;
     return LOAD_RELAXED(disables) > 0 || (count && LOAD_RELAXED(*count));
 }
 
-static bool may_pause(void)
+bool schedule_may_pause(void)
 {
-    if (is_disabled())
+    if (schedule_is_disabled())
         return false;
     if (!forbidden)
         return true;
     collection_wind_up();
-    collection_note_skip(forbidden);
+    accounts_note_skip(forbidden);
     return false;
-}
-
-static void finish_sweep(void)
-{
-    while (collection_phase() == PHASE_SWEEPING)
-        collection_sweep(SIZE_MAX);
 }
 
 static bool stress_is_due(void)
@@ -148,27 +110,27 @@ static bool stress_is_due(void)
 /* Goes through every kind of collection in turn. A concurrent one ends when the next is due. */
 static void stress(void)
 {
-    finish_sweep();
+    collection_finish_sweep();
     if (collection_phase() == PHASE_MARKING)
         collection_finish_marking();
-    else if (++stress_count % STRESS_FULL_EVERY != 1 && options.young && !cycle_needs_full())
+    else if (++stress_count % STRESS_FULL_EVERY != 1 && options.young && !collection_needs_full())
         collection_start_young(false);
     else if (stress_count / STRESS_FULL_EVERY % 2 && options.concurrent)
         collection_start_concurrent();
     else
-        collection_start_full(NULL);
-    finish_sweep();
+        collection_start_full();
+    collection_finish_sweep();
 }
 
 static void start_what_is_due(void)
 {
     enum pacer_advice advice = pacer_advise(heap.in_use);
-    if (advice == ADVISE_NOTHING || !may_pause())
+    if (advice == ADVISE_NOTHING || !schedule_may_pause())
         return;
     if (advice == ADVISE_YOUNG)
         collection_start_young(true);
     else if (advice == ADVISE_FULL)
-        collection_start_full(NULL);
+        collection_start_full();
     else
         collection_start_concurrent();
 }
@@ -177,22 +139,21 @@ static void step(struct task *task)
 {
     if (stress_is_due()) {
         stress_bytes = 0;
-        if (may_pause())
+        if (schedule_may_pause())
             stress();
     } else if (collection_phase() == PHASE_IDLE) {
         start_what_is_due();
-    } else if (collection_phase() == PHASE_MARKING && may_pause()) {
+    } else if (collection_phase() == PHASE_MARKING && schedule_may_pause()) {
         collection_advance_marking(task->request);
     }
-    if (collection_phase() == PHASE_SWEEPING)
-        collection_sweep(SWEEP_SPANS + task->request / KIB);
+    collection_sweep(SWEEP_SPANS + task->request / KIB);
 }
 
 static bool is_due(enum collection_phase phase)
 {
     if (phase == PHASE_SWEEPING)
         return true;
-    if (is_disabled() || options.audit[0] || !options.reclaim)
+    if (schedule_is_disabled() || collection_hooks.replace || !options.reclaim)
         return false;
     return stress_is_due() || (phase == PHASE_MARKING ? collection_marking_needs_attention()
                                                       : heap.in_use >= pacer_threshold());
@@ -210,15 +171,15 @@ static bool must_wait(enum collection_phase phase)
 /* Makes none of the system calls that a collection starts with: a filter may kill for them. */
 static void skip_quietly(void)
 {
-    if (!lock_try(&collector_lock))
+    if (!lock_take_within(LOCK_COLLECTOR, 0))
         return;
     stress_bytes = 0;
     collection_wind_up();
-    collection_note_skip(forbidden);
-    lock_release(&collector_lock);
+    accounts_note_skip(forbidden);
+    lock_give(LOCK_COLLECTOR);
 }
 
-void collector_poll(size_t request)
+void schedule_poll(size_t request, uintptr_t spill)
 {
     enum collection_phase phase = collection_phase();
     if (LIKELY(!is_due(phase)))
@@ -230,10 +191,10 @@ void collector_poll(size_t request)
     if (!process_is_own())
         return;
     (must_wait(phase) ? run_in_turn
-                      : run_unless_busy)(&(struct task){ .run = step, .request = request });
+                      : run_unless_busy)(&(struct task){ .run = step, .spill = spill, .request = request });
 }
 
-void collector_count(size_t bytes)
+void schedule_count(size_t bytes)
 {
     if (UNLIKELY(options.stress))
         stress_bytes += bytes;
@@ -244,9 +205,9 @@ static bool collect_full(void)
 {
     if (collection_phase() == PHASE_MARKING && !collection_finish_marking())
         return false;
-    finish_sweep();
+    collection_finish_sweep();
     if (!pacer_expects_long_mark(heap.in_use))
-        return collection_start_full(NULL);
+        return collection_start_full();
     return collection_start_concurrent() && collection_finish_marking();
 }
 
@@ -254,33 +215,24 @@ static bool collect_young(void)
 {
     if (collection_phase() == PHASE_MARKING)
         return collection_finish_marking();
-    return options.young && !cycle_needs_full() ? collection_start_young(false) : collect_full();
-}
-
-static void check(struct task *task)
-{
-    uint64_t start = clock_now();
-    if (is_disabled())
-        audit_note_disabled();
-    bool completed = may_pause() && collection_start_full(audit_inspect);
-    finish_sweep();
-    audit_end_check(clock_now() - start);
-    task->error = completed ? 0 : EAGAIN;
+    return options.young && !collection_needs_full() ? collection_start_young(false) : collect_full();
 }
 
 static void collect(struct task *task)
 {
-    finish_sweep();
-    if (!may_pause())
+    collection_finish_sweep();
+    if (collection_hooks.replace)
+        task->error = collection_hooks.replace();
+    else if (!schedule_may_pause())
         task->error = forbidden ? EPERM : EBUSY;
     else if (!(task->young ? collect_young() : collect_full()))
         task->error = EAGAIN;
-    finish_sweep();
+    collection_finish_sweep();
 }
 
-int collector_collect(bool young)
+int schedule_collect(bool young, uintptr_t spill)
 {
-    struct task task = { .run = options.audit[0] ? check : collect, .young = young };
+    struct task task = { .run = collect, .spill = spill, .young = young };
     if (!process_is_own())
         return EAGAIN;
     run_in_turn(&task);
@@ -288,36 +240,33 @@ int collector_collect(bool young)
     return task.error;
 }
 
-void collector_audit(void)
+void schedule_collect_unless_busy(uintptr_t spill)
 {
     if (forbidden)
         skip_quietly();
     else if (process_is_own())
-        run_unless_busy(&(struct task){ .run = check });
+        run_unless_busy(&(struct task){ .run = collect, .spill = spill });
 }
 
-void collector_trim(size_t changed_bytes)
+void schedule_add_disables(int change)
 {
-    idle_release_excess(RELEASE_BYTES + 2 * changed_bytes);
-}
-
-void collector_add_disables(int change)
-{
+    uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
     if (disables + change >= 0)
         STORE_RELAXED(disables, disables + change);
+    lock_give_unblocking(LOCK_COLLECTOR, mask);
 }
 
-void collector_obey(const int *count)
+void schedule_obey(const int *count)
 {
     program_disables = count;
 }
 
-void collector_forbid(const char *reason)
+void schedule_forbid(const char *reason)
 {
     forbidden = reason;
 }
 
-bool collector_is_forbidden(void)
+bool schedule_is_forbidden(void)
 {
     return forbidden;
 }
@@ -327,7 +276,7 @@ static void call_function(struct task *task)
     task->function();
 }
 
-void collector_call(void (*function)(void))
+void schedule_call(void (*function)(void))
 {
     run_in_turn(&(struct task){ .run = call_function, .function = function });
 }

@@ -1,9 +1,7 @@
 #include "collect/stats.h"
 
-#include "base/options.h"
 #include "heap/heap.h"
 #include "os/clock.h"
-#include "report/output.h"
 
 #include <string.h>
 
@@ -72,34 +70,6 @@ struct besom_stats stats_read(void)
     now.pause_max_us = microseconds(pauses.longest);
     now.young_pause_median_us = percentile(&young_pauses, 50);
     return now;
-}
-
-#define FIELD(name)                               \
-    {                                             \
-#name, offsetof(struct besom_stats, name) \
-    }
-
-void stats_write(void)
-{
-    static const struct {
-        const char *name;
-        size_t offset;
-    } fields[] = {
-        FIELD(collections_full),    FIELD(collections_young), FIELD(collections_concurrent),
-        FIELD(collections_skipped), FIELD(reclaimed_bytes),   FIELD(live_bytes),
-        FIELD(heap_bytes),          FIELD(pause_count),       FIELD(pause_total_us),
-        FIELD(pause_p99_us),        FIELD(pause_max_us),      FIELD(young_pause_median_us),
-    };
-    struct besom_stats now = stats_read();
-    static struct output output;
-    if (!output_create(&output, "stats", options.stats))
-        return;
-    output_print(&output, "{\n  \"format\": 1");
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        output_print(&output, ",\n  \"%s\": %lu", fields[i].name,
-                     *(uint64_t *)((char *)&now + fields[i].offset));
-    output_print(&output, "\n}\n");
-    output_close(&output);
 }
 
 void stats_reset_after_fork(void)

@@ -6,14 +6,11 @@
 
 #include <besom.h>
 
-/* The runtime keeps its counts of collections and live_bytes; stats_read derives the rest. */
+/* The accounts keep its counts of collections and live_bytes; stats_read derives the rest. */
 extern struct besom_stats stats;
 
 void stats_add_pause(uint64_t duration, bool young);
 struct besom_stats stats_read(void);
-
-/* Writes the file that the `stats` option names. */
-void stats_write(void);
 
 /* A child of fork counts its own collections. */
 void stats_reset_after_fork(void);

@@ -1,4 +1,4 @@
-#include "dirty/cards.h"
+#include "dirty/dirty.h"
 
 #include "arch/bytes.h"
 #include "heap/heap.h"
@@ -16,14 +16,14 @@
 static unsigned char dummy_card;
 struct besom_cards_v1 besom_cards_v1 = { 0, &dummy_card };
 
-bool cards_are_installed(void)
+bool dirty_has_cards(void)
 {
     return __atomic_load_n(&besom_cards_v1.mask, __ATOMIC_ACQUIRE);
 }
 
-bool cards_install(void)
+bool dirty_install_cards(void)
 {
-    if (cards_are_installed())
+    if (dirty_has_cards())
         return true;
     if (!region_commit(REGION_CARDS, CARD_COUNT))
         return false;
@@ -32,7 +32,7 @@ bool cards_install(void)
     return true;
 }
 
-void cards_dirty(struct range range)
+void dirty_note_stores(struct range range)
 {
     for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, CARD_BYTES))
         besom_dirty_card_(at);
@@ -80,7 +80,7 @@ static void harvest_group(uint8_t *group, uintptr_t address, range_visitor *visi
     }
 }
 
-void cards_harvest(struct range range, range_visitor *visit, void *context)
+void dirty_harvest_cards(struct range range, range_visitor *visit, void *context)
 {
     uint8_t *table = besom_cards_v1.table;
     for (uintptr_t at = align_down(range.start, GROUP_BYTES); at < range.end; at += GROUP_BYTES) {

@@ -1,6 +1,5 @@
-#include "dirty/lifting.h"
+#include "dirty/dirty.h"
 
-#include "dirty/pages.h"
 #include "heap/span.h"
 #include "os/region.h"
 
@@ -18,7 +17,7 @@ static struct {
     size_t last_group; /* one past the group lifted since the last harvest, or 0 */
 } protection;
 
-void protection_note_harvest(void)
+void dirty_expect_harvest(void)
 {
     STORE_RELAXED(protection.state, PROTECTED);
     STORE_RELAXED(protection.last_group, 0);
@@ -30,7 +29,7 @@ static void lift_in(enum region_name name, size_t offset, size_t size)
     struct range part =
         range_overlap(area, (struct range){ area.start + offset, area.start + offset + size });
     if (range_size(part))
-        page_tracking_unprotect(part);
+        dirty_unprotect(part);
 }
 
 static void lift_next_piece(void)
@@ -44,11 +43,11 @@ static void lift_next_piece(void)
         STORE_RELAXED(protection.state, UNPROTECTED);
 }
 
-void protection_lift(void)
+void dirty_expect_no_harvest(void)
 {
     if (LOAD_RELAXED(protection.state) != PROTECTED)
         return;
-    page_tracking_check();
+    dirty_check_tracking();
     STORE_RELAXED(protection.lifted, 0);
     STORE_RELAXED(protection.state, LIFTING);
 }
@@ -68,7 +67,7 @@ static bool lift_group(size_t span_number)
     return true;
 }
 
-void protection_expect_writes(size_t span_number)
+void dirty_expect_writes(size_t span_number)
 {
     enum protection_state state = LOAD_RELAXED(protection.state);
     if (state == LIFTING)

@@ -1,10 +1,12 @@
-#include "dirty/pages.h"
+#include "dirty/dirty.h"
 
 #include "arch/processor.h"
 #include "os/descriptor.h"
 #include "os/pagemap.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
+#include "heap/heap.h"
+#include "os/region.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,34 +38,29 @@ static bool open_faults(void)
     return false;
 }
 
-bool page_tracking_open(void)
+bool dirty_start_tracking(void)
 {
+    STORE_RELAXED(heap.on_new_pages, dirty_watch_with_neighbours);
     if (!forbidden &&
         (RUNNING_ON_VALGRIND || !pagemap_open() || !(descriptor_is_open(&faults) || open_faults())))
         forbidden = true;
     return !forbidden;
 }
 
-bool page_tracking_is_open(void)
+bool dirty_is_tracking(void)
 {
     return LOAD_RELAXED(faults.number) && !forbidden;
 }
 
-void page_tracking_check(void)
+void dirty_check_tracking(void)
 {
     descriptor_is_open(&faults);
     pagemap_is_open();
 }
 
-bool page_tracking_has_rival(void)
+bool dirty_has_rival(void)
 {
     return has_rival;
-}
-
-void page_tracking_reset_after_fork(void)
-{
-    descriptor_close(&faults);
-    pagemap_close();
 }
 
 static bool unprotect(struct range pages)
@@ -97,31 +94,31 @@ static void start_watching(struct range mappings, void *is_whole)
 static const struct page_query watched = { .all_of = PAGES_WATCHED };
 static const struct page_query unwatched = { .none_of = PAGES_WATCHED };
 
-bool page_tracking_watch(struct range mappings)
+bool dirty_watch(struct range mappings)
 {
     bool is_whole = true;
     return !forbidden && pagemap_scan(mappings, unwatched, start_watching, &is_whole) && is_whole &&
            claim(mappings) && !forbidden;
 }
 
-bool page_tracking_lacks_any(struct range range)
+bool dirty_any_is_unwatched(struct range range)
 {
     return pagemap_may_have(range, unwatched);
 }
 
-bool page_tracking_has_any(struct range range)
+bool dirty_any_is_watched(struct range range)
 {
     return pagemap_may_have(range, watched);
 }
 
 /* No pause may come between the two steps of watching. */
-void page_tracking_extend(struct range mapping)
+void dirty_watch_with_neighbours(struct range mapping)
 {
-    if (!page_tracking_is_open() || !pagemap_is_open() ||
-        !page_tracking_has_any(
+    if (!dirty_is_tracking() || !pagemap_is_open() ||
+        !dirty_any_is_watched(
             (struct range){ mapping.start - PAGE_BYTES, mapping.end + PAGE_BYTES }))
         return;
-    uint64_t mask = signal_mask_block_all();
+    uint64_t mask = signal_mask_block(ALL_SIGNALS);
     if (descriptor_is_open(&faults))
         start_watching(mapping, &(bool){ true });
     signal_mask_restore(mask);
@@ -134,10 +131,10 @@ static void let_go(struct range mappings, void *unused)
         control(UFFDIO_UNREGISTER, &(struct uffdio_range){ mappings.start, range_size(mappings) });
 }
 
-bool page_tracking_unwatch(struct range mappings)
+bool dirty_unwatch(struct range mappings)
 {
-    if (!page_tracking_is_open() || !descriptor_is_open(&faults) || !pagemap_is_open() ||
-        !page_tracking_has_any(mappings))
+    if (!dirty_is_tracking() || !descriptor_is_open(&faults) || !pagemap_is_open() ||
+        !dirty_any_is_watched(mappings))
         return false;
     let_go(mappings, NULL);
     return true;
@@ -145,10 +142,10 @@ bool page_tracking_unwatch(struct range mappings)
 
 /* Closing would do, were it not that a child which has only just been forked has a copy. A pause
  * opens the descriptors, and cannot come while signals are blocked. */
-void page_tracking_stop(void)
+void dirty_stop_tracking(void)
 {
     static atomic_flag is_stopped; /* lets only one thread close the descriptor */
-    uint64_t mask = signal_mask_block_all();
+    uint64_t mask = signal_mask_block(ALL_SIGNALS);
     forbidden = true;
     if (descriptor_is_open(&faults) && pagemap_is_open())
         pagemap_scan((struct range){ 0, ADDRESS_MASK + 1 - PAGE_BYTES }, watched, let_go, NULL);
@@ -157,13 +154,13 @@ void page_tracking_stop(void)
     signal_mask_restore(mask);
 }
 
-void page_tracking_yield(void)
+void dirty_yield_tracking(void)
 {
     if (!atomic_exchange(&has_rival, true) || LOAD_RELAXED(faults.number))
-        page_tracking_stop();
+        dirty_stop_tracking();
 }
 
-bool page_tracking_harvest(struct range pages, enum harvest harvest, range_visitor *visit,
+bool dirty_harvest_pages(struct range pages, enum harvest harvest, range_visitor *visit,
                            void *context)
 {
     struct page_query query = { SCAN_PROTECT, PAGES_WRITTEN, 0, 0 };
@@ -176,8 +173,30 @@ bool page_tracking_harvest(struct range pages, enum harvest harvest, range_visit
     return !forbidden && pagemap_scan(pages, query, visit, context);
 }
 
-void page_tracking_unprotect(struct range pages)
+void dirty_unprotect(struct range pages)
 {
     if (!forbidden)
         unprotect(pages);
+}
+
+/* The whole region is watched where it is reserved, so that it stays watched as it grows. */
+static bool watch_area(enum region_name name)
+{
+    struct range area = region_committed(name);
+    if (!window_is_tight())
+        area.end = area.start + region_capacity(name);
+    return range_size(area) == 0 || dirty_watch(area);
+}
+
+bool dirty_watch_heap(void)
+{
+    return dirty_start_tracking() && watch_area(REGION_SMALL_BLOCKS) &&
+           watch_area(REGION_LARGE_BLOCKS);
+}
+
+void dirty_harvest_heap(struct range pages, range_visitor *visit, void *context)
+{
+    if (!dirty_harvest_pages(pages, pages.start < heap.large_start ? HARVEST_DENSE : HARVEST_SPARSE,
+                             visit, context))
+        visit(pages, context);
 }

@@ -46,9 +46,9 @@ bool block_find_allocated(uintptr_t address, struct block *block, uint8_t *state
         }
     } else if (range_contains(heap_large_area(), address)) {
         large_sweep(SIZE_MAX);
-        lock_acquire(&large_lock);
+        lock_take(LOCK_LARGE);
         found = copy_if_allocated(address, block, state);
-        lock_release(&large_lock);
+        lock_give(LOCK_LARGE);
     }
     return found;
 }

@@ -126,9 +126,9 @@ static size_t claim_locked(unsigned size_class, size_t most, struct claim *claim
 
 size_t central_claim(unsigned size_class, size_t most, struct claim *claim)
 {
-    lock_acquire(&centrals[size_class].lock);
+    lock_acquire(&centrals[size_class].lock, LOCK_CLASSES, FOREVER);
     size_t taken = claim_locked(size_class, most, claim);
-    lock_release(&centrals[size_class].lock);
+    lock_release(&centrals[size_class].lock, LOCK_CLASSES);
     return taken;
 }
 
@@ -136,12 +136,12 @@ void *central_take_one(unsigned size_class)
 {
     struct claim claim;
     uintptr_t block = 0;
-    lock_acquire(&centrals[size_class].lock);
+    lock_acquire(&centrals[size_class].lock, LOCK_CLASSES, FOREVER);
     if (claim_locked(size_class, 1, &claim))
         block = span_slot_range(&heap.spans[claim.span], claim.runs[0].first).start;
     /* Once the lock is gone a pause can come, and no thread lists this claim. */
     KEEP_IN_REGISTER(block);
-    lock_release(&centrals[size_class].lock);
+    lock_release(&centrals[size_class].lock, LOCK_CLASSES);
     return (void *)block;
 }
 
@@ -173,7 +173,7 @@ void *central_free(void **blocks, uint32_t *count, uint32_t wanted)
     struct central *central = central_of(first);
     size_t slot_size = first->slot_size;
     size_t done = 0;
-    lock_acquire(&central->lock);
+    lock_acquire(&central->lock, LOCK_CLASSES, FOREVER);
     for (size_t freed = 1; done < wanted && freed; done += freed) {
         size_t number = span_number_at((uintptr_t)blocks[done]);
         struct span *span = &heap.spans[number];
@@ -187,7 +187,7 @@ void *central_free(void **blocks, uint32_t *count, uint32_t wanted)
     *count -= wanted;
     memmove((void *)blocks, (void *)(blocks + wanted), *count * sizeof *blocks);
     heap.in_use -= done * slot_size;
-    lock_release(&central->lock);
+    lock_release(&central->lock, LOCK_CLASSES);
     return invalid;
 }
 
@@ -245,12 +245,12 @@ struct span *central_lock_span(size_t number)
     while (span_summary(number)) {
         /* The span can be destroyed and made anew in another class before the lock is ours. */
         struct central *central = central_of(span);
-        lock_acquire(&central->lock);
+        lock_acquire(&central->lock, LOCK_CLASSES, FOREVER);
         if (span_summary(number) && central_of(span) == central) {
             ensure_swept(span);
             return span;
         }
-        lock_release(&central->lock);
+        lock_release(&central->lock, LOCK_CLASSES);
     }
     return NULL;
 }
@@ -259,27 +259,10 @@ void central_unlock_span(struct span *span)
 {
     struct central *central = central_of(span);
     settle(central, span);
-    lock_release(&central->lock);
+    lock_release(&central->lock, LOCK_CLASSES);
 }
 
-void central_lock_all(void)
+void central_init(void)
 {
-    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
-        if (size_class_bytes[size_class])
-            lock_acquire(&centrals[size_class].lock);
-}
-
-void central_unlock_all(void)
-{
-    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
-        if (size_class_bytes[size_class])
-            lock_release(&centrals[size_class].lock);
-}
-
-bool central_locks_come_free(uint64_t timeout)
-{
-    for (size_t size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
-        if (!lock_comes_free(&centrals[size_class].lock, timeout))
-            return false;
-    return true;
+    locks_enrol_classes(&centrals[0].lock, sizeof *centrals, SIZE_CLASS_COUNT);
 }

@@ -43,8 +43,6 @@ struct span *central_lock_span(size_t number);
 /* The span may be gone afterwards, if it was empty. */
 void central_unlock_span(struct span *span);
 
-void central_lock_all(void);
-void central_unlock_all(void);
-bool central_locks_come_free(uint64_t timeout);
+void central_init(void);
 
 #endif

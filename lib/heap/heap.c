@@ -18,29 +18,8 @@ void heap_init(void)
     heap.page_owners = region_start(REGION_PAGE_OWNERS);
     heap.large_records = region_start(REGION_LARGE_RECORDS);
     heap.marked = STATE_EVEN;
+    central_init();
     large_init();
-}
-
-void heap_lock_all(void)
-{
-    lock_acquire(&thread_heaps_lock);
-    central_lock_all();
-    lock_acquire(&large_lock);
-    lock_acquire(&span_pool_lock);
-}
-
-void heap_unlock_all(void)
-{
-    lock_release(&span_pool_lock);
-    lock_release(&large_lock);
-    central_unlock_all();
-    lock_release(&thread_heaps_lock);
-}
-
-bool heap_locks_come_free(uint64_t timeout)
-{
-    return lock_comes_free(&span_pool_lock, timeout) && lock_comes_free(&large_lock, timeout) &&
-           central_locks_come_free(timeout) && lock_comes_free(&thread_heaps_lock, timeout);
 }
 
 size_t heap_release(size_t bytes)

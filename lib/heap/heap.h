@@ -3,9 +3,7 @@
  * Small blocks live in 64 KiB spans, each of one size class and kind. Large blocks are runs of
  * pages in an area of their own, which never uses huge pages because they may be sparse. Blocks
  * have no headers: each has one state byte in a side table. Bytes rather than bits let markers,
- * the sweep and free work on neighbouring blocks with no atomic instruction.
- *
- * Lock order: thread list, size classes, large blocks, span pool, metadata, window. */
+ * the sweep and free work on neighbouring blocks with no atomic instruction. */
 #ifndef BESOM_HEAP_HEAP_H
 #define BESOM_HEAP_HEAP_H
 
@@ -37,7 +35,7 @@ enum block_state {
     STATE_QUARANTINED = 16,
     /* An audit found it unreachable. Never marked and never swept. */
     STATE_CONDEMNED = 32,
-    /* Unmarked, but some word may point one past its end. See collect/doubts.h. */
+    /* Unmarked, but some word may point one past its end. See mark/doubts.h. */
     STATE_DOUBTED = 64,
 
     STATES_COLLECTABLE = STATE_YOUNG | STATE_EVEN | STATE_ODD | STATE_DOUBTED,
@@ -50,6 +48,14 @@ enum block_flags {
     FLAG_GUARDED = 2,   /* the program may have made some pages unreadable */
     FLAG_MOVED = 4,     /* its pages came from elsewhere, and are mappings of their own */
 };
+
+/* How a block's contents are searched for pointers. */
+enum scan_method { SCAN_BYTES, SCAN_WORDS, SCAN_NOTHING };
+
+static inline uint8_t scan_method_of(unsigned kind)
+{
+    return kind == BESOM_PLAIN ? SCAN_BYTES : kind == BESOM_TRACKED ? SCAN_WORDS : SCAN_NOTHING;
+}
 
 struct heap {
     /* Set by heap_init. Each area's first address is never a block, so these keep none alive. */
@@ -66,15 +72,16 @@ struct heap {
 
     /* Changed only with the whole heap locked. */
     uint8_t marked; /* STATE_EVEN or STATE_ODD */
-    bool marking;   /* concurrently, so that every span must keep its class */
+    bool marking;   /* concurrently, so spans keep their class; follows collection.phase */
 
     atomic_bool any_guarded; /* some block has had FLAG_GUARDED; only ever set */
 
-    /* Policy, set by the runtime. */
+    /* Policy, set from above. */
     bool prefer_roomy;   /* between young collections, leave nearly full spans alone */
     bool keeps_pages;    /* the program would rather not fault them in again */
     bool clear_recycled; /* zero large blocks for malloc too, since they may hold stale pointers */
     void (*on_free)(struct range memory); /* just before it is freed to where any thread takes it */
+    void (*on_new_pages)(struct range pages); /* once they are a mapping of their own */
     void (*on_reclaim)(struct range block, uint8_t state); /* for each block that is swept away */
 
     /* Counters in bytes, each exact by itself. */
@@ -89,14 +96,6 @@ struct heap {
 extern struct heap heap;
 
 void heap_init(void);
-
-/* Every lock of the heap, so that no thread is in the middle of changing it. */
-void heap_lock_all(void);
-void heap_unlock_all(void);
-
-/* For a signal handler: false if one of them stays taken, perhaps by the code that it interrupted.
- */
-bool heap_locks_come_free(uint64_t timeout);
 
 /* Returns about that many idle bytes to the OS, and says how many it did. */
 size_t heap_release(size_t bytes);

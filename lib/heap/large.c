@@ -1,6 +1,5 @@
 #include "heap/large.h"
 
-#include "dirty/pages.h"
 #include "heap/large_pages.h"
 #include "os/region.h"
 
@@ -11,8 +10,7 @@
 
 #define ALWAYS_PLAUSIBLE_BYTES (256 * MIB)
 
-struct lock large_lock;
-static struct link blocks[KIND_COUNT][AGE_COUNT]; /* guarded by large_lock, as is the next */
+static struct link blocks[KIND_COUNT][AGE_COUNT]; /* guarded by LOCK_LARGE, as is the next */
 static struct link gainers = { &gainers, &gainers };
 
 void large_init(void)
@@ -50,7 +48,7 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
         return NULL;
     struct range dirty = { 0 };
     void *start = NULL;
-    lock_acquire(&large_lock);
+    lock_take(LOCK_LARGE);
     struct large *block =
         large_pages_take(large_run_size(size), size_max(alignment, PAGE_BYTES), &dirty);
     if (block) {
@@ -59,10 +57,11 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
         list_push(&blocks[kind][AGE_YOUNG], &block->link);
         heap.in_use += block->size;
         start = (void *)block->start;
+        STORE_RELAXED(block->requested, size);
     }
     /* Once the lock is gone a pause can come, and the record does not keep the block alive. */
     KEEP_IN_REGISTER(start);
-    lock_release(&large_lock);
+    lock_give(LOCK_LARGE);
     if (start && (zeroed || should_clear(kind)))
         clear(dirty);
     return start;
@@ -103,7 +102,7 @@ bool large_resize(struct large *block, size_t size)
     if (large_run_size(size) == block->size)
         return true;
     struct range dirty = { 0 };
-    lock_acquire(&large_lock);
+    lock_take(LOCK_LARGE);
     size_t old_size = block->size;
     if (heap.on_free && large_run_size(size) < old_size)
         heap.on_free(
@@ -112,7 +111,7 @@ bool large_resize(struct large *block, size_t size)
     heap.in_use += block->size - old_size;
     if (block->size > old_size)
         note_gain(block, block->start + old_size);
-    lock_release(&large_lock);
+    lock_give(LOCK_LARGE);
     if (resized && should_clear(block->kind))
         clear(dirty);
     return resized;
@@ -121,12 +120,13 @@ bool large_resize(struct large *block, size_t size)
 /* No pause may look while the pages are on their way. */
 void large_move_pages(struct large *to, struct large *from, size_t size)
 {
-    lock_acquire(&large_lock);
+    lock_take(LOCK_LARGE);
     memory_move(to->start, (struct range){ from->start, from->start + size });
-    page_tracking_extend((struct range){ to->start, to->start + size });
+    if (heap.on_new_pages)
+        heap.on_new_pages((struct range){ to->start, to->start + size });
     __atomic_fetch_or(&to->flags, FLAG_MOVED, __ATOMIC_RELAXED);
     note_gain(to, to->start);
-    lock_release(&large_lock);
+    lock_give(LOCK_LARGE);
 }
 
 /* Fresh pages also let a moved block's mappings merge again. A guarded block whose pages cannot all
@@ -136,7 +136,8 @@ static bool restore_pages(struct large *block)
     if (!(block->flags & (FLAG_GUARDED | FLAG_MOVED)))
         return true;
     bool renewed = memory_renew(large_range(block));
-    page_tracking_extend(large_range(block));
+    if (heap.on_new_pages)
+        heap.on_new_pages(large_range(block));
     return renewed || !(block->flags & FLAG_GUARDED);
 }
 
@@ -156,25 +157,26 @@ static void move_to(struct large *block, enum age age)
 
 void large_free(struct large *block)
 {
-    lock_acquire(&large_lock);
+    lock_take(LOCK_LARGE);
     if (heap.on_free)
         heap.on_free(large_range(block));
     if (restore_pages(block))
         discard(block);
-    lock_release(&large_lock);
+    lock_give(LOCK_LARGE);
 }
 
 void large_quarantine(struct large *block)
 {
-    lock_acquire(&large_lock);
+    lock_take(LOCK_LARGE);
     STORE_RELAXED(block->state, STATE_QUARANTINED);
     move_to(block, AGE_YOUNG);
-    lock_release(&large_lock);
+    lock_give(LOCK_LARGE);
 }
 
 void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit,
                  void *context)
 {
+    ASSERT_HELD(LOCK_LARGE);
     struct link *head = &blocks[kind][age];
     for (struct link *link = head->next; link != head && most-- > 0; link = link->next)
         visit(LIST_ENTRY(link, struct large, link), context);
@@ -207,12 +209,12 @@ static void sweep_block(struct large *block)
 
 bool large_sweep(size_t most)
 {
-    lock_acquire(&large_lock);
+    lock_take(LOCK_LARGE);
     for (int kind = 0; kind < KIND_COUNT; kind++) {
         struct link *head = &blocks[kind][AGE_UNSWEPT];
         for (; most > 0 && !list_is_empty(head); most--)
             sweep_block(LIST_ENTRY(head->next, struct large, link));
     }
-    lock_release(&large_lock);
+    lock_give(LOCK_LARGE);
     return most > 0;
 }

@@ -15,6 +15,7 @@
 struct large {
     uintptr_t start;
     size_t size;
+    size_t requested;       /* of a block: the size last asked for; markers read it */
     struct link link;       /* a block's place among its kind and age; a free run's in its bin */
     struct link dirty_link; /* a free run's place among those with dirty pages */
     size_t dirty_pages;     /* of a free run */
@@ -26,8 +27,6 @@ struct large {
 };
 
 enum age { AGE_YOUNG, AGE_OLD, AGE_UNSWEPT, AGE_COUNT };
-
-extern struct lock large_lock; /* guards the records, the page owners and heap.large_extent */
 
 static inline struct range large_range(const struct large *block)
 {

@@ -304,10 +304,10 @@ size_t large_pages_release(size_t bytes)
 {
     size_t wanted = bytes >> PAGE_SHIFT;
     size_t released = 0;
-    lock_acquire(&large_lock);
+    lock_take(LOCK_LARGE);
     while (released < wanted && !list_is_empty(&pages.dirty_runs))
         released += release_from(LIST_ENTRY(pages.dirty_runs.previous, struct large, dirty_link),
                                  wanted - released);
-    lock_release(&large_lock);
+    lock_give(LOCK_LARGE);
     return released << PAGE_SHIFT;
 }

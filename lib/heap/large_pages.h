@@ -1,5 +1,5 @@
 /* Runs of pages in the large area: finding room, merging free neighbours, returning memory.
- * The caller holds large_lock, except where it says otherwise. */
+ * The caller holds LOCK_LARGE, except where it says otherwise. */
 #ifndef BESOM_HEAP_LARGE_PAGES_H
 #define BESOM_HEAP_LARGE_PAGES_H
 

@@ -45,6 +45,7 @@ struct span *span_create(unsigned size_class)
         .reciprocal = UINT32_MAX / slot_size + 1,
         .slot_size = slot_size,
         .kind = (uint8_t)kind,
+        .scan = scan_method_of(kind),
         .size_class = (uint8_t)size_class,
         .capacity = capacity,
         .free_count = capacity,

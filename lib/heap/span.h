@@ -13,7 +13,7 @@ struct span {
     uint8_t *states;
     uint32_t reciprocal; /* 2^32 / slot_size, rounded up */
     uint16_t slot_size;
-    uint8_t kind;
+    uint8_t scan; /* enum scan_method */
     uint8_t size_class;
     uint16_t capacity;       /* slots, as are the next three */
     uint16_t free_count;     /* may be too high while marking is concurrent; the sweep recounts */
@@ -23,6 +23,7 @@ struct span {
     bool descends;           /* those were used from the top down */
     uint8_t flags;           /* enum block_flags */
     uint8_t shelf;           /* which of its class's lists it is on; 0 for none */
+    uint8_t kind;
     uint16_t released_pages; /* one bit each, since slots were last taken */
     uint32_t next, previous; /* span numbers on that list; 0 for none */
 };

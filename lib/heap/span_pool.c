@@ -8,7 +8,6 @@
 
 enum availability { TAKEN, IDLE, RELEASED };
 
-struct lock span_pool_lock;
 
 static struct {
     uint8_t *availability; /* one for each span */
@@ -29,6 +28,7 @@ static bool commit_spans(size_t count)
 
 static size_t grow(void)
 {
+    ASSERT_HELD(LOCK_SPAN_POOL);
     size_t number = size_max(span_count(), 1);
     if ((heap.small_start + number * SPAN_BYTES) % BOUNDARY_BYTES == 0)
         number += AVOIDED_BYTES / SPAN_BYTES;
@@ -66,24 +66,24 @@ static size_t take_lowest(enum availability availability)
 
 size_t span_pool_take(bool *is_zero)
 {
-    lock_acquire(&span_pool_lock);
+    lock_take(LOCK_SPAN_POOL);
     *is_zero = pool.count[IDLE] == 0;
     size_t number = pool.count[IDLE]       ? take_lowest(IDLE)
                     : pool.count[RELEASED] ? take_lowest(RELEASED)
                                            : grow();
     if (number)
         heap.occupied += SPAN_BYTES;
-    lock_release(&span_pool_lock);
+    lock_give(LOCK_SPAN_POOL);
     return number;
 }
 
 void span_pool_give(size_t number)
 {
-    lock_acquire(&span_pool_lock);
+    lock_take(LOCK_SPAN_POOL);
     set_availability(number, 1, IDLE);
     heap.occupied -= SPAN_BYTES;
     heap.idle += SPAN_BYTES;
-    lock_release(&span_pool_lock);
+    lock_give(LOCK_SPAN_POOL);
 }
 
 /* Those spans and their released neighbours, as far as matters for a hole. */
@@ -117,11 +117,11 @@ static size_t release_highest(size_t *end, size_t most)
 
 size_t span_pool_release(size_t bytes)
 {
-    lock_acquire(&span_pool_lock);
+    lock_take(LOCK_SPAN_POOL);
     size_t wanted = size_min(bytes / SPAN_BYTES, pool.count[IDLE]);
     size_t released = 0;
     for (size_t end = span_count(), count = 1; released < wanted && count; released += count)
         count = release_highest(&end, wanted - released);
-    lock_release(&span_pool_lock);
+    lock_give(LOCK_SPAN_POOL);
     return released * SPAN_BYTES;
 }

@@ -5,8 +5,6 @@
 #include "base/compiler.h"
 #include "os/lock.h"
 
-extern struct lock span_pool_lock; /* guards the pool and heap.small_extent */
-
 /* A span's number, or 0 if there is no memory. */
 size_t span_pool_take(bool *is_zero);
 void span_pool_give(size_t number);

@@ -8,6 +8,7 @@ static size_t next_span; /* none below is unswept */
 
 void sweep_start(bool young_only)
 {
+    ASSERT_HELD(LOCK_LARGE);
     bytes16 wanted = bytes_repeat(young_only ? SUMMARY_YOUNG : SUMMARY_IN_USE);
     for (size_t number = 0, count = span_count(); number < count; number += sizeof(bytes16)) {
         bytes16 summaries = bytes_load(heap.summaries + number);

@@ -24,11 +24,12 @@ static bool tag_is_common(uintptr_t word)
     return fits_a_byte || word >> 47 < 16 || (top_bytes & nan_exponent) == nan_exponent;
 }
 
-bool tagged_word_keeps(uintptr_t word, struct range block)
+bool tagged_word_keeps(uintptr_t word, const struct large *block)
 {
-    uintptr_t address = word & ADDRESS_MASK;
-    return options.any_tag || tag_is_common(word) || address - block.start < SMALL_LIMIT ||
-           block.end - address <= PAGE_BYTES;
+    size_t offset = (word & ADDRESS_MASK) - block->start;
+    return options.any_tag || tag_is_common(word) || offset < SMALL_LIMIT ||
+           LOAD_RELAXED(block->requested) + PAGE_BYTES - offset <= 2 * PAGE_BYTES ||
+           block->size - offset <= PAGE_BYTES;
 }
 
 void tags_age_shunned(void)

@@ -7,11 +7,10 @@
 #ifndef BESOM_HEAP_TAGS_H
 #define BESOM_HEAP_TAGS_H
 
-#include "arch/processor.h"
-#include "base/compiler.h"
+#include "heap/large.h"
 
 /* Whether the word, which less its tag points into the block, keeps it. */
-bool tagged_word_keeps(uintptr_t word, struct range block);
+bool tagged_word_keeps(uintptr_t word, const struct large *block);
 
 /* In the pause that starts a full collection: forgets the places not noted in the last one. */
 void tags_age_shunned(void);

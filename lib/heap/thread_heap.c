@@ -21,7 +21,6 @@ enum {
     ENDED_THREAD = -1,
 };
 
-struct lock thread_heaps_lock;
 static struct link thread_heaps = { &thread_heaps, &thread_heaps };
 
 static _Atomic size_t share_count;  /* classes in use, over all threads */
@@ -100,9 +99,9 @@ struct thread_heap *thread_heap_create(pid_t owner)
     /* Counted, so that heaps which ended threads leave behind bring on the pause that drops
      * them. */
     heap.in_use += sizeof *local;
-    lock_acquire(&thread_heaps_lock);
+    lock_take(LOCK_THREAD_HEAPS);
     list_push(&thread_heaps, &local->link);
-    lock_release(&thread_heaps_lock);
+    lock_give(LOCK_THREAD_HEAPS);
     return local;
 }
 
@@ -115,7 +114,7 @@ static void free_run(struct range slots, void *unused)
 void thread_heap_flush(struct thread_heap *local)
 {
     /* The lock keeps pauses out while slots are both free and listed. */
-    lock_acquire(&thread_heaps_lock);
+    lock_take(LOCK_THREAD_HEAPS);
     FOR_EACH_USED_CLASS(local, size_class)
     {
         visit_runs(local, size_class, free_run, NULL);
@@ -126,7 +125,7 @@ void thread_heap_flush(struct thread_heap *local)
             central_free(local->caches[size_class].blocks + 1, &local->caches[size_class].count,
                          count);
     }
-    lock_release(&thread_heaps_lock);
+    lock_give(LOCK_THREAD_HEAPS);
 }
 
 static void free_metadata(struct thread_heap *local)
@@ -145,9 +144,9 @@ static void free_metadata(struct thread_heap *local)
 void thread_heap_destroy(struct thread_heap *local)
 {
     thread_heap_flush(local);
-    lock_acquire(&thread_heaps_lock);
+    lock_take(LOCK_THREAD_HEAPS);
     list_remove(&local->link);
-    lock_release(&thread_heaps_lock);
+    lock_give(LOCK_THREAD_HEAPS);
     free_metadata(local);
 }
 
@@ -303,6 +302,7 @@ static void set_listed_states(const struct thread_heap *local, uint8_t state)
 
 void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread))
 {
+    ASSERT_HELD(LOCK_THREAD_HEAPS);
     for (struct link *link = thread_heaps.next, *next; link != &thread_heaps; link = next) {
         struct thread_heap *local = LIST_ENTRY(link, struct thread_heap, link);
         next = link->next;

@@ -38,8 +38,6 @@ struct thread_heap {
     struct claim claims[SIZE_CLASS_COUNT];
 };
 
-extern struct lock thread_heaps_lock; /* guards the list of them */
-
 static ALWAYS_INLINE void *cache_pop(struct free_cache *cache)
 {
     uint32_t count = cache->count;

@@ -6,44 +6,31 @@
 #include "interpose/seccomp_filter.h"
 #include "os/sandbox.h"
 #include "process/hooks.h"
-#include "roots/kernel_held.h"
-#include "world/thread_state.h"
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 long handle_confinement(struct call *call)
 {
-    /* Then no helper exists or will start, and the hooks' own system calls could be fatal. */
-    if (!kernel_held_is_recording())
-        return call_directly(call);
-    runtime_before_confinement();
+    process_before_confinement();
     long result = call_directly(call);
-    runtime_after_confinement();
+    process_after_confinement();
     return result;
 }
 
 /* For calls after which /proc may be out of reach. */
 long handle_jailing(struct call *call)
 {
-    if (!kernel_held_is_recording())
-        return call_directly(call);
-    runtime_before_jail();
+    process_before_jail();
     long result = handle_confinement(call);
-    runtime_after_jail();
+    process_after_jail();
     return result;
 }
 
 /* All of it happens before the filter is in force, since afterwards any call might be fatal. */
 static long install_threatening_filter(struct call *call, unsigned threats)
 {
-    if (!kernel_held_is_recording() || thread_state_is_borrowed())
-        return call_directly(call);
-    runtime_before_filter(threats);
-    if (!sandbox_is_known_to_allow(ABLE_TO_COLLECT)) {
-        thread_states_retire();
-        kernel_held_retire();
-    }
+    process_before_filter(threats);
     return handle_confinement(call);
 }
 
@@ -56,7 +43,7 @@ static long install_filter(struct call *call)
 {
     const struct sock_fprog *filter = call_pointer(call, 2);
     unsigned threats = 0;
-    if (kernel_held_is_recording() && memory_is_readable(filter, sizeof *filter) &&
+    if (memory_is_readable(filter, sizeof *filter) &&
         memory_is_readable(filter->filter, filter->len * sizeof *filter->filter))
         threats = seccomp_filter_threats(filter->filter, filter->len);
     return threats ? install_threatening_filter(call, threats) : handle_confinement(call);

@@ -20,7 +20,7 @@ long handle_exit(struct call *call)
  * listener would then keep it alive for ever. */
 long handle_thread_exit(struct call *call)
 {
-    if (collector_is_forbidden())
+    if (schedule_is_forbidden())
         return call_directly(call);
     if (options.listen && process_is_own())
         listener_suspend();

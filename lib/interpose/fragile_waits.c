@@ -19,7 +19,7 @@ enum timeout_form { NO_TIMEOUT, MILLISECONDS, TIMESPEC };
 
 static bool woke_for_nothing(const struct call *call, int result, unsigned handlers_before)
 {
-    return result == -1 && errno == EINTR && call->reaches_libc && kernel_held_is_recording() &&
+    return result == -1 && errno == EINTR && call->reaches_libc && sandbox_is_open() &&
            thread_state_own_if_claimed() && program_signal_interruptions() == handlers_before &&
            !program_signals_bypass_stubs();
 }

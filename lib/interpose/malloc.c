@@ -1,12 +1,11 @@
 /* The malloc family, with glibc's semantics. */
 #include "alloc/allocate.h"
 #include "alloc/free.h"
+#include "glibc/glibc.h"
 
 #include <errno.h>
-#include <gnu/libc-version.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 EXPORT void free_sized(void *block, size_t size);
 EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
@@ -87,7 +86,7 @@ EXPORT void *memalign(size_t alignment, size_t size)
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
     if (UNLIKELY(!alignment || alignment & (alignment - 1)) &&
-        strverscmp(gnu_get_libc_version(), "2.38") >= 0) {
+        glibc_is_at_least("2.38")) {
         errno = EINVAL;
         return NULL;
     }

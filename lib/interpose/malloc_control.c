@@ -1,5 +1,5 @@
 /* glibc's calls for tuning and inspecting its allocator. */
-#include "alloc/idle.h"
+#include "collect/idle.h"
 #include "alloc/thread.h"
 #include "process/process.h"
 

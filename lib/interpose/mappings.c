@@ -3,7 +3,7 @@
 
 #include "arch/processor.h"
 #include "arch/syscall.h"
-#include "dirty/pages.h"
+#include "dirty/dirty.h"
 #include "interpose/readable.h"
 #include "process/hooks.h"
 #include "roots/kernel_held.h"
@@ -23,7 +23,7 @@
 /* For calls whose first two arguments are an address and a size. */
 long handle_page_change(struct call *call)
 {
-    runtime_before_page_change(call_pointer(call, 0), call_size(call, 1));
+    process_before_page_change(call_pointer(call, 0), call_size(call, 1));
     long result = call_directly(call);
     readable_pages_forget();
     return result;
@@ -45,9 +45,9 @@ static bool may_join_watched(const struct call *call)
 {
     int flags = call_int(call, 3);
     return (flags & (MAP_TYPE | MAP_ANONYMOUS | MAP_HUGETLB)) == (MAP_PRIVATE | MAP_ANONYMOUS) &&
-           runtime_tracks_pages() &&
+           process_tracks_pages() &&
            !(flags & MAP_FIXED &&
-             page_tracking_lacks_any(pages_at(call->arguments[0], call_size(call, 1))));
+             dirty_any_is_unwatched(pages_at(call->arguments[0], call_size(call, 1))));
 }
 
 /* It must be watched before its first page is there, or it will never merge. */
@@ -55,12 +55,12 @@ static long map_and_watch(struct call *call)
 {
     int flags = call_int(call, 3);
     if (flags & MAP_LOCKED && call_pointer(call, 0))
-        runtime_stop_tracking();
+        process_stop_tracking();
     call->real.words[call_word_index(call, 3)] = flags & ~MAP_POPULATE;
     long start = map(call);
     if (start == -1)
         return start;
-    page_tracking_extend(pages_at(start, call_size(call, 1)));
+    dirty_watch_with_neighbours(pages_at(start, call_size(call, 1)));
     if ((flags & (MAP_POPULATE | MAP_NONBLOCK)) == MAP_POPULATE)
         raw_syscall(SYS_madvise, start, call_size(call, 1),
                     call_int(call, 2) & PROT_WRITE ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
@@ -77,10 +77,10 @@ long handle_mremap(struct call *call)
 {
     int errno_before = errno;
     if (call_int(call, 3) & MREMAP_FIXED)
-        runtime_before_page_change(call_pointer(call, 4), call_size(call, 2));
+        process_before_page_change(call_pointer(call, 4), call_size(call, 2));
     long result = handle_page_change(call);
-    if (result != -1 || errno != EFAULT || !runtime_tracks_pages() ||
-        !page_tracking_unwatch(pages_at(call->arguments[0], call_size(call, 1))))
+    if (result != -1 || errno != EFAULT || !process_tracks_pages() ||
+        !dirty_unwatch(pages_at(call->arguments[0], call_size(call, 1))))
         return result;
     errno = errno_before;
     return handle_page_change(call);
@@ -105,7 +105,7 @@ long handle_process_madvise(struct call *call)
         !memory_is_readable(ranges, count * sizeof *ranges))
         return call_directly(call);
     for (size_t index = 0; index < count; index++)
-        runtime_before_page_change(ranges[index].iov_base, ranges[index].iov_len);
+        process_before_page_change(ranges[index].iov_base, ranges[index].iov_len);
     long result = call_directly(call);
     readable_pages_forget();
     return result;
@@ -113,7 +113,7 @@ long handle_process_madvise(struct call *call)
 
 long handle_userfaultfd(struct call *call)
 {
-    runtime_before_own_faults();
+    process_before_own_faults();
     return call_directly(call);
 }
 
@@ -122,16 +122,16 @@ long handle_ioctl(struct call *call)
 {
     unsigned request = (unsigned)call_int(call, 1);
     if (UNLIKELY(request == _IO(UFFDIO, 0) || request == UFFDIO_API || request == UFFDIO_REGISTER))
-        runtime_before_own_faults();
+        process_before_own_faults();
     return call_blocking(call);
 }
 
 static long set_limit(struct call *call, int resource, const struct rlimit *limit)
 {
     if ((resource == RLIMIT_AS || resource == RLIMIT_DATA) && limit &&
-        (!kernel_held_is_recording() || !memory_is_readable(limit, sizeof *limit) ||
+        (!memory_is_readable(limit, sizeof *limit) ||
          limit->rlim_cur != RLIM_INFINITY))
-        runtime_before_address_limit();
+        process_before_address_limit();
     return call_directly(call);
 }
 
@@ -148,8 +148,8 @@ long handle_prlimit(struct call *call)
 /* Tracking would cause the very faults that the program wants to be rid of. */
 long handle_mlockall(struct call *call)
 {
-    runtime_stop_tracking();
-    runtime_before_address_limit();
+    process_stop_tracking();
+    process_before_address_limit();
     return call_directly(call);
 }
 

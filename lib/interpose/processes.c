@@ -15,13 +15,13 @@
  * that child. Nothing holds back any other process that shares the memory. */
 void prepare_for_clone(uint64_t flags)
 {
-    runtime_before_task();
+    process_before_task();
     if (!(flags & CLONE_VM))
         return;
     /* Otherwise the child might start Besom, and record its own process id. */
     process_start();
     if (!(flags & (CLONE_THREAD | CLONE_VFORK)))
-        runtime_forbid_collection("another process shares this one's memory");
+        process_forbid_collection("another process shares this one's memory");
     if (flags & CLONE_THREAD) {
         dead_stacks_distrust();
         tasks_note_foreign_thread();
@@ -48,7 +48,7 @@ static word_function *before_clone(struct interposer *interposer, const long *ar
 static word_function *before_thread(struct interposer *interposer, const long *arguments)
 {
     (void)arguments;
-    runtime_before_task();
+    process_before_task();
     return interposer_next(interposer);
 }
 

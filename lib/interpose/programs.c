@@ -96,7 +96,7 @@ static long handle_spawn(struct call *call)
 {
     if (!ledger)
         return call_directly(call);
-    runtime_before_task();
+    process_before_task();
     struct entry_handle announced = announce_spawn(call_pointer(call, 1), call_pointer(call, 5));
     pid_t own_copy;
     pid_t *child = call_pointer(call, 0) ? call_pointer(call, 0) : &own_copy;
@@ -114,7 +114,7 @@ static long start_shell(struct call *call, bool (*has_failed)(long result))
 {
     if (!ledger)
         return call_directly(call);
-    runtime_before_task();
+    process_before_task();
     struct entry_handle announced = announce_spawn(_PATH_BSHELL, environ);
     long result = call_directly(call);
     if (has_failed(result))

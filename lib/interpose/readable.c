@@ -3,6 +3,7 @@
 #include "arch/processor.h"
 #include "heap/heap.h"
 #include "os/pagemap.h"
+#include "os/sandbox.h"
 
 enum { REMEMBERED_PAGES = 256, PAGE_NUMBER_BITS = 47 - PAGE_SHIFT };
 
@@ -32,7 +33,7 @@ static bool page_is_readable(uintptr_t page)
 bool memory_is_readable(const void *start, size_t size)
 {
     uintptr_t first = (uintptr_t)start;
-    if (!first || first > ADDRESS_MASK || size > ADDRESS_MASK - first)
+    if (!sandbox_is_open() || !first || first > ADDRESS_MASK || size > ADDRESS_MASK - first)
         return false;
     for (uintptr_t page = first >> PAGE_SHIFT; page << PAGE_SHIFT < first + size; page++)
         if (!page_is_readable(page))

@@ -4,7 +4,7 @@
 
 #include "base/compiler.h"
 
-/* Async-signal-safe, and needs no system call for a page of the heap that it was asked about
+/* False for everything once the sandbox has closed. Async-signal-safe, and needs no system call for a page of the heap that it was asked about
  * lately. */
 bool memory_is_readable(const void *start, size_t size);
 

@@ -18,14 +18,14 @@ static THREAD_LOCAL void *volatile signal_stack;
 void require_recorded(bool recorded)
 {
     if (!recorded)
-        runtime_forbid_collection("there was no memory to record a pointer that the kernel holds");
+        process_forbid_collection("there was no memory to record a pointer that the kernel holds");
 }
 
 long handle_epoll_ctl(struct call *call)
 {
     int operation = call_int(call, 1);
     const struct epoll_event *event = call_pointer(call, 3);
-    if (!kernel_held_is_recording() ||
+    if (!sandbox_is_open() ||
         (operation != EPOLL_CTL_DEL && !memory_is_readable(event, sizeof *event)))
         return call_directly(call);
     struct epoll_change change = {
@@ -44,7 +44,7 @@ long handle_epoll_ctl(struct call *call)
 long handle_sigaltstack(struct call *call)
 {
     const stack_t *stack = call_pointer(call, 0);
-    if (!kernel_held_is_recording() || !memory_is_readable(stack, sizeof *stack))
+    if (!memory_is_readable(stack, sizeof *stack))
         return call_directly(call);
     void *start = stack->ss_flags & SS_DISABLE ? NULL : stack->ss_sp;
     int result = (int)call_directly(call);
@@ -56,7 +56,7 @@ long handle_sigaltstack(struct call *call)
 static const struct sigevent *event_argument(const struct call *call)
 {
     const struct sigevent *event = call_pointer(call, 1);
-    return kernel_held_is_recording() && memory_is_readable(event, sizeof *event) ? event : NULL;
+    return memory_is_readable(event, sizeof *event) ? event : NULL;
 }
 
 static uintptr_t event_value(const struct sigevent *event)
@@ -118,7 +118,7 @@ static long handle_mq_notify(struct call *call)
 {
     const struct sigevent *event = event_argument(call);
     if (event && event->sigev_notify == SIGEV_THREAD && event->sigev_notify_attributes)
-        runtime_forbid_collection("mq_notify with thread attributes hides a block in the kernel");
+        process_forbid_collection("mq_notify with thread attributes hides a block in the kernel");
     return handle_kernel_mq_notify(call);
 }
 

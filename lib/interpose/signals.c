@@ -34,7 +34,7 @@ long handle_kernel_sigaction(struct call *call)
     const struct kernel_action *wanted = call_pointer(call, 1);
     struct kernel_action *previous = call_pointer(call, 2);
     struct kernel_action wrapped;
-    if (kernel_held_is_recording() && memory_is_readable(wanted, sizeof *wanted)) {
+    if (memory_is_readable(wanted, sizeof *wanted)) {
         wrapped = *wanted;
         wrapped.handler = program_signal_wrap(call_int(call, 0), wrapped.handler);
         wanted = &wrapped;
@@ -81,7 +81,7 @@ static long handle_pthread_sigqueue(struct call *call)
 
 static uintptr_t value_in(const siginfo_t *info)
 {
-    bool valid = kernel_held_is_recording() && memory_is_readable(info, sizeof *info);
+    bool valid = memory_is_readable(info, sizeof *info);
     return valid ? (uintptr_t)info->si_value.sival_ptr : 0;
 }
 

@@ -9,7 +9,7 @@
 
 static long handle_asynchronous_setup(struct call *call)
 {
-    runtime_stop_tracking();
+    process_stop_tracking();
     return call_directly(call);
 }
 
@@ -17,7 +17,7 @@ static long handle_ring_setup(struct call *call)
 {
     long result = call_directly(call);
     if (result >= 0)
-        runtime_note_ring();
+        process_note_ring();
     return result;
 }
 
@@ -193,8 +193,7 @@ static word_function *route(struct interposer *interposer, const long *words)
     const uint64_t *clone3_flags = (const uint64_t *)words[1];
     if (number == SYS_clone)
         prepare_for_clone((uint64_t)words[1]);
-    else if (number == SYS_clone3 && kernel_held_is_recording() &&
-             memory_is_readable(clone3_flags, sizeof *clone3_flags))
+    else if (number == SYS_clone3 && memory_is_readable(clone3_flags, sizeof *clone3_flags))
         prepare_for_clone(*clone3_flags);
     return handler_for(number) ? handle_syscall : interposer_next(interposer);
 }

@@ -51,8 +51,7 @@ static struct range take_piece(const struct iovec *piece, struct range *span)
 
 static bool bytes_have_pointer(const char *start, size_t size)
 {
-    return size >= sizeof(void *) && kernel_held_is_recording() &&
-           memory_is_readable(start, size) && kernel_held_find_pointer(start, start + size);
+    return size >= sizeof(void *) && memory_is_readable(start, size) && kernel_held_find_pointer(start, start + size);
 }
 
 static bool message_has_pointer(struct message message, size_t size)
@@ -98,21 +97,21 @@ static size_t small_size(struct message message)
 
 static struct message message_of_pieces(const struct iovec *pieces, size_t count)
 {
-    bool valid = kernel_held_is_recording() && count <= IOV_MAX &&
+    bool valid = sandbox_is_open() && count <= IOV_MAX &&
                  memory_is_readable(pieces, count * sizeof *pieces);
     return (struct message){ pieces, valid ? count : 0 };
 }
 
 static struct message message_of_header(const struct msghdr *header)
 {
-    if (!kernel_held_is_recording() || !memory_is_readable(header, sizeof *header))
+    if (!memory_is_readable(header, sizeof *header))
         return (struct message){ NULL, 0 };
     return message_of_pieces(header->msg_iov, header->msg_iovlen);
 }
 
 static struct message message_of_buffer(const struct iovec *buffer)
 {
-    return (struct message){ buffer, kernel_held_is_recording() };
+    return (struct message){ buffer, sandbox_is_open() };
 }
 
 static struct iovec buffer_argument(const struct call *call)

@@ -4,7 +4,7 @@
  * mutex, it takes a signal without the program noticing. */
 #include "interpose/interpose.h"
 
-#include <pthread.h>
+#include "glibc/glibc.h"
 
 #define BLOCKING(function, count) INTERPOSE_COUNTED(function, count, call_blocking)
 
@@ -79,15 +79,9 @@ BLOCKING(tee, 4);
 BLOCKING(vmsplice, 4);
 BLOCKING(copy_file_range, 6);
 
-/* Bits of a glibc mutex's kind. Locking the first relinks a list, and the second allocates. */
-enum { MUTEX_ROBUST = 16, MUTEX_PRIORITY_CEILING = 64 };
-
 static long handle_condition_wait(struct call *call)
 {
-    pthread_mutex_t *mutex = call_pointer(call, 1);
-    if (LOAD_RELAXED(mutex->__data.__kind) & (MUTEX_ROBUST | MUTEX_PRIORITY_CEILING))
-        return call_directly(call);
-    return call_blocking(call);
+    return glibc_mutex_is_plain(call_pointer(call, 1)) ? call_blocking(call) : call_directly(call);
 }
 
 INTERPOSE_COUNTED(pthread_cond_wait, 2, handle_condition_wait);

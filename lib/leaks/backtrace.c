@@ -1,5 +1,6 @@
 #include "leaks/backtrace.h"
 
+#include "glibc/glibc.h"
 #include "arch/processor.h"
 #include "arch/syscall.h"
 #include "base/message.h"
@@ -18,11 +19,7 @@
 #include <libunwind.h>
 #include <link.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 #include <sys/stat.h>
-
-/* A strong reference would make the loader itself a dependency. */
-#pragma weak _r_debug
 
 #define LIBUNWIND "libunwind.so.8"
 
@@ -61,9 +58,9 @@ static THREAD_LOCAL uintptr_t readable_pages[8];
 
 void backtrace_init(void)
 {
-    struct code_object loader = unwind_find_object(&_r_debug ? _r_debug.r_brk : 0);
+    struct code_object loader = glibc_loader();
     backtrace_loader = (struct range){ loader.start, loader.end };
-    own_code = unwind_own_library();
+    own_code = glibc_own_library();
 }
 
 static bool is_readable(uintptr_t address)
@@ -170,7 +167,7 @@ static struct stripe *enter_beside_threads(void)
 static ALWAYS_INLINE size_t unwind(void **addresses, int most)
 {
     struct stripe *stripe = NULL;
-    if (!__libc_single_threaded && !(stripe = enter_beside_threads()))
+    if (!glibc_is_single_threaded() && !(stripe = enter_beside_threads()))
         return 0;
     int saved_errno = errno;
     is_busy = true;

@@ -10,9 +10,10 @@
 #include "os/helper_thread.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "process/process.h"
+#include "os/readiness.h"
 #include "world/program_signals.h"
 #include "world/stop_signal.h"
+#include "leaks/recording.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,19 +38,13 @@ static char path[PATH_MAX], partial_path[PATH_MAX + sizeof SNAPSHOT_PARTIAL_SUFF
 
 static bool is_wanted(void)
 {
-    return process.records && options.snapshot[0] && !collector_is_forbidden() &&
+    return recording_is_on() && options.snapshot[0] && !schedule_is_forbidden() &&
            sandbox_is_known_to_allow(ABLE_TO_SNAPSHOT);
 }
 
 bool final_snapshot_hold_off(void)
 {
     return is_wanted() && program_signals_defer();
-}
-
-void final_snapshot_allow(bool was_held_off)
-{
-    if (was_held_off)
-        program_signals_deliver();
 }
 
 /* Returns a descriptor or a negative error number. Only a plain file is ever replaced. */
@@ -136,7 +131,7 @@ static void take(void *context, uintptr_t spill)
     if (ending->signal)
         program_signal_die_of(ending->signal);
     if (!failure)
-        snapshot_resume(&snapshot);
+        world_resume();
 }
 
 static void take_once(struct ending *ending)
@@ -147,14 +142,14 @@ static void take_once(struct ending *ending)
     if (!process_is_own())
         return;
     ending->thread.id = (pid_t)raw_syscall(SYS_gettid);
-    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
-    if (lock_acquire_within(&collector_lock, COLLECTION_PATIENCE)) {
+    uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
+    if (lock_take_within(LOCK_COLLECTOR, COLLECTION_PATIENCE)) {
         char *top = private_stack_top(0);
-        signal_mask_block_all();
+        signal_mask_block(ALL_SIGNALS);
         if (top && !is_taken)
             call_on_stack(take, ending, top - CACHE_LINE_BYTES);
         is_taken = true;
-        lock_release(&collector_lock);
+        lock_give(LOCK_COLLECTOR);
     }
     signal_mask_restore(mask);
 }
@@ -171,7 +166,7 @@ void *final_snapshot_after_spill(uintptr_t cause, uintptr_t second, uintptr_t th
 static void at_fatal_signal(int number, siginfo_t *info, void *context)
 {
     (void)info;
-    signal_mask_block_all_but(STOP_SIGNAL);
+    signal_mask_block(PROGRAM_SIGNALS);
     take_once(&(struct ending){ SNAPSHOT_AT_SIGNAL, number, { .context = context } });
     program_signal_die_of(number);
 }
@@ -190,7 +185,7 @@ static void at_quick(void)
 /* Handlers run last first, and the one that runs destructors is registered after this. */
 void final_snapshot_prepare(void)
 {
-    if (process.records && options.snapshot[0] && !sandbox_allows(ABLE_TO_SNAPSHOT))
+    if (recording_is_on() && options.snapshot[0] && !sandbox_allows(ABLE_TO_SNAPSHOT))
         message_print("there will be no snapshot, because a seccomp filter forbids its calls");
     if (!is_wanted())
         return;

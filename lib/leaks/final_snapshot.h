@@ -24,10 +24,9 @@ static ALWAYS_INLINE void final_snapshot_take(enum snapshot_cause cause)
     compiler_fence();
 }
 
-/* These go round code that takes the heap's locks, and the second is given the first's result.
+/* Before code that takes the heap's locks; program_signals_deliver_if must follow that.
  * A signal that ended the program there would wait for the collector's lock, whose holder may be
  * waiting for one of those. */
 bool final_snapshot_hold_off(void);
-void final_snapshot_allow(bool was_held_off);
 
 #endif

@@ -145,7 +145,7 @@ static bool is_same(const struct module *module, const struct code_object *objec
 
 uint32_t modules_find(uintptr_t address)
 {
-    struct code_object object = unwind_find_object(address);
+    struct code_object object = glibc_find_object(address);
     if (!object.map)
         return 0;
     if (last_found && is_same(modules[last_found], &object))
@@ -160,7 +160,7 @@ void modules_fence_unloaded(void)
 {
     for (uint32_t number = 1; number <= count; number++) {
         struct snapshot_module *module = &modules[number]->description;
-        if (!is_loaded(modules[number]) || unwind_object_of(module->end - 1))
+        if (!is_loaded(modules[number]) || glibc_find_object(module->end - 1).start)
             continue;
         module->flags |= SNAPSHOT_UNLOADED;
         long placed = raw_syscall(SYS_mmap, module->start, module->end - module->start, PROT_NONE,

@@ -1,5 +1,5 @@
 /* The programs and libraries that addresses of code lie in, remembered after they are unloaded.
- * They are numbered from 1, and never move. Changing them needs sites_lock. */
+ * They are numbered from 1, and never move. Changing them needs LOCK_SITES. */
 #ifndef BESOM_LEAKS_MODULES_H
 #define BESOM_LEAKS_MODULES_H
 

@@ -7,7 +7,6 @@
 #include "os/unwind.h"
 #include "roots/memory.h"
 
-#include <gnu/libc-version.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -204,7 +203,7 @@ static void add_ended_thread(struct survey *survey, const struct glibc_thread *d
 {
     if (descriptor->is_first) {
         add_dead(survey, (struct range){ main_stack().start, glibc_first_stack_end() });
-    } else if (descriptor->stack_start && !unwind_object_of(descriptor->stack_start)) {
+    } else if (descriptor->stack_start && !glibc_find_object(descriptor->stack_start).start) {
         add_dead(survey, (struct range){ descriptor->stack_start, descriptor->range.start });
         add_descriptor(survey, descriptor, 0);
     }
@@ -237,8 +236,8 @@ static void enlist(const struct stopped_thread *thread, void *context)
 
 bool places_find(struct places *places, const struct stopped_thread *own)
 {
-    struct survey survey = { .places = places, .own_code = unwind_own_library() };
-    struct code_object libc = unwind_find_object((uintptr_t)gnu_get_libc_version());
+    struct survey survey = { .places = places, .own_code = glibc_own_library() };
+    struct code_object libc = glibc_itself();
     *places = (struct places){ .libc = { libc.start, libc.end } };
     for (uint32_t number = 1; number <= modules_count(); number++)
         if (!(module_at(number)->description.flags & SNAPSHOT_UNLOADED))

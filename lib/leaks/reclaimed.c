@@ -13,8 +13,8 @@ struct total {
     double estimated_blocks, estimated_bytes;
 };
 
-static VECTOR(struct total) totals;
-static struct address_map places; /* from a site and a kind to its index among the totals */
+PER_PROCESS static VECTOR(struct total) totals;
+PER_PROCESS static struct address_map places; /* from a site and a kind to its index among the totals */
 
 static struct total *total_of(uint32_t site, enum snapshot_leak_kind kind)
 {
@@ -90,10 +90,4 @@ void reclaimed_visit(void (*visit)(const struct snapshot_reclaimed *total, void 
         total->counted.estimated_bytes = (uint64_t)(total->estimated_bytes + 0.5);
         visit(&total->counted, context);
     }
-}
-
-void reclaimed_reset_after_fork(void)
-{
-    totals = (typeof(totals)){ 0 };
-    places = (struct address_map){ 0 };
 }

@@ -11,6 +11,4 @@ void reclaimed_count(void);
 void reclaimed_visit(void (*visit)(const struct snapshot_reclaimed *total, void *context),
                      void *context);
 
-void reclaimed_reset_after_fork(void);
-
 #endif

@@ -12,7 +12,9 @@
 #include "leaks/reclaimed.h"
 #include "leaks/sampling.h"
 #include "leaks/sites.h"
-#include "process/process.h"
+#include "collect/collection.h"
+#include "collect/schedule.h"
+#include "world/program_signals.h"
 
 #include <string.h>
 
@@ -21,20 +23,11 @@
 #define WITHHELD_BYTES (32 * MIB)
 
 /* How far down the stack each path leaves the addresses of blocks. */
-enum { QUICK_STACK_BYTES = 64, SITE_STACK_BYTES = 448, SLOW_STACK_BYTES = 1024 };
+enum { QUICK_STACK_BYTES = 64, SITE_STACK_BYTES = 448, FREE_STACK_BYTES = 640, SLOW_STACK_BYTES = 1280 };
 
 static _Atomic ptrdiff_t left_to_withhold; /* bytes; only a budget, which orders nothing */
 
-void recording_init(void)
-{
-    process.inspect = reclaimed_count;
-    heap.clear_recycled = true;
-    /* Counting leaks takes a pass over the whole heap. */
-    options.young = false;
-    left_to_withhold = options.sample ? 0 : WITHHELD_BYTES;
-}
-
-bool recording_withholds(size_t size)
+static bool withholds(size_t size)
 {
     if (LIKELY(left_to_withhold <= 0) || size > WITHHELD_BYTES)
         return false;
@@ -89,29 +82,42 @@ static ALWAYS_INLINE void *leave(void *block, uintptr_t spill, size_t used_bytes
     return scrub_and_return(block, used_bytes);
 }
 
+static void *allocate(const struct request *request)
+{
+    return labelled_allocate(request, 1, allocate_from_heap);
+}
+
+/* Apart, so that its caller's frame holds nothing, and that can end in a jump. */
+static NOINLINE void *allocate_at(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                                  uintptr_t spill, uint32_t site)
+{
+    struct request request = request_of(size, kind_and_allocator, alignment, true, spill);
+    request.site = site;
+    bool is_held_off = final_snapshot_hold_off();
+    void *block = allocate(&request);
+    program_signals_deliver_if(is_held_off);
+    return block;
+}
+
 static NOINLINE void *allocate_with_care(size_t size, uintptr_t kind_and_allocator,
                                          size_t alignment, uintptr_t spill, uint32_t site)
 {
-    enum besom_kind kind = (enum besom_kind)(uint8_t)kind_and_allocator;
-    bool is_held_off = final_snapshot_hold_off();
-    void *block = allocate_labelled(size, (enum family)kind, alignment, true, site, spill);
-    final_snapshot_allow(is_held_off);
-    return leave(block, spill, SLOW_STACK_BYTES);
+    return leave(allocate_at(size, kind_and_allocator, alignment, spill, site), spill, SLOW_STACK_BYTES);
 }
 
 static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_allocator,
                                           size_t alignment, uintptr_t spill)
 {
-    uint32_t site = observed_site((enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT),
+    uint32_t site = labelled_site((enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT),
                                   size, spill);
     void *block = take_quickly(size, kind_and_allocator, alignment, site);
     return block ? leave(block, spill, SITE_STACK_BYTES)
                  : allocate_with_care(size, kind_and_allocator, alignment, spill, site);
 }
 
-void *recording_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
-                         uintptr_t spill)
+static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment, uintptr_t zeroed, uintptr_t spill)
 {
+    (void)zeroed;
     if (size >= BLOCK_BYTES_LIMIT || !sampling_passes_over(size))
         return allocate_if_sampled(size, kind_and_allocator, alignment, spill);
     void *block = take_quickly(size, kind_and_allocator, alignment, 0);
@@ -138,16 +144,45 @@ static ALWAYS_INLINE bool give_quickly(void *pointer, size_t size_class, struct 
     return true;
 }
 
-bool recording_free_quickly(void *pointer, uintptr_t caller)
+static bool release(const struct block *block)
 {
-    /* Just after it has unmapped a library, and before it lets another be loaded. */
-    if (UNLIKELY(range_contains(backtrace_loader, caller))) {
-        sites_note_unloading();
-        return false;
-    }
+    labelled_release(block);
+    return !options.ignore_free && withholds(range_size(block->range));
+}
+
+/* The end of the freed slot is the start of the next, whose leak a stale copy would hide. */
+static NOINLINE void free_and_scrub(void *pointer)
+{
+    bool is_held_off = final_snapshot_hold_off();
+    free_with_care(pointer);
+    program_signals_deliver_if(is_held_off);
+    scrub_and_return(NULL, FREE_STACK_BYTES);
+}
+
+static void enter_free(void *pointer, uintptr_t caller)
+{
     size_t size_class = ordinary_class_of(pointer);
     struct label *label = ordinary_label_of(pointer, size_class);
-    return label && give_quickly(pointer, size_class, label);
+    /* Just after it has unmapped a library, and before it lets another be loaded. */
+    if (UNLIKELY(range_contains(backtrace_loader, caller)))
+        sites_note_unloading();
+    else if (label && give_quickly(pointer, size_class, label))
+        return;
+    free_and_scrub(pointer);
+}
+
+static bool resize(struct block *block, const struct request *request)
+{
+    size_t old_size = labelled_usable_size(block);
+    size_t growth = size_excess(request->size + 1, range_size(block->range));
+    if (block->large && growth && request->size < BLOCK_BYTES_LIMIT && label_read(block).slack) {
+        schedule_poll(growth, 0);
+        if (!large_resize(block->large, request->size))
+            return false;
+        schedule_count(growth);
+        block->range = large_range(block->large);
+    }
+    return labelled_resize(block, request, 1, old_size);
 }
 
 /* NULL unless an ordinary block outgrows its slot, and the thread has a larger one at hand. */
@@ -166,18 +201,35 @@ static ALWAYS_INLINE void *grow_quickly(void *pointer, size_t size, uint32_t sit
     return moved;
 }
 
-void *recording_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, uintptr_t unused,
+static void *enter_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, uintptr_t unused,
                            uintptr_t spill)
 {
     (void)unused;
     uint32_t site = size < BLOCK_BYTES_LIMIT && sampling_passes_over(size)
                         ? 0
-                        : observed_site((enum snapshot_allocator)allocator, size, spill);
+                        : labelled_site((enum snapshot_allocator)allocator, size, spill);
     void *moved = grow_quickly((void *)pointer, size, site);
     if (moved)
         return leave(moved, spill, SITE_STACK_BYTES);
     bool is_held_off = final_snapshot_hold_off();
-    moved = observed_resize((void *)pointer, size, (enum snapshot_allocator)allocator, site);
-    final_snapshot_allow(is_held_off);
+    moved = reallocate_block((void *)pointer, size, (enum snapshot_allocator)allocator, site);
+    program_signals_deliver_if(is_held_off);
     return leave(moved, spill, SLOW_STACK_BYTES);
+}
+
+static const struct observer recorder = { enter_allocate, enter_reallocate, enter_free, allocate, resize, release, labelled_usable_size, final_snapshot_hold_off, true };
+
+void recording_observe(void)
+{
+    observer = &recorder;
+    collection_hooks.inspect = reclaimed_count;
+    heap.clear_recycled = true;
+    /* Counting leaks takes a pass over the whole heap. */
+    options.young = false;
+    left_to_withhold = options.sample ? 0 : WITHHELD_BYTES;
+}
+
+bool recording_is_on(void)
+{
+    return observer == &recorder;
 }

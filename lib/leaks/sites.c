@@ -13,7 +13,6 @@ struct table {
     struct site *sites[];                       /* by number */
 };
 
-struct lock sites_lock;
 static struct table *_Atomic table; /* set once it can be read */
 static _Atomic uint32_t count;
 static uint32_t inherited_count;
@@ -118,15 +117,13 @@ static uint32_t add(const struct key *key)
 
 static uint64_t enter(void)
 {
-    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
-    lock_acquire(&sites_lock);
+    uint64_t mask = lock_take_blocking(LOCK_SITES, PROGRAM_SIGNALS);
     return mask;
 }
 
 static void leave(uint64_t mask)
 {
-    lock_release(&sites_lock);
-    signal_mask_restore(mask);
+    lock_give_unblocking(LOCK_SITES, mask);
 }
 
 uint32_t sites_find(enum snapshot_allocator allocator, void *const *addresses, size_t depth)

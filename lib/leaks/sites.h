@@ -5,10 +5,6 @@
 #include "base/snapshot_format.h"
 #include "os/lock.h"
 
-/* Guards additions to the sites and the modules. Held with the program's signals blocked, and taken
- * after the heap's locks. */
-extern struct lock sites_lock;
-
 /* In place of a site, for a block that Besom or libunwind allocated. */
 #define SITE_OWN UINT32_MAX
 

@@ -10,7 +10,6 @@
 #include "leaks/sites.h"
 #include "leaks/snapshot_roots.h"
 #include "os/clock.h"
-#include "os/descriptor.h"
 #include "os/metadata.h"
 #include "os/proc_text.h"
 #include "roots/kernel_held.h"
@@ -62,47 +61,18 @@ static struct snapshot_process describe_process(enum snapshot_cause cause, bool 
     };
 }
 
-static void snapshot_unlock(const struct snapshot *snapshot)
-{
-    lock_release(&sites_lock);
-    kernel_held_unlock();
-    if (!has_labels(snapshot))
-        heap_unlock_all();
-    lock_release(&annotations_lock);
-}
-
-void snapshot_resume(const struct snapshot *snapshot)
-{
-    snapshot_unlock(snapshot);
-    world_resume();
-}
-
 const char *snapshot_stop(struct snapshot *snapshot, enum snapshot_cause cause, bool is_labelled)
 {
-    const char *failure = "the program was interrupted inside Besom";
     snapshot->process = describe_process(cause, is_labelled);
-    if (!lock_acquire_within(&annotations_lock, LOCK_PATIENCE))
-        return failure;
-    if (!is_labelled)
-        heap_lock_all();
-    kernel_held_lock();
-    lock_acquire(&sites_lock);
-    /* Held only so that no thread is stopped with it. */
-    if (lock_acquire_within(&metadata_lock, LOCK_PATIENCE)) {
-        failure = world_stop();
-        lock_release(&metadata_lock);
-    }
-    if (failure)
-        snapshot_unlock(snapshot);
-    return failure;
+    return world_stop(LOCK_BIT(LOCK_ANNOTATIONS) | (is_labelled ? 0 : LOCKS_OF_HEAP), LOCK_PATIENCE);
 }
 
 /* Marker threads are not stopped, and are not in the copy to finish what they have begun. */
 long snapshot_fork(void)
 {
-    lock_acquire(&metadata_lock);
+    lock_take(LOCK_METADATA);
     long copy = raw_syscall(SYS_clone, 0);
-    lock_release(&metadata_lock);
+    lock_give(LOCK_METADATA);
     return copy;
 }
 

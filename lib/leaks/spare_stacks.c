@@ -69,7 +69,7 @@ static struct spare_stack *take(void)
 
 bool spare_stacks_call(void (*function)(void *context, uintptr_t spill), void *context)
 {
-    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
+    uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
     struct spare_stack *stack = take();
     if (stack) {
         call_on_stack(function, context, (void *)stack->range.end);

@@ -21,9 +21,7 @@ static struct marker *markers[HELPER_THREADS_MOST];
 static atomic_bool dismissed;
 static unsigned started; /* none from here up has ever run */
 
-/* Makes starting them and suspending them exclude each other. Held with all signals blocked. */
-static struct lock starting_lock;
-static _Atomic unsigned suspensions;
+PER_PROCESS static _Atomic unsigned suspensions;
 
 unsigned helpers_marker_count(void)
 {
@@ -44,7 +42,7 @@ static void help(unsigned index)
             continue;
         uint64_t start = clock_now();
         marker_drain(markers[index], NO_DEADLINE);
-        last_work = marking.concurrent ? event_log("concurrent", "mark", start) : clock_now();
+        last_work = heap.marking ? event_log("concurrent", "mark", start) : clock_now();
         marking.helper_time += last_work - start;
     }
 }
@@ -73,10 +71,10 @@ void helpers_start(unsigned count)
     for (unsigned index = 0; index < count; index++)
         if (!markers[index])
             markers[index] = marker_create();
-    lock_acquire(&starting_lock);
+    lock_take(LOCK_HELPERS);
     if (!suspensions)
         start(count);
-    lock_release(&starting_lock);
+    lock_give(LOCK_HELPERS);
 }
 
 bool helpers_are_running(void)
@@ -94,22 +92,14 @@ void helpers_dismiss(void)
 
 void helpers_suspend(void)
 {
-    uint64_t mask = signal_mask_block_all();
-    lock_acquire(&starting_lock);
+    uint64_t mask = lock_take_blocking(LOCK_HELPERS, ALL_SIGNALS);
     suspensions++;
     helpers_dismiss();
-    lock_release(&starting_lock);
-    signal_mask_restore(mask);
+    lock_give_unblocking(LOCK_HELPERS, mask);
     helper_threads_join();
 }
 
 void helpers_resume(void)
 {
     suspensions--;
-}
-
-void helpers_reset_after_fork(void)
-{
-    starting_lock.state = LOCK_FREE;
-    suspensions = 0;
 }

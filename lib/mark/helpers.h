@@ -18,6 +18,4 @@ void helpers_dismiss(void);
 void helpers_suspend(void);
 void helpers_resume(void);
 
-void helpers_reset_after_fork(void);
-
 #endif

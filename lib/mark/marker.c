@@ -1,8 +1,8 @@
 #include "mark/marker.h"
 
 #include "arch/syscall.h"
+#include "mark/rescan.h"
 #include "dirty/dirty.h"
-#include "dirty/pages.h"
 #include "heap/block.h"
 #include "mark/doubts.h"
 #include "mark/scan.h"
@@ -77,13 +77,11 @@ static void share(struct marker *marker)
     marker_spill(marker);
 }
 
-void marker_push_contents(struct marker *marker, unsigned kind, struct range range)
+void marker_push_contents(struct marker *marker, unsigned scan, struct range range)
 {
-    if (kind != BESOM_DATA)
-        marker_push(marker,
-                    (range_size(range) < SPARSE_BYTES_LEAST ? WORK_PLAIN : WORK_SPARSE_PLAIN) +
-                        kind,
-                    range);
+    enum work_type first = range_size(range) < SPARSE_BYTES_LEAST ? WORK_PLAIN : WORK_SPARSE_PLAIN;
+    if (scan != SCAN_NOTHING)
+        marker_push(marker, first + scan, range);
 }
 
 /* Scans what can be read of memory that may fault. Outside a pause that may be less than there is.
@@ -110,7 +108,7 @@ static void scan_copy(struct marker *marker, struct range range, enum work_type 
         uintptr_t page = align_down(range.start + (size_t)copied, PAGE_BYTES);
         range.start = page + PAGE_BYTES;
         if (retry_later && page + PAGE_BYTES <= range.end)
-            page_tracking_unprotect((struct range){ page, page + PAGE_BYTES });
+            dirty_unprotect((struct range){ page, page + PAGE_BYTES });
     }
 }
 
@@ -195,13 +193,13 @@ NOINLINE static void do_work(struct marker *marker, struct work work)
     } else if (type <= WORK_RESCAN_TRACKED) {
         /* Pieces of a large block must be big enough to be scanned as sparse. */
         size_t size = work.start < heap.large_start ? SPAN_BYTES : SPARSE_PIECE_BYTES;
-        dirty_rescan(marker, type - WORK_RESCAN_PLAIN, first_piece(marker, work, size, 0));
+        rescan_marked(marker, type - WORK_RESCAN_PLAIN, first_piece(marker, work, size, 0));
         marker->scanned_bytes += RESCAN_COST_BYTES;
     } else if (type == WORK_SETTLE_DOUBTS) {
         doubts_settle(marker, first_piece(marker, work, DOUBTS_PIECE_BYTES, 0));
     } else {
         uint64_t start = clock_now();
-        dirty_harvest(marker, type, first_piece(marker, work, DIRTY_HARVEST_BYTES, 0));
+        rescan_harvest(marker, type, first_piece(marker, work, HARVEST_PIECE_BYTES, 0));
         marking.harvest_time += clock_now() - start;
         marker->check_now = true;
     }
@@ -250,7 +248,7 @@ void marker_drain(struct marker *marker, uint64_t deadline)
         if (marker->era != era)
             marker->era = era;
         /* It might wait for a page that this very thread serves. The last pause gives up. */
-        if (marking.concurrent && page_tracking_has_rival())
+        if (heap.marking && dirty_has_rival())
             marker->top = marker->stack;
         bool may_batch = !marking.witness && !heap.any_guarded;
         while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES &&

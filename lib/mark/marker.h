@@ -5,6 +5,7 @@
 #include "arch/candidates.h"
 #include "mark/work.h"
 #include "roots/memory.h"
+#include "heap/heap.h"
 
 enum {
     MARKER_STACK_ITEMS = 4096,
@@ -49,9 +50,9 @@ extern struct marking {
     struct candidate_pattern pattern;
     uint8_t unmarked_states; /* a block in one of these is yet to be marked */
     uint8_t wanted_spans;    /* only a span with one of these in its summary can hold one */
-    bool concurrent;
     bool defers_doubts; /* see doubts.h */
     size_t held_bytes;  /* marked only because of doubts */
+    bool (*is_libgc_object)(uintptr_t address); /* for an annotated block, in a pause */
     scan_observer *observer;
     scan_witness *witness;       /* NULL unless the program is heap-lab */
     atomic_bool failed;          /* some memory could not be read, so the marks prove nothing */
@@ -85,12 +86,12 @@ static inline void marker_push(struct marker *marker, enum work_type type, struc
  * passed over it as unmarked. */
 static inline void marker_publish_marks(void)
 {
-    if (marking.concurrent)
+    if (heap.marking)
         atomic_thread_fence(memory_order_seq_cst);
 }
 
-/* Queues the contents of a marked block, or part of them. */
-void marker_push_contents(struct marker *marker, unsigned kind, struct range range);
+/* Queues the contents of a marked block, or part of them, for that scan_method. */
+void marker_push_contents(struct marker *marker, unsigned scan, struct range range);
 
 /* Marks the block that holds the address, if there is one. */
 void marker_mark(struct marker *marker, uintptr_t address);

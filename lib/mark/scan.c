@@ -5,7 +5,6 @@
 
 #include "heap/block.h"
 #include "heap/tags.h"
-#include "weak/annotations.h"
 
 enum {
     BATCH_ITEMS = 256,
@@ -33,7 +32,7 @@ NOINLINE static void mark_large(struct marker *marker, uintptr_t word)
     uint8_t state = block ? LOAD_RELAXED(block->state) : STATE_FREE;
     if (UNLIKELY(word != address)) {
         tags_shun(word);
-        if (block && !tagged_word_keeps(word, large_range(block)))
+        if (block && !tagged_word_keeps(word, block))
             return;
     }
     if (!(state & marking.unmarked_states) ||
@@ -43,7 +42,7 @@ NOINLINE static void mark_large(struct marker *marker, uintptr_t word)
     struct range range = range_overlap(large_range(block), heap_large_area());
     marker->marked_bytes += range_size(range);
     if (range_size(range))
-        marker_push_contents(marker, LOAD_RELAXED(block->kind), range);
+        marker_push_contents(marker, scan_method_of(LOAD_RELAXED(block->kind)), range);
 }
 
 struct selection {
@@ -106,13 +105,13 @@ static void mark_step(struct marker *marker, const uintptr_t *offsets, size_t co
             continue;
         const struct span *span = &spans[offsets[i] >> SPAN_SHIFT];
         size_t size = span->slot_size;
-        unsigned kind = span->kind;
+        unsigned scan = span->scan;
         uintptr_t start = small_start + align_down(offsets[i], SPAN_BYTES) +
                           (size_t)(state - span->states) * size;
         STORE_RELAXED(*state, marked);
         marked_bytes += size;
-        *top = work_of(kind, (struct range){ start, start + size });
-        top += kind != BESOM_DATA;
+        *top = work_of(scan, (struct range){ start, start + size });
+        top += scan != SCAN_NOTHING;
     }
     marker->top = top;
     marker->marked_bytes += marked_bytes;
@@ -172,7 +171,8 @@ static bool may_end_after(uintptr_t address, bool in_pause)
         return false;
     const struct span *span = &heap.spans[span_number_at(address)];
     return span->size_class >= FIRST_KIND_CLASS && span->slot_size <= SPARE_BYTE_FROM &&
-           !(span->flags & FLAG_ANNOTATED && in_pause && annotations_is_libgc_object(address));
+           !(span->flags & FLAG_ANNOTATED && in_pause && marking.is_libgc_object &&
+ marking.is_libgc_object(address));
 }
 
 static size_t add_predecessors(uintptr_t *found, size_t count, bool in_pause)
@@ -201,7 +201,7 @@ void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, e
         marking.observer(memory, origin, type == WORK_TRACKED);
     const struct range scanned = { origin, origin + range_size(memory) };
     /* Outside a pause, roots are read only through a copy. */
-    const bool in_pause = !marking.concurrent || memory.start == origin;
+    const bool in_pause = !heap.marking || memory.start == origin;
     marker->scanned_bytes += range_size(memory);
     for (; memory.start + sizeof(uintptr_t) <= memory.end; memory.start += PIECE_BYTES) {
         size_t count =

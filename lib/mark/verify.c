@@ -8,7 +8,6 @@
 /* The large area has a bit for each page, and after it the small one has one for each granule. */
 #define LARGE_BITS ((size_t)1 << 27)
 
-struct lock verify_lock;            /* guards the next while marking is concurrent */
 static struct address_map dangling; /* from a word's address to where it pointed */
 static atomic_bool incomplete;      /* memory ran out, so some excuses are missing */
 
@@ -60,10 +59,10 @@ void verify_init(void)
 
 static void remember(const struct reference *reference)
 {
-    lock_acquire(&verify_lock);
+    lock_take(LOCK_VERIFY);
     if (!address_map_put(&dangling, reference->slot, reference->target))
         incomplete = true;
-    lock_release(&verify_lock);
+    lock_give(LOCK_VERIFY);
 }
 
 static void remember_if_dangling(const struct reference *reference)
@@ -144,8 +143,8 @@ void verify_marks(void)
 
 void verify_reset_after_fork(void)
 {
-    if (verify_lock.state != LOCK_FREE) {
-        verify_lock.state = LOCK_FREE;
+    if (lock_is_taken(LOCK_VERIFY)) {
+        lock_give(LOCK_VERIFY);
         dangling = (struct address_map){ 0 };
         incomplete = true;
     }

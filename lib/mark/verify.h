@@ -10,9 +10,6 @@
 #include "mark/marker.h"
 #include "os/lock.h"
 
-/* A marker thread holds this whenever it uses metadata. */
-extern struct lock verify_lock;
-
 /* At start-up. */
 void verify_init(void);
 

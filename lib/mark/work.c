@@ -15,9 +15,9 @@
 #define AWAKE_TIME (2 * MILLISECOND)
 #define KEPT_BYTES (256 * KIB)
 
-static struct {
-    _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards changes to the next five */
-    size_t count;
+/* LOCK_WORK guards changes to the first five. */
+PER_PROCESS static struct {
+    _Alignas(CACHE_LINE_BYTES) size_t count;
     size_t postponed; /* items at the bottom that may not be taken yet */
     size_t deepest;
     unsigned busy; /* markers */
@@ -53,15 +53,15 @@ static void append(const struct work *items, size_t count)
 
 void work_give(const struct work *items, size_t count)
 {
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     append(items, count);
-    lock_release(&pool.lock);
+    lock_give(LOCK_WORK);
     announce();
 }
 
 size_t work_take(struct work *items, size_t most, bool *busy)
 {
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     /* Half, because one item may stand for a great deal. */
     size_t count = pool.recalled ? 0 : size_min(most, (pool.count - pool.postponed + 1) / 2);
     if (count && !*busy) {
@@ -70,27 +70,27 @@ size_t work_take(struct work *items, size_t most, bool *busy)
     }
     STORE_RELAXED(pool.count, pool.count - count);
     memcpy(items, pool_items() + pool.count, count * sizeof *items);
-    lock_release(&pool.lock);
+    lock_give(LOCK_WORK);
     return count;
 }
 
 void work_rest(const struct work *items, size_t count, bool *busy)
 {
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     append(items, count);
     STORE_RELAXED(pool.busy, pool.busy - *busy);
     *busy = false;
     if (pool.busy == 0 && pool.count == pool.postponed)
         STORE_RELAXED(pool.postponed, 0);
-    lock_release(&pool.lock);
+    lock_give(LOCK_WORK);
     announce();
 }
 
 void work_postpone(void)
 {
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     STORE_RELAXED(pool.postponed, pool.count);
-    lock_release(&pool.lock);
+    lock_give(LOCK_WORK);
 }
 
 static bool has_work_to_take(void)
@@ -107,9 +107,9 @@ bool work_is_finished(void)
 {
     if (!looks_finished())
         return false;
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     bool finished = looks_finished();
-    lock_release(&pool.lock);
+    lock_give(LOCK_WORK);
     return finished;
 }
 
@@ -146,9 +146,9 @@ bool work_await(uint64_t deadline, bool until_finished)
 
 void work_recall(void)
 {
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     pool.recalled = true;
-    lock_release(&pool.lock);
+    lock_give(LOCK_WORK);
     announce();
     while (__atomic_load_n(&pool.busy, __ATOMIC_ACQUIRE))
         raw_syscall(SYS_sched_yield);
@@ -166,16 +166,16 @@ bool work_is_recalled(void)
 
 bool work_take_overflow(void)
 {
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     bool overflowed = pool.overflowed;
     pool.overflowed = false;
-    lock_release(&pool.lock);
+    lock_give(LOCK_WORK);
     return overflowed;
 }
 
 void work_clear(void)
 {
-    lock_acquire(&pool.lock);
+    lock_take(LOCK_WORK);
     size_t used = align_up(pool.deepest * sizeof(struct work), PAGE_BYTES);
     if (used > KEPT_BYTES)
         memory_discard((char *)pool_items() + KEPT_BYTES, used - KEPT_BYTES);
@@ -183,10 +183,5 @@ void work_clear(void)
     STORE_RELAXED(pool.postponed, 0);
     pool.deepest = 0;
     pool.overflowed = false;
-    lock_release(&pool.lock);
-}
-
-void work_reset_after_fork(void)
-{
-    memset(&pool, 0, sizeof pool);
+    lock_give(LOCK_WORK);
 }

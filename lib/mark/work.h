@@ -5,7 +5,7 @@
 #include "base/compiler.h"
 
 enum work_type {
-    /* Scan this memory. The first two are also the kinds of block. */
+    /* Scan this memory. The first two are also the scan methods. */
     WORK_PLAIN,
     WORK_TRACKED,
     /* Scan those of these pages that hold data, as one of the above. */
@@ -81,8 +81,5 @@ bool work_take_overflow(void);
 
 /* Drops all work, and returns the pool's memory. No marker may be busy. */
 void work_clear(void);
-
-/* The markers that were busy did not survive the fork. */
-void work_reset_after_fork(void);
 
 #endif

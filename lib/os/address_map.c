@@ -2,7 +2,7 @@
 
 #include "os/metadata.h"
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 256 }; /* a page */
 
 static size_t home_of(const struct address_map *map, uintptr_t address)
 {
@@ -24,23 +24,35 @@ uintptr_t *address_map_find(const struct address_map *map, uintptr_t address)
     return entry && entry->address ? &entry->value : NULL;
 }
 
-static bool grow(struct address_map *map)
+/* In a region, a table of N bytes lies N bytes in, so it never overlaps the one that it replaces. */
+static struct address_entry *allocate(const struct address_map *map, size_t size)
 {
-    struct address_map larger = { NULL, map->count, size_max(2 * map->capacity, FIRST_CAPACITY) };
-    larger.entries = metadata_allocate(larger.capacity * sizeof *larger.entries);
-    if (!larger.entries)
+    if (!map->region)
+        return metadata_allocate(size);
+    return region_commit(map->region, 2 * size) ? (void *)((char *)region_start(map->region) + size)
+                                                : NULL;
+}
+
+static bool resize(struct address_map *map, size_t capacity)
+{
+    struct address_map resized = { allocate(map, capacity * sizeof *map->entries), map->count,
+                                   capacity, map->region };
+    if (!resized.entries)
         return false;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].address)
-            *probe(&larger, map->entries[i].address) = map->entries[i];
-    address_map_clear(map);
-    *map = larger;
+            *probe(&resized, map->entries[i].address) = map->entries[i];
+    struct address_map old = *map;
+    *map = resized;
+    address_map_clear(&old);
     return true;
 }
 
 bool address_map_put(struct address_map *map, uintptr_t address, uintptr_t value)
 {
-    if (2 * map->count >= map->capacity && !grow(map))
+    if (map->region && map->capacity > FIRST_CAPACITY && map->count < map->capacity / 16)
+        resize(map, map->capacity / 2);
+    if (2 * map->count >= map->capacity && !resize(map, size_max(2 * map->capacity, FIRST_CAPACITY)))
         return false;
     struct address_entry *entry = probe(map, address);
     map->count += !entry->address;
@@ -61,13 +73,16 @@ void address_map_remove(struct address_map *map, uintptr_t address)
             hole = next;
         }
     }
-    map->entries[hole].address = 0;
+    map->entries[hole] = (struct address_entry){ 0 };
     map->count--;
 }
 
 void address_map_clear(struct address_map *map)
 {
-    if (map->entries)
-        metadata_free(map->entries, map->capacity * sizeof *map->entries);
-    *map = (struct address_map){ 0 };
+    struct range table = { (uintptr_t)map->entries, (uintptr_t)(map->entries + map->capacity) };
+    if (map->region)
+        memory_release(table);
+    else if (map->entries)
+        metadata_free(map->entries, range_size(table));
+    *map = (struct address_map){ .region = map->region };
 }

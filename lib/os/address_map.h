@@ -2,7 +2,7 @@
 #ifndef BESOM_OS_ADDRESS_MAP_H
 #define BESOM_OS_ADDRESS_MAP_H
 
-#include "base/compiler.h"
+#include "os/region.h"
 
 struct address_map {
     struct address_entry {
@@ -11,6 +11,8 @@ struct address_map {
     } * entries;
     size_t count;
     size_t capacity; /* a power of two, at least twice the count */
+    /* If not 0, it lies there instead, so that a signal handler may change it; and it also shrinks. */
+    enum region_name region;
 };
 
 /* NULL if it is absent. The result lasts until the next change. */

@@ -1,6 +1,6 @@
 #include "os/cgroup.h"
 
-#include "os/descriptor.h"
+#include "os/proc_text.h"
 
 #include <errno.h>
 #include <limits.h>

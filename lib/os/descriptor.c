@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -13,8 +12,9 @@ enum {
     HIGH_NUMBER = 1000,
     ROOM = 8,
     LOW_NUMBERS = 32,
-    LINES_BYTES = 16384,
 };
+
+static struct descriptor last, *newest = &last; /* only ever added to */
 
 static long high_number(void)
 {
@@ -32,7 +32,7 @@ void descriptors_prepare(void)
 
 void descriptors_prepare_at_start(void)
 {
-    struct descriptor any = { 0 };
+    static struct descriptor any;
     if (sandbox_is_known_to_allow(ABLE_TO_GROW_DESCRIPTORS))
         descriptors_prepare();
     else if (descriptor_adopt(&any, raw_syscall(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC)))
@@ -50,7 +50,10 @@ bool descriptor_adopt(struct descriptor *descriptor, long number)
     struct stat status = { 0 };
     if (moved < 0 || raw_syscall(SYS_fstat, moved, &status) != 0)
         return false;
-    *descriptor = (struct descriptor){ (int)moved, status.st_dev, status.st_ino };
+    struct descriptor *older = descriptor->older;
+    *descriptor = (struct descriptor){ (int)moved, status.st_dev, status.st_ino, older };
+    if (!older)
+        descriptor->older = __atomic_exchange_n(&newest, descriptor, __ATOMIC_SEQ_CST);
     return true;
 }
 
@@ -71,33 +74,8 @@ void descriptor_close(struct descriptor *descriptor)
     STORE_RELAXED(descriptor->number, 0);
 }
 
-bool descriptor_visit_lines(long file, void (*visit)(char *line, void *context), void *context)
+void descriptors_close_all(void)
 {
-    char text[LINES_BYTES];
-    size_t kept = 0;
-    long count;
-    for (long offset = 0;
-         (count = raw_syscall(SYS_pread64, file, text + kept, sizeof text - kept, offset)) > 0;
-         offset += count) {
-        char *end = text + kept + count;
-        char *line = text;
-        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
-             line = newline + 1) {
-            *newline = '\0';
-            visit(line, context);
-        }
-        kept = size_min((size_t)(end - line), sizeof text / 2);
-        memmove(text, line, kept);
-    }
-    return count == 0;
-}
-
-bool file_visit_lines(const char *path, void (*visit)(char *line, void *context), void *context)
-{
-    long file = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool is_whole = descriptor_visit_lines(file, visit, context);
-    raw_syscall(SYS_close, file);
-    return is_whole;
+    for (struct descriptor *descriptor = newest; descriptor; descriptor = descriptor->older)
+        descriptor_close(descriptor);
 }

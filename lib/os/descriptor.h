@@ -9,6 +9,7 @@
 struct descriptor {
     int number;
     uint64_t device, inode;
+    struct descriptor *older; /* in the list of all that have ever been open, so each is static */
 };
 
 /* Makes room for high numbers. That is instant with one thread, and takes milliseconds with more,
@@ -23,9 +24,7 @@ bool descriptor_adopt(struct descriptor *descriptor, long number);
 bool descriptor_is_open(struct descriptor *descriptor);
 void descriptor_close(struct descriptor *descriptor);
 
-/* Calls `visit` with each line of a file, ended by a zero and cut to a few KiB. False if the file
- * could not be read whole. It needs 16 KiB of stack. */
-bool file_visit_lines(const char *path, void (*visit)(char *line, void *context), void *context);
-bool descriptor_visit_lines(long file, void (*visit)(char *line, void *context), void *context);
+/* In the child of a fork, to which they would speak of the parent. */
+void descriptors_close_all(void);
 
 #endif

@@ -16,6 +16,4 @@ uint64_t event_log(const char *category, const char *name, uint64_t start);
 /* Moves up to that many of the oldest events out, and counts them. */
 size_t event_log_take(struct event *events, size_t most);
 
-void event_log_reset_after_fork(void);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "os/region.h"
 #include "os/sandbox.h"
+#include "os/signal_mask.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -12,12 +13,13 @@ enum { LISTENER = HELPER_THREADS_MOST };
  * such as the stack protector, reads the first few words. */
 struct control_block {
     void *self;
-    void *unused[31];
+    void *unused[30];
     void (*work)(unsigned index);
     uintptr_t index;
+    uintptr_t word;
 };
 
-static struct helper {
+PER_PROCESS static struct helper {
     pid_t running; /* its id; the kernel sets this, and clears it when the stack is free again */
     pid_t last;    /* its id, until it has been joined */
 } helpers[LISTENER + 1];
@@ -66,8 +68,10 @@ static pid_t start(unsigned index, void (*work)(unsigned index))
     control--;
     *control = (struct control_block){ .self = control, .work = work, .index = index };
     int saved_errno = errno;
+    uint64_t mask = signal_mask_block(ALL_SIGNALS);
     int thread =
         clone(helper_main, control, flags, control, &helper->running, control, &helper->running);
+    signal_mask_restore(mask);
     errno = saved_errno;
     return thread > 0 ? helper->last = thread : 0;
 }
@@ -98,6 +102,14 @@ void helper_threads_move_aside(void)
 pid_t listener_thread_start(void (*work)(unsigned index))
 {
     return start(LISTENER, work);
+}
+
+uint32_t *helper_thread_word(void)
+{
+    struct control_block *control = __builtin_thread_pointer();
+    return range_contains(region_committed(REGION_STACKS), (uintptr_t)control)
+               ? (uint32_t *)&control->word
+               : NULL;
 }
 
 bool helper_thread_is_running(unsigned index)
@@ -143,13 +155,6 @@ void helper_threads_join(void)
 void listener_thread_join(void)
 {
     join(LISTENER, raw_syscall(SYS_getpid));
-}
-
-void helper_threads_reset_after_fork(void)
-{
-    for (unsigned index = 0; index < COUNT_OF(helpers); index++)
-        if (helpers[index].last)
-            helpers[index] = (struct helper){ 0, 0 };
 }
 
 unsigned processors_usable(void)

@@ -37,7 +37,8 @@ void helper_threads_join(void);
 pid_t listener_thread_start(void (*work)(unsigned index));
 void listener_thread_join(void);
 
-void helper_threads_reset_after_fork(void);
+/* A helper's one variable of its own, which starts as zero; NULL on any other thread. */
+uint32_t *helper_thread_word(void);
 
 /* How many processors this thread may run on. */
 unsigned processors_usable(void);

@@ -1,6 +1,6 @@
 #include "os/mappings.h"
 
-#include "os/descriptor.h"
+#include "os/proc_text.h"
 #include "os/own_files.h"
 
 #include <string.h>
@@ -13,15 +13,6 @@ struct reading {
     bool saw_own_stack;
     bool has_swap, has_private; /* of the last mapping */
 };
-
-static uintptr_t parse_hexadecimal(const char **text)
-{
-    uintptr_t value = 0;
-    for (; **text >= '0'; (*text)++)
-        value = value * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
-    (*text)++;
-    return value;
-}
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -61,8 +52,10 @@ const char *mapping_name(const char *line)
 struct mapping mapping_parse(const char *line)
 {
     struct mapping mapping = { 0 };
-    mapping.range.start = parse_hexadecimal(&line);
-    mapping.range.end = parse_hexadecimal(&line);
+    mapping.range.start = proc_parse_number(&line, 16);
+    line++;
+    mapping.range.end = proc_parse_number(&line, 16);
+    line++;
     mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
                          (line[2] == 'x' ? PROT_EXEC : 0);
     mapping.type = type_of(mapping_name(line), line[3] == 's');

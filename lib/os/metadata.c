@@ -11,9 +11,8 @@
 #define FINE_BYTES (8 * KIB)
 #define FINE_LISTS (FINE_BYTES / CACHE_LINE_BYTES + 1)
 
-struct lock metadata_lock;
 uint64_t metadata_deferred_signals;
-static size_t used;                       /* bytes of the region; guarded by metadata_lock */
+static size_t used;                       /* bytes of the region; guarded by LOCK_METADATA */
 static void *free_lists[FINE_LISTS + 64]; /* linked by their first word; the same */
 
 static size_t rounded_size(size_t size)
@@ -57,14 +56,15 @@ static void *pop(void **list)
 
 static uint64_t enter(void)
 {
-    uint64_t mask = metadata_deferred_signals ? signal_mask_block(metadata_deferred_signals) : 0;
-    lock_acquire(&metadata_lock);
-    return mask;
+    if (metadata_deferred_signals)
+        return lock_take_blocking(LOCK_METADATA, metadata_deferred_signals);
+    lock_take(LOCK_METADATA);
+    return 0;
 }
 
 static void leave(uint64_t mask)
 {
-    lock_release(&metadata_lock);
+    lock_give(LOCK_METADATA);
     if (metadata_deferred_signals)
         signal_mask_restore(mask);
 }

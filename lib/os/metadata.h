@@ -5,10 +5,7 @@
 #include "base/compiler.h"
 #include "os/lock.h"
 
-/* Guards the allocator. Taken after every other lock but the window's. */
-extern struct lock metadata_lock;
-
-/* If not 0, the signals to block while that lock is held, because their handlers may need it. Set
+/* If not 0, the signals to block while LOCK_METADATA is held, because their handlers may need it. Set
  * once, at start-up. */
 extern uint64_t metadata_deferred_signals;
 

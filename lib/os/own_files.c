@@ -10,8 +10,6 @@
 static const char *const paths[OWN_FILE_COUNT] = { "/proc/self/maps", "/proc/self/stat" };
 
 static struct descriptor kept[OWN_FILE_COUNT];
-/* Guards opening and closing them. Held with all signals blocked, so that no pause can come. */
-static struct lock keeping_lock;
 
 static long open_own(size_t file)
 {
@@ -35,12 +33,10 @@ static void drop_if_reachable(size_t file)
 
 static void change_each(void (*change)(size_t file))
 {
-    uint64_t mask = signal_mask_block_all();
-    lock_acquire(&keeping_lock);
+    uint64_t mask = lock_take_blocking(LOCK_DESCRIPTORS, ALL_SIGNALS);
     for (size_t file = 0; file < OWN_FILE_COUNT; file++)
         change(file);
-    lock_release(&keeping_lock);
-    signal_mask_restore(mask);
+    lock_give_unblocking(LOCK_DESCRIPTORS, mask);
 }
 
 void own_files_keep(void)
@@ -56,11 +52,4 @@ void own_files_drop_if_reachable(void)
 long own_file_kept(enum own_file file)
 {
     return descriptor_is_open(&kept[file]) ? kept[file].number : -1;
-}
-
-void own_files_reset_after_fork(void)
-{
-    keeping_lock.state = LOCK_FREE;
-    for (size_t file = 0; file < OWN_FILE_COUNT; file++)
-        descriptor_close(&kept[file]);
 }

@@ -14,7 +14,4 @@ void own_files_drop_if_reachable(void);
 /* The kept descriptor, or -1. */
 long own_file_kept(enum own_file file);
 
-/* Those of the parent speak of the parent. */
-void own_files_reset_after_fork(void);
-
 #endif

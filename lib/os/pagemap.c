@@ -37,8 +37,6 @@ _Static_assert(sizeof(struct scan_request) == _IOC_SIZE(PAGEMAP_SCAN_REQUEST),
 
 static struct descriptor pagemap;
 static bool is_kept;
-/* Guards those two outside a pause. Held with all signals blocked, so that none can come. */
-static struct lock keeping_lock;
 static _Atomic uint64_t known_categories; /* 0 until the kernel has been asked */
 static atomic_bool lacks_scan;            /* only ever set */
 
@@ -83,24 +81,16 @@ bool pagemap_is_open(void)
 
 void pagemap_keep_open(void)
 {
-    uint64_t mask = signal_mask_block_all();
-    lock_acquire(&keeping_lock);
+    uint64_t mask = lock_take_blocking(LOCK_DESCRIPTORS, ALL_SIGNALS);
     is_kept = true;
     pagemap_open();
-    lock_release(&keeping_lock);
-    signal_mask_restore(mask);
+    lock_give_unblocking(LOCK_DESCRIPTORS, mask);
 }
 
 void pagemap_rest(void)
 {
     if (!is_kept)
-        pagemap_close();
-}
-
-void pagemap_close(void)
-{
-    keeping_lock.state = LOCK_FREE; /* for the child of a fork */
-    descriptor_close(&pagemap);
+        descriptor_close(&pagemap);
 }
 
 static struct scan_request request_for(struct range pages, struct page_query query,

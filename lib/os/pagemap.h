@@ -14,7 +14,6 @@ bool pagemap_is_open(void);
 /* Closes it between collections, unless pagemap_keep_open has been called. */
 void pagemap_rest(void);
 void pagemap_keep_open(void);
-void pagemap_close(void);
 
 /* PAGEMAP_SCAN's page categories and flags, from Linux 6.7. Older headers lack them. */
 enum {

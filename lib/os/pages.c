@@ -90,7 +90,10 @@ void memory_copy_sparsely(uintptr_t to, struct range from)
     size_t pending = 0;
     for (size_t done = 0; done < size; done += PAGE_BYTES) {
         size_t piece = size_min(size - done, PAGE_BYTES);
-        if (!is_zero(from.start + done, piece) || !is_zero(to + done, piece))
+        /* A zero page may hold the zero bytes of a pointer that straddles its edge. */
+        size_t first = size_excess(done, sizeof(uintptr_t));
+        size_t end = size_min(done + piece + sizeof(uintptr_t), size);
+        if (!is_zero(from.start + first, end - first) || !is_zero(to + done, piece))
             continue;
         memcpy((char *)to + pending, (const char *)from.start + pending, done - pending);
         pending = done + piece;

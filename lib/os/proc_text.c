@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Small enough for a signal stack, or a thread with the least stack allowed. */
-enum { CHUNK_BYTES = 1024 };
+enum { CHUNK_BYTES = 1024, LINES_BYTES = 16384 };
 
 static long open_to_read(const char *path)
 {
@@ -29,16 +29,18 @@ void proc_path(char path[PROC_PATH_BYTES], const char *prefix, unsigned number, 
     stpcpy(append_decimal(stpcpy(path, prefix), number), suffix);
 }
 
-static bool is_decimal_digit(char character)
+static unsigned digit_value(char character)
 {
-    return character >= '0' && character <= '9';
+    return character >= 'a' ? (unsigned)character - 'a' + 10
+           : character <= '9' ? (unsigned)character - '0'
+                              : UINT32_MAX;
 }
 
-uint64_t proc_parse_decimal(const char *text)
+uint64_t proc_parse_number(const char **text, unsigned base)
 {
     uint64_t value = 0;
-    for (; is_decimal_digit(*text); text++)
-        value = value * 10 + (uint64_t)(*text - '0');
+    for (; digit_value(**text) < base; ++*text)
+        value = value * base + digit_value(**text);
     return value;
 }
 
@@ -55,8 +57,8 @@ bool proc_visit_numbers(const char *path, void (*visit)(unsigned number, void *c
             unsigned short length;
             const char *name = chunk + offset + offsetof(struct dirent64, d_name);
             memcpy(&length, chunk + offset + offsetof(struct dirent64, d_reclen), sizeof length);
-            if (is_decimal_digit(*name))
-                visit((unsigned)proc_parse_decimal(name), context);
+            if (digit_value(*name) < 10)
+                visit((unsigned)proc_parse_number(&name, 10), context);
             offset += length;
         }
     }
@@ -64,59 +66,74 @@ bool proc_visit_numbers(const char *path, void (*visit)(unsigned number, void *c
     return size == 0;
 }
 
-/* Finds labelled numbers in text that arrives a character at a time. */
+static bool read_lines(long file, char *text, size_t size, line_visitor *visit, void *context)
+{
+    size_t kept = 0;
+    long count;
+    for (long offset = 0;
+         (count = raw_syscall(SYS_pread64, file, text + kept, size - kept, offset)) > 0;
+         offset += count) {
+        char *end = text + kept + count;
+        char *line = text;
+        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
+             line = newline + 1) {
+            *newline = '\0';
+            visit(line, context);
+        }
+        kept = size_min((size_t)(end - line), size / 2);
+        memmove(text, line, kept);
+    }
+    return count == 0;
+}
+
+static bool close_after(long file, bool result)
+{
+    if (file >= 0)
+        raw_syscall(SYS_close, file);
+    return result;
+}
+
+bool descriptor_visit_lines(long file, line_visitor *visit, void *context)
+{
+    char text[LINES_BYTES];
+    return read_lines(file, text, sizeof text, visit, context);
+}
+
+bool file_visit_lines(const char *path, line_visitor *visit, void *context)
+{
+    long file = open_to_read(path);
+    return close_after(file, file >= 0 && descriptor_visit_lines(file, visit, context));
+}
+
 struct label_search {
     const char *label;
-    size_t matched; /* characters of the label just seen */
-    bool has_digits;
-    uint64_t value;
+    void (*visit)(uint64_t value, void *context);
+    void *context;
 };
 
-/* True when the character ends a labelled number. */
-static bool search_step(struct label_search *search, char character)
+static void visit_if_labelled(char *line, void *context)
 {
-    if (search->label[search->matched]) {
-        bool continues = character == search->label[search->matched];
-        search->matched = continues ? search->matched + 1 : character == search->label[0];
-        search->has_digits = false;
-        search->value = 0;
-        return false;
-    }
-    if (is_decimal_digit(character) || (character >= 'a' && character <= 'f')) {
-        int digit = is_decimal_digit(character) ? character - '0' : character - 'a' + 10;
-        search->value = search->value << 4 | (uint64_t)digit;
-        search->has_digits = true;
-        return false;
-    }
-    if (search->has_digits || (character != ' ' && character != '\t'))
-        search->matched = 0;
-    return search->has_digits;
+    const struct label_search *search = context;
+    const char *text = strstr(line, search->label);
+    if (!text)
+        return;
+    text += strlen(search->label);
+    text += strspn(text, " \t");
+    search->visit(proc_parse_number(&text, 16), search->context);
 }
 
 bool proc_visit_labelled(const char *path, const char *label,
                          void (*visit)(uint64_t value, void *context), void *context)
 {
+    char text[CHUNK_BYTES];
+    struct label_search search = { label, visit, context };
     long file = open_to_read(path);
-    if (file < 0)
-        return false;
-    struct label_search search = { .label = label };
-    char chunk[CHUNK_BYTES] = "";
-    long size;
-    while ((size = raw_syscall(SYS_read, file, chunk, sizeof chunk)) > 0)
-        for (long offset = 0; offset < size; offset++)
-            if (search_step(&search, chunk[offset]))
-                visit(search.value, context);
-    raw_syscall(SYS_close, file);
-    return size == 0;
+    return close_after(file, file >= 0 && read_lines(file, text, sizeof text, visit_if_labelled, &search));
 }
 
 bool proc_read_start(const char *path, char *text, size_t size)
 {
     long file = open_to_read(path);
-    if (file < 0)
-        return false;
     memset(text, 0, size);
-    long length = raw_syscall(SYS_read, file, text, size - 1);
-    raw_syscall(SYS_close, file);
-    return length > 0;
+    return close_after(file, file >= 0 && raw_syscall(SYS_read, file, text, size - 1) > 0);
 }

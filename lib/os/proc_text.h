@@ -13,15 +13,21 @@ void proc_path(char path[PROC_PATH_BYTES], const char *prefix, unsigned number, 
 bool proc_visit_numbers(const char *path, void (*visit)(unsigned number, void *context),
                         void *context);
 
-/* Visits each hexadecimal number that follows `label` and blanks in a file. The label's first
- * character must not recur in it. False on any error. */
+/* Calls `visit` with each line of a file, ended by a zero and cut to a few KiB. False if the file
+ * could not be read whole. Unlike the rest, these two need 16 KiB of stack. */
+typedef void line_visitor(char *line, void *context);
+bool file_visit_lines(const char *path, line_visitor *visit, void *context);
+bool descriptor_visit_lines(long file, line_visitor *visit, void *context);
+
+/* Visits the hexadecimal number that follows `label` and blanks in each line of a file. False on
+ * any error. */
 bool proc_visit_labelled(const char *path, const char *label,
                          void (*visit)(uint64_t value, void *context), void *context);
 
 /* Reads the start of a file as a string. False on any error. */
 bool proc_read_start(const char *path, char *text, size_t size);
 
-/* The decimal number that the text starts with, or 0. */
-uint64_t proc_parse_decimal(const char *text);
+/* The number that the text starts with, or 0. It moves the text past the digits. */
+uint64_t proc_parse_number(const char **text, unsigned base);
 
 #endif

@@ -86,7 +86,7 @@ static struct stat error_file(void)
 
 static bool may_write_message(void)
 {
-    if (!sandbox_is_known_to_allow(ABLE_TO_COLLECT))
+    if (!sandbox_is_open())
         return may_write_under_filter;
     struct stat file = error_file();
     return is_meant_for_messages(&file) &&

@@ -57,13 +57,7 @@ static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
 /* Valgrind cannot reserve this much, and grants a high address only when told to. */
 static bool under_valgrind;
 
-/* Guards changes to `window`; held with all signals blocked. A fork wipes its page, because _Fork
- * runs no fork handlers, and its child may call write, which may commit memory. */
-static union {
-    _Alignas(PAGE_BYTES) struct lock lock;
-    char page[PAGE_BYTES];
-} window_guard;
-
+/* Changed under LOCK_WINDOW. */
 static struct {
     atomic_bool placed; /* publishes `starts` */
     bool tight;
@@ -127,19 +121,12 @@ static void place_regions(void)
 
 static uint64_t window_enter(void)
 {
-    uint64_t mask = signal_mask_block_all();
     if (!window.placed)
-        raw_syscall(SYS_madvise, &window_guard, sizeof window_guard, MADV_WIPEONFORK);
-    lock_acquire(&window_guard.lock);
+        locks_init();
+    uint64_t mask = lock_take_blocking(LOCK_WINDOW, ALL_SIGNALS);
     if (!window.placed)
         place_regions();
     return mask;
-}
-
-static void window_leave(uint64_t mask)
-{
-    lock_release(&window_guard.lock);
-    signal_mask_restore(mask);
 }
 
 static uintptr_t start_of(enum region_name name)
@@ -150,7 +137,7 @@ static uintptr_t start_of(enum region_name name)
 void *region_start(enum region_name name)
 {
     if (UNLIKELY(!atomic_load_explicit(&window.placed, memory_order_acquire)))
-        window_leave(window_enter());
+        lock_give_unblocking(LOCK_WINDOW, window_enter());
     return (void *)start_of(name);
 }
 
@@ -189,7 +176,7 @@ bool region_commit(enum region_name name, size_t size)
         return false;
     uint64_t mask = window_enter();
     bool extended = extend(name, align_up(size, 64 * KIB));
-    window_leave(mask);
+    lock_give_unblocking(LOCK_WINDOW, mask);
     return extended;
 }
 
@@ -255,15 +242,5 @@ void window_tighten(void)
                     capacities[name] - committed);
     }
     STORE_RELAXED(window.tight, true);
-    window_leave(mask);
-}
-
-void window_lock(void)
-{
-    lock_acquire(&window_guard.lock);
-}
-
-void window_unlock(void)
-{
-    lock_release(&window_guard.lock);
+    lock_give_unblocking(LOCK_WINDOW, mask);
 }

@@ -64,8 +64,4 @@ bool window_is_tight(void);
 /* Unmaps the part of the window that is only reserved. */
 void window_tighten(void);
 
-/* Keeps the regions still across fork. The caller has blocked all signals. */
-void window_lock(void);
-void window_unlock(void);
-
 #endif

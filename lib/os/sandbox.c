@@ -122,10 +122,7 @@ static const struct call {
     CALL(START_HELPERS, exit, 0, 0),
 };
 
-/* A bit for each ability. One that is in neither awaits the trial. Bits are only ever set. */
-static _Atomic unsigned allowed = TRUSTED, withdrawn;
-
-static struct lock trial_lock; /* one trial serves all; held with all signals blocked */
+_Atomic unsigned sandbox_allowed = TRUSTED, sandbox_withdrawn;
 
 static void note_mode(uint64_t mode, void *is_filtered)
 {
@@ -145,16 +142,11 @@ void sandbox_init(void)
 {
     bool is_filtered = false;
     if (RUNNING_ON_VALGRIND ||
-        (proc_visit_labelled("/proc/thread-self/status", "\nSeccomp:", note_mode, &is_filtered) &&
+        (proc_visit_labelled("/proc/thread-self/status", "Seccomp:", note_mode, &is_filtered) &&
          !is_filtered))
-        allowed = EVERY_ABILITY;
+        sandbox_allowed = EVERY_ABILITY;
     else if (!options.trial)
-        withdrawn |= 1U << ABLE_TO_TRY;
-}
-
-void sandbox_reset_after_fork(void)
-{
-    trial_lock.state = LOCK_FREE;
+        sandbox_withdrawn |= 1U << ABLE_TO_TRY;
 }
 
 /* In the copy, which must leave no core behind. `next` is shared with the process. */
@@ -193,9 +185,9 @@ static unsigned find_fatal(volatile size_t *next, unsigned skipped)
 
 static void hold_trial(void)
 {
-    unsigned skipped = allowed | withdrawn | unwanted();
+    unsigned skipped = sandbox_allowed | sandbox_withdrawn | unwanted();
     unsigned fatal = EVERY_ABILITY;
-    long page = withdrawn >> ABLE_TO_TRY & 1
+    long page = sandbox_withdrawn >> ABLE_TO_TRY & 1
                     ? -EPERM
                     : raw_syscall(SYS_mmap, NULL, PAGE_BYTES, PROT_READ | PROT_WRITE,
                                   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -203,30 +195,23 @@ static void hold_trial(void)
         fatal = find_fatal((volatile size_t *)page, skipped);
         raw_syscall(SYS_munmap, page, PAGE_BYTES);
     }
-    withdrawn |= (fatal | unwanted()) & ~allowed;
-    allowed = EVERY_ABILITY;
+    sandbox_withdrawn |= (fatal | unwanted()) & ~sandbox_allowed;
+    sandbox_allowed = EVERY_ABILITY;
 }
 
 void sandbox_try_now(void)
 {
-    if (LIKELY((allowed | withdrawn) == EVERY_ABILITY) || withdrawn >> ABLE_TO_COLLECT & 1)
+    if (LIKELY((sandbox_allowed | sandbox_withdrawn) == EVERY_ABILITY) || sandbox_withdrawn >> ABLE_TO_COLLECT & 1)
         return;
-    uint64_t mask = signal_mask_block_all();
-    lock_acquire(&trial_lock);
-    if ((allowed | withdrawn) != EVERY_ABILITY)
+    uint64_t mask = lock_take_blocking(LOCK_TRIAL, ALL_SIGNALS);
+    if ((sandbox_allowed | sandbox_withdrawn) != EVERY_ABILITY)
         hold_trial();
-    lock_release(&trial_lock);
-    signal_mask_restore(mask);
-}
-
-bool sandbox_is_known_to_allow(enum ability ability)
-{
-    return allowed >> ability & 1 && !(withdrawn >> ability & 1);
+    lock_give_unblocking(LOCK_TRIAL, mask);
 }
 
 bool sandbox_allows(enum ability ability)
 {
-    if (!((allowed | withdrawn) >> ability & 1))
+    if (!((sandbox_allowed | sandbox_withdrawn) >> ability & 1))
         sandbox_try_now();
     return sandbox_is_known_to_allow(ability);
 }
@@ -243,5 +228,5 @@ unsigned sandbox_find_threatened(bool (*threatens)(long number, void *context), 
 void sandbox_withdraw(unsigned abilities)
 {
     const unsigned for_messages = 1U << ABLE_TO_WRITE | 1U << ABLE_TO_WAIT_AND_DISCARD;
-    withdrawn |= abilities | (abilities >> ABLE_TO_COLLECT & 1 ? EVERY_ABILITY & ~for_messages : 0);
+    sandbox_withdrawn |= abilities | (abilities >> ABLE_TO_COLLECT & 1 ? EVERY_ABILITY & ~for_messages : 0);
 }

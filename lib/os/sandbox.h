@@ -41,13 +41,25 @@ enum ability {
 
 /* At start-up, once the options are known. */
 void sandbox_init(void);
-void sandbox_reset_after_fork(void);
 
 /* Whether those calls are safe, after a trial if need be. Async-signal-safe, as are the rest. */
 bool sandbox_allows(enum ability ability);
 
+/* A bit for each ability. One that is in neither awaits the trial. Bits are only ever set. */
+extern _Atomic unsigned sandbox_allowed __attribute__((visibility("hidden")));
+extern _Atomic unsigned sandbox_withdrawn __attribute__((visibility("hidden")));
+
 /* The same without a trial, for what is not worth one. */
-bool sandbox_is_known_to_allow(enum ability ability);
+static inline bool sandbox_is_known_to_allow(enum ability ability)
+{
+    return sandbox_allowed >> ability & 1 && !(sandbox_withdrawn >> ability & 1);
+}
+
+/* False once any call might kill, so that no collection will ever run again. */
+static inline bool sandbox_is_open(void)
+{
+    return !(sandbox_withdrawn >> ABLE_TO_COLLECT & 1);
+}
 
 /* Holds the trial now if one is still to come, because it may not be possible later. */
 void sandbox_try_now(void);

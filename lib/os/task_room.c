@@ -1,10 +1,10 @@
 #include "os/task_room.h"
 
+#include "glibc/glibc.h"
 #include "os/cgroup.h"
 #include "os/sandbox.h"
 
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 #include <sys/sysinfo.h>
 
 /* For what libc and other processes start unseen. */
@@ -40,7 +40,7 @@ void task_room_read_limit(void)
 bool task_room_allows(unsigned count)
 {
     /* With one thread, nothing can notice the descriptor. */
-    if (!room.group_limit && __libc_single_threaded)
+    if (!room.group_limit && glibc_is_single_threaded())
         task_room_read_limit();
     struct rlimit user = { 0, 0 };
     raw_syscall(SYS_prlimit64, 0, RLIMIT_NPROC, NULL, &user);

@@ -2,8 +2,6 @@
  * 6.4 of the DWARF standard. */
 #include "os/unwind.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <string.h>
 
 /* The only encodings understood, which are those that linkers use. */
@@ -187,35 +185,11 @@ static bool run_function_entry(struct machine *machine, const uint8_t *entry)
     return covers && run(machine);
 }
 
-struct code_object unwind_find_object(uintptr_t address)
-{
-#if __GLIBC_PREREQ(2, 35)
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) == 0)
-        return (struct code_object){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
-                                     found.dlfo_link_map, found.dlfo_eh_frame };
-#endif
-    (void)address;
-    return (struct code_object){ 0 };
-}
-
-uintptr_t unwind_object_of(uintptr_t address)
-{
-    return unwind_find_object(address).start;
-}
-
-struct range unwind_own_library(void)
-{
-    struct code_object own = unwind_find_object((uintptr_t)unwind_own_library);
-    return own.map && own.map->l_name[0] ? (struct range){ own.start, own.end }
-                                         : (struct range){ 0, 0 };
-}
-
 /* The last entry that starts at or before the instruction. */
 static const uint8_t *find_function_entry(uintptr_t instruction)
 {
     static const uint8_t usual_header[] = { 1, RELATIVE_4, UNSIGNED_4, DATA_RELATIVE_4 };
-    const uint8_t *index = unwind_find_object(instruction).index;
+    const uint8_t *index = glibc_find_object(instruction).index;
     if (!index || memcmp(index, usual_header, sizeof usual_header) != 0)
         return NULL;
     const uint8_t *next = index + 8;

@@ -4,7 +4,7 @@
 #define BESOM_OS_UNWIND_H
 
 #include "arch/frame.h"
-#include "base/compiler.h"
+#include "glibc/glibc.h"
 
 enum unwind_result { UNWIND_STEPPED, UNWIND_OUTERMOST, UNWIND_UNKNOWN };
 
@@ -35,20 +35,5 @@ static inline void unwind_by_rule(struct frame *frame, struct unwind_rule rule)
         frame->frame_pointer =
             *(const uintptr_t *)(base + (uintptr_t)(intptr_t)rule.frame_pointer_offset);
 }
-
-struct code_object {
-    uintptr_t start, end;
-    const struct link_map *map;
-    const uint8_t *index; /* .eh_frame_hdr */
-};
-
-/* The loaded object that holds the address; all zero if none does. */
-struct code_object unwind_find_object(uintptr_t address);
-
-/* Empty if Besom is part of the main program. */
-struct range unwind_own_library(void);
-
-/* The same for any two addresses in one loaded object; 0 for one in none. */
-uintptr_t unwind_object_of(uintptr_t address);
 
 #endif

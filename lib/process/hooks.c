@@ -4,7 +4,7 @@
 #include "base/options.h"
 #include "collect/pacer.h"
 #include "collect/schedule.h"
-#include "dirty/pages.h"
+#include "dirty/dirty.h"
 #include "heap/block.h"
 #include "leaks/final_snapshot.h"
 #include "mark/helpers.h"
@@ -18,17 +18,19 @@
 #include "process/process.h"
 #include "report/listener.h"
 #include "world/program_signals.h"
+#include "os/clock.h"
+#include "os/signal_mask.h"
 
 /* Starts Besom if need be. False in a vfork child, and once a filter might kill for asking. */
 static bool is_ours(void)
 {
-    if (!sandbox_is_known_to_allow(ABLE_TO_COLLECT))
+    if (!sandbox_is_open())
         return false;
     process_start();
     return process_is_own();
 }
 
-void runtime_before_page_change(const void *start, size_t size)
+void process_before_page_change(const void *start, size_t size)
 {
     struct range pages = { (uintptr_t)start, (uintptr_t)start + size };
     if (!range_size(range_overlap(pages, heap_small_area())) &&
@@ -41,29 +43,32 @@ void runtime_before_page_change(const void *start, size_t size)
     markers_catch_up();
 }
 
-bool runtime_tracks_pages(void)
+bool process_tracks_pages(void)
 {
-    return page_tracking_is_open() && is_ours() && page_tracking_is_open();
+    return dirty_is_tracking() && is_ours() && dirty_is_tracking();
 }
 
-void runtime_before_address_limit(void)
+void process_before_address_limit(void)
 {
-    if (is_ours() || (process_has_started() && !sandbox_is_known_to_allow(ABLE_TO_COLLECT)))
+    if (is_ours() || (process_has_started() && !sandbox_is_open()))
         window_tighten();
 }
 
 /* Lets the step that a collection is taking end first, unless that seems to wait for this thread.
- */
+ * In many short waits, because time that this thread spends stopped must not count. */
 static void between_steps(void (*function)(void))
 {
-    uint64_t mask;
-    bool has_entered = collector_try_to_enter(&mask);
+    uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
+    bool has_lock = false;
+    for (int wait = 0; wait < 100 && !has_lock; wait++)
+        has_lock = lock_take_within(LOCK_COLLECTOR, 10 * MILLISECOND);
     function();
-    if (has_entered)
-        collector_leave(mask);
+    if (has_lock)
+        lock_give(LOCK_COLLECTOR);
+    signal_mask_restore(mask);
 }
 
-void runtime_before_confinement(void)
+void process_before_confinement(void)
 {
     if (!is_ours())
         return;
@@ -71,11 +76,11 @@ void runtime_before_confinement(void)
     helpers_suspend();
     if (options.snapshot[0])
         between_steps(final_snapshot_withdraw);
-    if (!collector_is_forbidden())
+    if (!schedule_is_forbidden())
         pagemap_keep_open();
 }
 
-void runtime_after_confinement(void)
+void process_after_confinement(void)
 {
     if (!is_ours())
         return;
@@ -85,7 +90,7 @@ void runtime_after_confinement(void)
     listener_resume();
 }
 
-void runtime_before_jail(void)
+void process_before_jail(void)
 {
     if (!is_ours())
         return;
@@ -94,7 +99,7 @@ void runtime_before_jail(void)
     task_room_read_limit();
 }
 
-void runtime_after_jail(void)
+void process_after_jail(void)
 {
     if (is_ours())
         own_files_drop_if_reachable();
@@ -110,7 +115,7 @@ static void do_nothing(void)
 }
 
 /* Without the calls of a snapshot, the process cannot do what it was started for. */
-void runtime_before_filter(unsigned threats)
+void process_before_filter(unsigned threats)
 {
     if (!is_ours())
         return;
@@ -118,11 +123,11 @@ void runtime_before_filter(unsigned threats)
     listener_suspend();
     helpers_suspend();
     if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))
-        page_tracking_stop();
+        dirty_stop_tracking();
     if (is_fatal || has(threats, ABLE_TO_AUDIT_IN_DETAIL))
         program_signals_release_fatal();
     if (is_fatal)
-        collector_forbid("the program's seccomp filter could kill the collector");
+        schedule_forbid("the program's seccomp filter could kill the collector");
     else if (has(threats, ABLE_TO_TRY))
         sandbox_try_now();
     quiet_write_prepare_for_filter();
@@ -132,7 +137,7 @@ void runtime_before_filter(unsigned threats)
     listener_resume();
 }
 
-void runtime_before_task(void)
+void process_before_task(void)
 {
     if (task_room_take() || !helpers_are_running() || !is_ours())
         return;
@@ -140,32 +145,32 @@ void runtime_before_task(void)
     helpers_resume();
 }
 
-void runtime_stop_tracking(void)
+void process_stop_tracking(void)
 {
     if (is_ours())
-        page_tracking_stop();
+        dirty_stop_tracking();
 }
 
-void runtime_before_own_faults(void)
+void process_before_own_faults(void)
 {
     if (!is_ours())
         return;
     /* A fork might later have to wait for the program to hear of it. */
     sandbox_try_now();
-    page_tracking_yield();
+    dirty_yield_tracking();
     markers_catch_up();
 }
 
-void runtime_note_ring(void)
+void process_note_ring(void)
 {
     account_note_ring();
-    if (is_ours() && !collector_is_forbidden())
+    if (is_ours() && !schedule_is_forbidden())
         root_memory_note_ring();
 }
 
-void runtime_forbid_collection(const char *reason)
+void process_forbid_collection(const char *reason)
 {
-    if (!collector_is_forbidden())
-        runtime_stop_tracking();
-    collector_forbid(reason);
+    if (!schedule_is_forbidden())
+        process_stop_tracking();
+    schedule_forbid(reason);
 }

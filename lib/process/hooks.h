@@ -1,4 +1,4 @@
-/* What the runtime must hear of before the program changes the process under it. The interposed
+/* What Besom must hear of before the program changes the process under it. The interposed
  * libc calls report here. None changes errno, and each does nothing in a vfork child.
  *
  * A signal handler may make any of those calls while its thread is inside malloc. So none of these
@@ -10,38 +10,38 @@
 
 /* These pages may stop being ordinary memory: mprotect, guard regions, MADV_DONTFORK, a fixed mmap
  * or munmap. Cheap when they lie outside the heap. */
-void runtime_before_page_change(const void *start, size_t size);
+void process_before_page_change(const void *start, size_t size);
 
 /* Whether pages are being tracked in this very process. */
-bool runtime_tracks_pages(void);
+bool process_tracks_pages(void);
 
 /* Reserved address space is about to count: RLIMIT_AS, RLIMIT_DATA or mlockall. */
-void runtime_before_address_limit(void);
+void process_before_address_limit(void);
 
 /* The process is about to change its credentials, namespaces, root or system call filter. Until
  * the matching call after it, no helper thread exists. */
-void runtime_before_confinement(void);
-void runtime_after_confinement(void);
+void process_before_confinement(void);
+void process_after_confinement(void);
 
 /* Around a call after which /proc may be out of reach. */
-void runtime_before_jail(void);
-void runtime_after_jail(void);
+void process_before_jail(void);
+void process_after_jail(void);
 
 /* A seccomp filter is about to take these abilities away: see sandbox.h. */
-void runtime_before_filter(unsigned threats);
+void process_before_filter(unsigned threats);
 
 /* The program is about to start a thread or a process. */
-void runtime_before_task(void);
+void process_before_task(void);
 
 /* Page tracking would from now on miss writes, or be in the program's way. */
-void runtime_stop_tracking(void);
+void process_stop_tracking(void);
 
 /* The program is about to have a userfaultfd; or has just set up an io_uring. */
-void runtime_before_own_faults(void);
-void runtime_note_ring(void);
+void process_before_own_faults(void);
+void process_note_ring(void);
 
 /* A collection could get the process killed from now on. `reason` is printed once, if one is
  * due. */
-void runtime_forbid_collection(const char *reason);
+void process_forbid_collection(const char *reason);
 
 #endif

@@ -12,8 +12,10 @@
 #include "os/helper_thread.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "process/process.h"
+#include "os/readiness.h"
 #include "world/stop_signal.h"
+#include "leaks/recording.h"
+#include "world/world.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,12 +38,10 @@ enum {
 
 #define FIRST_USER_NAMESPACE 0xeffffffdU
 
-static struct lock control_lock; /* guards the next two; held with the program's signals blocked */
-static int suspensions = 1;
+/* LOCK_LISTENER_CONTROL guards changes to these. The thread reads the first. */
+static _Atomic int suspensions = 1;
 static pid_t thread;
 
-/* Held while the listener has any other lock, and across a fork. */
-static struct lock work_lock;
 
 /* Set before the thread starts, because formatting needs thread-local variables. */
 static struct sockaddr_un address;
@@ -89,18 +89,24 @@ static void send_from_copy(const struct server *server, const struct snapshot *s
 static const char *start_copy(const struct server *server, int connection, long *copy)
 {
     struct snapshot snapshot = { 0 };
-    lock_acquire(&work_lock);
-    lock_acquire(&collector_lock);
-    const char *failure = snapshot_stop(&snapshot, SNAPSHOT_ON_REQUEST, process.records);
+    lock_take(LOCK_LISTENER_WORK);
+    /* The holder may be waiting for the very code that a handler has left to suspend us. */
+    while (!lock_take_within(LOCK_COLLECTOR, 10 * MILLISECOND)) {
+        if (suspensions) {
+            lock_give(LOCK_LISTENER_WORK);
+            return "the process is changing its privileges";
+        }
+    }
+    const char *failure = snapshot_stop(&snapshot, SNAPSHOT_ON_REQUEST, recording_is_on());
     if (!failure) {
         *copy = snapshot_fork();
         if (*copy == 0)
             send_from_copy(server, &snapshot, connection);
-        snapshot_resume(&snapshot);
+        world_resume();
         failure = *copy < 0 ? "the process cannot fork a copy of itself" : NULL;
     }
-    lock_release(&collector_lock);
-    lock_release(&work_lock);
+    lock_give(LOCK_COLLECTOR);
+    lock_give(LOCK_LISTENER_WORK);
     return failure;
 }
 
@@ -166,7 +172,6 @@ static void serve(unsigned index)
         raw_syscall(SYS_close, server.socket);
 }
 
-/* The caller may be stopped as it waits, but the new thread must start with that signal blocked. */
 static void start(void)
 {
     static uint64_t space; /* kept for a process that has left /proc behind */
@@ -179,11 +184,9 @@ static void start(void)
     space = found ? found : space;
     address_length = snapshot_address(&address, space, (pid_t)raw_syscall(SYS_getpid));
     outcome = STARTING;
-    uint64_t mask = signal_mask_block_all();
     thread = listener_thread_start(serve);
-    signal_mask_restore(mask);
     while (thread && outcome == STARTING)
-        futex_wait(&outcome, STARTING, FUTEX_FOREVER);
+        futex_wait(&outcome, STARTING, FOREVER);
     if (!thread || outcome)
         MESSAGE_ONCE("cannot listen for besom snapshot: %s",
                      thread ? strerrordesc_np(-(int)outcome) : "no thread can be started");
@@ -191,45 +194,29 @@ static void start(void)
 
 void listener_resume(void)
 {
-    if (!options.listen || collector_is_forbidden())
+    if (!options.listen || schedule_is_forbidden())
         return;
-    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
-    lock_acquire(&control_lock);
+    uint64_t mask = lock_take_blocking(LOCK_LISTENER_CONTROL, PROGRAM_SIGNALS);
     if (--suspensions == 0)
         start();
-    lock_release(&control_lock);
-    signal_mask_restore(mask);
+    lock_give_unblocking(LOCK_LISTENER_CONTROL, mask);
 }
 
 void listener_suspend(void)
 {
     if (!options.listen)
         return;
-    uint64_t mask = signal_mask_block_all_but(STOP_SIGNAL);
-    lock_acquire(&control_lock);
+    uint64_t mask = lock_take_blocking(LOCK_LISTENER_CONTROL, PROGRAM_SIGNALS);
     if (suspensions++ == 0 && thread) {
         if (!outcome)
             raw_syscall(SYS_tgkill, raw_syscall(SYS_getpid), thread, STOP_SIGNAL);
         listener_thread_join();
     }
-    lock_release(&control_lock);
-    signal_mask_restore(mask);
-}
-
-void listener_before_fork(void)
-{
-    if (options.listen)
-        lock_acquire(&work_lock);
-}
-
-void listener_after_fork(void)
-{
-    if (options.listen)
-        lock_release(&work_lock);
+    lock_give_unblocking(LOCK_LISTENER_CONTROL, mask);
 }
 
 void listener_reset_after_fork(void)
 {
-    control_lock = work_lock = (struct lock){ LOCK_FREE };
+    locks_give(LOCKS_FROM(LOCK_LISTENER_CONTROL, LOCK_LISTENER_WORK));
     suspensions = 1;
 }

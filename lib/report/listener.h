@@ -9,10 +9,6 @@ void listener_resume(void);
 /* Ends it, and any snapshot that it is sending. */
 void listener_suspend(void);
 
-/* Between these it holds no lock. A process that libc thinks has one thread forks without any. */
-void listener_before_fork(void);
-void listener_after_fork(void);
-
 /* It counts as suspended once again. */
 void listener_reset_after_fork(void);
 

@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "os/event_log.h"
 #include "report/output.h"
+#include "collect/collection.h"
 
 #include <errno.h>
 #include <string.h>
@@ -43,14 +44,6 @@ static void create_file(void)
     output_flush(&output);
 }
 
-void trace_open(void)
-{
-    if (!options.trace[0])
-        return;
-    start_time = clock_now();
-    create_file();
-}
-
 static bool is_open(void)
 {
     if (is_pending) {
@@ -62,9 +55,10 @@ static bool is_open(void)
     return output.purpose;
 }
 
-void trace_flush(void)
+/* Writes out the events so far, so that the file is usable if the process is killed. */
+static void flush(void)
 {
-    if (!options.trace[0] || !is_open())
+    if (!is_open())
         return;
     struct event events[EVENTS_PER_TAKE];
     for (size_t count; (count = event_log_take(events, EVENTS_PER_TAKE)) > 0;) {
@@ -77,30 +71,39 @@ void trace_flush(void)
     output_flush(&output);
 }
 
-void trace_heap_size(void)
+static void note_heap_size(void)
 {
-    if (!options.trace[0] || !is_open())
+    if (!is_open())
         return;
     begin_event("heap", "C", process, clock_now());
     output_print(&output, ",\"args\":{\"heap_bytes\":%zu,\"live_bytes\":%lu}},\n",
                  heap.occupied + heap.idle, stats.live_bytes);
 }
 
-void trace_swept(size_t reclaimed_bytes)
+static void note_swept(size_t reclaimed_bytes)
 {
-    if (!options.trace[0] || !is_open())
+    if (!is_open())
         return;
     begin_event("swept", "i", raw_syscall(SYS_gettid), clock_now());
     output_print(&output, ",\"s\":\"p\",\"args\":{\"reclaimed_bytes\":%zu}},\n", reclaimed_bytes);
-    trace_heap_size();
+    note_heap_size();
+}
+
+void trace_open(void)
+{
+    collection_hooks.started = note_heap_size;
+    collection_hooks.swept = note_swept;
+    collection_hooks.stepped = flush;
+    start_time = clock_now();
+    create_file();
 }
 
 void trace_close(void)
 {
     if (is_pending || !output.purpose)
         return;
-    trace_flush();
-    trace_heap_size();
+    flush();
+    note_heap_size();
     begin_event("exit", "i", process, clock_now());
     output_print(&output, ",\"s\":\"g\"}\n]\n");
     output_close(&output);
@@ -113,5 +116,4 @@ void trace_reset_after_fork(void)
     is_pending |= output.purpose != NULL;
     start_time = clock_now();
     output_drop(&output);
-    event_log_reset_after_fork();
 }

@@ -2,7 +2,7 @@
 
 #include "arch/processor.h"
 #include "arch/syscall.h"
-#include "dirty/pages.h"
+#include "dirty/dirty.h"
 #include "os/lock.h"
 #include "os/pagemap.h"
 #include "roots/memory.h"
@@ -16,7 +16,6 @@
 #define KERNEL_DATA_BYTES_MOST (16 * PAGE_BYTES)
 
 static atomic_bool has_failed;
-static struct lock opening_lock; /* keeps markers from closing a page under each other */
 
 bool root_copy_take_failure(void)
 {
@@ -82,15 +81,15 @@ static bool copy_another_way(void *to, struct range part)
     uintptr_t page = align_down(part.start, PAGE_BYTES);
     if (!root_memory_is_probed())
         return copy_directly(to, part, page);
-    lock_acquire(&opening_lock);
+    lock_take(LOCK_OPENING);
     bool is_copied = copy_unknown(to, part, page);
-    lock_release(&opening_lock);
+    lock_give(LOCK_OPENING);
     return is_copied;
 }
 
 size_t root_copy(void *to, struct range from)
 {
-    struct range left = page_tracking_has_rival() ? until_missing_page(from) : from;
+    struct range left = dirty_has_rival() ? until_missing_page(from) : from;
     while (left.start < left.end) {
         char *next = (char *)to + (left.start - from.start);
         long copied = memory_copy(next, left);

@@ -3,7 +3,6 @@
 #include "glibc/thread.h"
 #include "os/unwind.h"
 
-#include <gnu/libc-version.h>
 #include <sys/auxv.h>
 #include <valgrind/valgrind.h>
 
@@ -52,7 +51,7 @@ static uintptr_t find_stack_start(uintptr_t outermost, struct range mapping)
 
 static bool is_in_libc(uintptr_t instruction)
 {
-    return unwind_object_of(instruction) == unwind_object_of((uintptr_t)gnu_get_libc_version());
+    return glibc_find_object(instruction).start == glibc_itself().start;
 }
 
 struct range dead_stack_of(struct frame frame, struct range mapping)

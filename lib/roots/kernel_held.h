@@ -2,13 +2,9 @@
 #ifndef BESOM_ROOTS_KERNEL_HELD_H
 #define BESOM_ROOTS_KERNEL_HELD_H
 
-#include "base/compiler.h"
+#include "os/sandbox.h"
 
-/* Keeps the set still, across a pause or a fork. The caller has blocked all signals. */
-void kernel_held_lock(void);
-void kernel_held_unlock(void);
-
-/* With the lock held: visits memory that holds every such pointer as an aligned word. */
+/* In a pause: visits memory that holds every such pointer as an aligned word. */
 void kernel_held_visit(range_visitor *visit, void *context);
 
 /* What follows is for the interposed calls. It is async-signal-safe, takes the lock itself, and
@@ -31,20 +27,13 @@ enum holder {
 /* True if the value, less any tag in its top bits, points into the heap. */
 bool kernel_held_is_pointer(uintptr_t value);
 
-/* A bit for each holder that has anything, and one for retirement. Read without the lock. */
+/* A bit for each holder that has anything. Read without the lock. */
 extern _Atomic unsigned kernel_held_summary __attribute__((visibility("hidden")));
-
-#define KERNEL_HELD_RETIRED (1U << HOLDER_COUNT)
-
-static inline bool kernel_held_is_recording(void)
-{
-    return !(kernel_held_summary & KERNEL_HELD_RETIRED);
-}
 
 /* `holders` has a bit for each. */
 static inline bool kernel_held_any_of(unsigned holders)
 {
-    return kernel_held_summary & holders && kernel_held_is_recording();
+    return kernel_held_summary & holders && sandbox_is_open();
 }
 
 static inline bool kernel_held_any(enum holder holder)
@@ -66,8 +55,5 @@ void kernel_held_remove_all(enum holder holder, const char *start, const char *e
 /* For holders with one value for each name: stores `*value`, and replaces it with the one
  * before. */
 bool kernel_held_exchange(enum holder holder, uint64_t name, uintptr_t *value);
-
-/* Stops recording, and so making system calls, once no collection will ever run again. */
-void kernel_held_retire(void);
 
 #endif

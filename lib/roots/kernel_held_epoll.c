@@ -23,9 +23,9 @@ struct survey {
 static void confirm(uint64_t value, void *unused)
 {
     (void)unused;
-    struct held *entry = held_table_find(HOLDER_EPOLL_DOUBTFUL, value);
+    uintptr_t *entry = held_find(HOLDER_EPOLL_DOUBTFUL, value & ADDRESS_MASK);
     if (entry)
-        entry->flag = true;
+        *entry |= HELD_FLAG;
 }
 
 /* An epoll instance is among the files that have no type. */
@@ -50,17 +50,11 @@ static void survey_descriptor(unsigned descriptor, void *context)
 static void settle_doubts(void)
 {
     struct survey survey = { 0 };
-    held_table_clear_flags(HOLDER_EPOLL_DOUBTFUL);
     if (proc_visit_numbers("/proc/thread-self/fd", survey_descriptor, &survey) &&
         !survey.incomplete)
-        held_table_delete_unflagged(HOLDER_EPOLL_DOUBTFUL);
+        held_remove_unflagged(HOLDER_EPOLL_DOUBTFUL);
     doubts_tolerated =
-        DOUBTS_TOLERATED_LEAST + 2 * (held_table_count(HOLDER_EPOLL_DOUBTFUL) + survey.descriptors);
-}
-
-static bool doubt(uintptr_t value)
-{
-    return held_table_insert(HOLDER_EPOLL_DOUBTFUL, value, value);
+        DOUBTS_TOLERATED_LEAST + 2 * (held_count(HOLDER_EPOLL_DOUBTFUL) + survey.descriptors);
 }
 
 /* Makes `value` the record, and returns the one before through `previous`. */
@@ -68,19 +62,12 @@ static bool replace(const struct epoll_change *change, uintptr_t value, bool sha
                     uintptr_t *previous)
 {
     uint64_t name = (uint64_t)(uint32_t)change->instance << 32 | (uint32_t)change->target;
-    struct held *entry = held_table_find(HOLDER_EPOLL, name);
-    bool uncertain = entry && (shadows || entry->flag);
-    *previous = entry ? entry->value : 0;
-    if (entry)
-        held_table_delete(entry);
-    if (uncertain && !doubt(*previous))
-        return false;
-    if (!value)
-        return true;
-    entry = held_table_insert(HOLDER_EPOLL, name, value);
-    if (entry)
-        entry->flag = uncertain;
-    return entry;
+    const uintptr_t *entry = held_find(HOLDER_EPOLL, name);
+    bool uncertain = entry && (shadows || *entry & HELD_FLAG);
+    *previous = entry ? *entry & ADDRESS_MASK : 0;
+    held_remove(HOLDER_EPOLL, name);
+    return (!uncertain || held_put(HOLDER_EPOLL_DOUBTFUL, *previous, 0)) &&
+           (!value || held_put(HOLDER_EPOLL, name, (value & ADDRESS_MASK) | (uncertain ? HELD_FLAG : 0)));
 }
 
 bool kernel_held_epoll_begin(struct epoll_change *change)
@@ -89,11 +76,11 @@ bool kernel_held_epoll_begin(struct epoll_change *change)
     change->previous = 0;
     if (!value && !kernel_held_any(HOLDER_EPOLL))
         return true;
-    uint64_t mask = held_table_enter();
-    if (held_table_count(HOLDER_EPOLL_DOUBTFUL) > doubts_tolerated)
+    uint64_t mask = lock_take_blocking(LOCK_KERNEL_HELD, PROGRAM_SIGNALS);
+    if (held_count(HOLDER_EPOLL_DOUBTFUL) > doubts_tolerated)
         settle_doubts();
     bool recorded = replace(change, value, change->adds, &change->previous);
-    held_table_leave(mask);
+    lock_give_unblocking(LOCK_KERNEL_HELD, mask);
     return recorded;
 }
 
@@ -103,8 +90,8 @@ bool kernel_held_epoll_undo(const struct epoll_change *change)
     if (!change->previous && !kernel_held_is_pointer(change->value))
         return true;
     uintptr_t displaced;
-    uint64_t mask = held_table_enter();
+    uint64_t mask = lock_take_blocking(LOCK_KERNEL_HELD, PROGRAM_SIGNALS);
     bool recorded = replace(change, change->previous, true, &displaced);
-    held_table_leave(mask);
+    lock_give_unblocking(LOCK_KERNEL_HELD, mask);
     return recorded;
 }

@@ -1,31 +1,24 @@
-/* The hash table behind kernel_held.h. */
+/* The table behind kernel_held.h. A key is a holder and a name, and a counted value is its own name.
+ * The caller holds LOCK_KERNEL_HELD. */
 #ifndef BESOM_ROOTS_KERNEL_HELD_TABLE_H
 #define BESOM_ROOTS_KERNEL_HELD_TABLE_H
 
+#include "os/lock.h"
+#include "os/signal_mask.h"
 #include "roots/kernel_held.h"
 
-struct held {
-    uint64_t name; /* with the holder, the key. A counted value is its own name. */
-    uintptr_t value;
-    uint32_t count; /* 0 in an empty entry; sticks at its maximum */
-    uint8_t holder;
-    bool flag; /* for the holder's own use */
-};
+/* For the holder's own use. It is a tag, so a pointer that has it still counts. */
+#define HELD_FLAG ((uintptr_t)1 << 63)
 
-/* Takes the lock on a program's thread, and returns the signal mask for held_table_leave. */
-uint64_t held_table_enter(void);
-void held_table_leave(uint64_t mask);
+/* NULL if it is absent. The result lasts until the next change. */
+uintptr_t *held_find(enum holder holder, uint64_t name);
 
-/* The rest need the lock. Inserting or deleting moves other entries. */
-size_t held_table_count(enum holder holder);
-struct held *held_table_find(enum holder holder, uint64_t name);
+/* Adds or replaces. False without memory. */
+bool held_put(enum holder holder, uint64_t name, uintptr_t word);
+void held_remove(enum holder holder, uint64_t name);
+size_t held_count(enum holder holder);
 
-/* Adds one to the count of that entry, made if need be, and sets its value. NULL without memory. */
-struct held *held_table_insert(enum holder holder, uint64_t name, uintptr_t value);
-void held_table_delete(struct held *entry);
-
-/* Deletes the holder's entries whose flag is clear. */
-void held_table_delete_unflagged(enum holder holder);
-void held_table_clear_flags(enum holder holder);
+/* Removes the holder's entries that lack the flag, and takes it from the rest. */
+void held_remove_unflagged(enum holder holder);
 
 #endif

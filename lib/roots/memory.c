@@ -4,7 +4,7 @@
 #include "arch/syscall.h"
 #include "base/message.h"
 #include "base/options.h"
-#include "dirty/pages.h"
+#include "dirty/dirty.h"
 #include "heap/block.h"
 #include "os/address_probe.h"
 #include "os/mappings.h"
@@ -112,7 +112,7 @@ static bool list_mappings(void)
 {
     bool has_pagemap = pagemap_open();
     is_probed = false;
-    if (page_tracking_has_rival())
+    if (dirty_has_rival())
         return mappings_read(&mappings, true);
     if ((!has_pagemap && mappings_read(&mappings, true)) || mappings_read(&mappings, false))
         return true;
@@ -140,7 +140,7 @@ void root_memory_note_ring(void)
     if (options.reclaim && !options.audit[0])
         MESSAGE_ONCE("this program uses io_uring, and a block that only a request in flight points "
                      "to will be reclaimed; keep a pointer to each, or use reclaim=off");
-    page_tracking_stop();
+    dirty_stop_tracking();
 }
 
 bool root_memory_is_open(void)
@@ -278,18 +278,18 @@ static struct range with_neighbours(const struct mapping *mapping)
 static bool watch(const struct mapping *mapping)
 {
     size_t resident = 0;
-    if (!page_tracking_lacks_any(mapping->range))
-        return page_tracking_watch(mapping->range);
+    if (!dirty_any_is_unwatched(mapping->range))
+        return dirty_watch(mapping->range);
     return pagemap_visit_private(mapping->range, range_add_size, &resident) &&
-           resident >= WATCHED_BYTES_LEAST && page_tracking_watch(with_neighbours(mapping));
+           resident >= WATCHED_BYTES_LEAST && dirty_watch(with_neighbours(mapping));
 }
 
 static bool harvest(struct range pages, struct walk *walk)
 {
     size_t ignored = 0;
     if (walk->extent == ROOTS_CHANGED)
-        return page_tracking_harvest(pages, HARVEST_SPARSE, visit_with_edges, walk);
-    return page_tracking_harvest(pages, HARVEST_SPARSE, range_add_size, &ignored) &&
+        return dirty_harvest_pages(pages, HARVEST_SPARSE, visit_with_edges, walk);
+    return dirty_harvest_pages(pages, HARVEST_SPARSE, range_add_size, &ignored) &&
            pagemap_visit_private(pages, visit_with_edges, walk);
 }
 
@@ -374,7 +374,7 @@ bool root_memory_harvest(root_visitor *visit, void *context)
     struct range below = range_overlap(watched, (struct range){ 0, window.start });
     struct range above = range_overlap(watched, (struct range){ window.end, UINTPTR_MAX });
     return (!range_size(below) ||
-            page_tracking_harvest(below, HARVEST_WATCHED, visit_with_edges, &walk)) &&
+            dirty_harvest_pages(below, HARVEST_WATCHED, visit_with_edges, &walk)) &&
            (!range_size(above) ||
-            page_tracking_harvest(above, HARVEST_WATCHED, visit_with_edges, &walk));
+            dirty_harvest_pages(above, HARVEST_WATCHED, visit_with_edges, &walk));
 }

@@ -4,7 +4,7 @@
 #include "os/vector.h"
 #include "weak/annotations.h"
 
-static VECTOR(struct range) roots; /* guarded by annotations_lock */
+static VECTOR(struct range) roots; /* guarded by LOCK_ANNOTATIONS */
 
 static bool encloses(struct range outer, struct range inner)
 {
@@ -15,23 +15,23 @@ bool added_roots_add(struct range range)
 {
     if (range.start >= range.end)
         return true;
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     size_t i = 0;
     while (i < roots.count &&
            (roots.items[i].start != range.start || roots.items[i].end < range.end))
         i++;
     bool added = i < roots.count || VECTOR_PUSH(roots, range);
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return added;
 }
 
 void added_roots_remove(struct range range)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     for (size_t i = roots.count; i-- > 0;)
         if (encloses(range, roots.items[i]))
             roots.items[i] = roots.items[--roots.count];
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
 }
 
 /* Marking a block has it scanned, and its later stores seen, unless it is data. */

@@ -1,5 +1,5 @@
 /* The record of one annotated block, for the files that implement annotations. The caller holds
- * annotations_lock. */
+ * LOCK_ANNOTATIONS. */
 #ifndef BESOM_WEAK_ANNOTATION_RECORD_H
 #define BESOM_WEAK_ANNOTATION_RECORD_H
 

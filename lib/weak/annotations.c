@@ -1,6 +1,6 @@
 #include "weak/annotations.h"
 
-#include "dirty/cards.h"
+#include "dirty/dirty.h"
 #include "heap/block.h"
 #include "os/address_map.h"
 #include "os/metadata.h"
@@ -9,7 +9,6 @@
 #include "weak/uncollectable.h"
 
 struct annotation_signals annotation_signals;
-struct lock annotations_lock;
 static struct address_map by_block;
 
 struct annotation_lists annotations = {
@@ -56,6 +55,7 @@ static struct annotation *create(uintptr_t block)
 
 struct annotation *annotation_open(uintptr_t block)
 {
+    ASSERT_HELD(LOCK_ANNOTATIONS);
     struct annotation *annotation = find(block);
     if (!annotation)
         annotation = create(block);
@@ -99,33 +99,33 @@ void annotation_close(struct annotation *annotation)
 
 bool annotations_pin(uintptr_t block)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct annotation *annotation = annotation_open(block);
     if (annotation)
         annotation->pins++;
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return annotation;
 }
 
 void annotations_unpin(uintptr_t block)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct annotation *annotation = find(block);
     if (annotation && annotation->pins) {
         annotation->pins--;
         annotation_close(annotation);
     }
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
 }
 
 bool annotations_add_weak(struct besom_weak *weak, uintptr_t block)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct annotation *target = annotation_open(block);
     struct annotation *own = target ? annotation_open((uintptr_t)weak) : NULL;
     if (own)
         list_push(&target->weaks, &own->weak_link);
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return own;
 }
 
@@ -138,20 +138,20 @@ static void leave_queue(struct annotation *annotation)
 
 bool annotations_set_finalizer(uintptr_t block, struct finalizer finalizer)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct annotation *annotation = annotation_open(block);
     if (annotation) {
         annotation->finalizer = finalizer;
         leave_queue(annotation);
     }
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return annotation;
 }
 
 bool annotations_exchange_finalizer(uintptr_t block, struct finalizer *finalizer)
 {
     struct finalizer wanted = *finalizer;
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct annotation *annotation = wanted.run ? annotation_open(block) : find(block);
     *finalizer = annotation ? annotation->finalizer : (struct finalizer){ 0 };
     if (annotation) {
@@ -159,14 +159,14 @@ bool annotations_exchange_finalizer(uintptr_t block, struct finalizer *finalizer
         annotations.due_have_changed |= annotation->due.run != NULL;
         annotation_close(annotation);
     }
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return annotation || !wanted.run;
 }
 
 void *annotations_take_due(bool of_libgc, struct finalizer *finalizer)
 {
     void *block = NULL;
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     if (!list_is_empty(&annotations.due[of_libgc])) {
         struct annotation *annotation = annotation_at(annotations.due[of_libgc].previous);
         block = (void *)annotation->block;
@@ -174,7 +174,7 @@ void *annotations_take_due(bool of_libgc, struct finalizer *finalizer)
         leave_queue(annotation);
     }
     annotations_publish_queue();
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return block;
 }
 
@@ -185,28 +185,28 @@ bool annotations_exist(void)
 
 void annotations_forget(uintptr_t block)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct annotation *annotation = find(block);
     if (annotation) {
         annotation_defer_links(annotation);
         annotation_destroy(annotation);
     }
     uncollectable_remove(block);
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
 }
 
 bool annotations_begin_write(struct range range)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     bool added = VECTOR_PUSH(open_writes, range);
     unrecorded_writes += !added;
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return added;
 }
 
 bool annotations_end_write(struct range range)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     size_t i = open_writes.count;
     while (i > 0 && (open_writes.items[i - 1].start != range.start ||
                      open_writes.items[i - 1].end != range.end))
@@ -215,7 +215,7 @@ bool annotations_end_write(struct range range)
         open_writes.items[i - 1] = open_writes.items[--open_writes.count];
     bool unrecorded = i == 0 && unrecorded_writes > 0;
     unrecorded_writes -= unrecorded;
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return !unrecorded;
 }
 
@@ -223,7 +223,7 @@ bool annotations_end_write(struct range range)
 void annotations_dirty_open_writes(void)
 {
     for (size_t i = 0; i < open_writes.count; i++)
-        cards_dirty(open_writes.items[i]);
+        dirty_note_stores(open_writes.items[i]);
 }
 
 void annotations_visit_kept(void (*visit)(uintptr_t address))

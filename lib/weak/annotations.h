@@ -6,9 +6,6 @@
 #include "mark/marker.h"
 #include "os/lock.h"
 
-/* Guards all annotations. Taken before the heap's locks, and held through a pause. */
-extern struct lock annotations_lock;
-
 /* A weak reference is a data block, so that marking does not follow it. */
 struct besom_weak {
     void *target;

@@ -36,6 +36,7 @@ static void mark_for_finalizers(struct marker *marker, struct link *list)
 
 void annotations_mark_roots(struct marker *marker, bool young)
 {
+    marking.is_libgc_object = annotations_is_libgc_object;
     annotations_dirty_open_writes();
     added_roots_mark(marker);
     uncollectable_mark(marker, young);

@@ -13,7 +13,7 @@ struct disappearing_link {
     struct link of_target, of_holder;
 };
 
-static struct address_map by_word[2]; /* short, then long; guarded by annotations_lock */
+static struct address_map by_word[2]; /* short, then long; guarded by LOCK_ANNOTATIONS */
 
 /* The target of the links whose block has been freed. It is in no list, and its pin keeps it. */
 static struct annotation freed = { .pins = 1, .links_to = { &freed.links_to, &freed.links_to } };
@@ -84,13 +84,13 @@ static bool create(struct link_place place, struct annotation *target, bool is_l
 
 int disappearing_link_add(struct link_place place, uintptr_t target, bool is_long)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct disappearing_link *old = find(place.word, is_long);
     struct annotation *opened = target ? annotation_open(target) : NULL;
     int error = (target && !opened) || !create(place, opened, is_long) ? ENOMEM : old ? EEXIST : 0;
     if (error == EEXIST)
         destroy_and_close(old);
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return error;
 }
 
@@ -114,20 +114,20 @@ static int move(struct disappearing_link *link, struct link_place place)
 
 int disappearing_link_move(void **word, struct link_place place, bool is_long)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct disappearing_link *link = find(word, is_long);
     int error = link ? move(link, place) : ENOENT;
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return error;
 }
 
 int disappearing_link_remove(void **word, bool is_long)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     struct disappearing_link *link = find(word, is_long);
     if (link)
         remove_link(link);
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return link ? 0 : ENOENT;
 }
 

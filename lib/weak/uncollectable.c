@@ -34,19 +34,19 @@ static uintptr_t bits_in(uintptr_t group)
 bool uncollectable_add(uintptr_t block)
 {
     uintptr_t group = group_of(block);
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     annotations_flag_block(block);
     bool added = address_map_put(&recent_groups, group, 0) &&
                  address_map_put(&groups, group, bits_in(group) | bit_of(block));
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return added;
 }
 
 bool uncollectable_includes(uintptr_t block)
 {
-    lock_acquire(&annotations_lock);
+    lock_take(LOCK_ANNOTATIONS);
     bool included = bits_in(group_of(block)) & bit_of(block);
-    lock_release(&annotations_lock);
+    lock_give(LOCK_ANNOTATIONS);
     return included;
 }
 

@@ -1,5 +1,5 @@
 /* libgc's uncollectable objects, which are roots until they are freed. A program may have millions,
- * so each gets one bit and no annotation record. All of it is guarded by annotations_lock. */
+ * so each gets one bit and no annotation record. All of it is guarded by LOCK_ANNOTATIONS. */
 #ifndef BESOM_WEAK_UNCOLLECTABLE_H
 #define BESOM_WEAK_UNCOLLECTABLE_H
 

@@ -2,14 +2,13 @@
 
 #include "arch/signal_stubs.h"
 #include "arch/syscall.h"
+#include "os/lock.h"
 #include "os/signal_mask.h"
 #include "roots/kernel_held.h"
 #include "world/safe_region.h"
 #include "world/stop_signal.h"
 
 #include <sys/stat.h>
-
-enum { CANCEL_SIGNAL = 32 }; /* glibc's; its handler unwinds, and runs nothing of the program's */
 
 static signal_handler *_Atomic handlers[SIGNAL_STUB_COUNT]; /* by stub; each is set once */
 static atomic_bool bypassed;                                /* only ever set */
@@ -275,10 +274,23 @@ NOINLINE static void run_or_put_off(int number, siginfo_t *info, void *context, 
     deferral = interrupted;
 }
 
+NOINLINE static void run_holding_nothing(int number, siginfo_t *info, void *context, unsigned index,
+                                         const void *kernel_context)
+{
+    uint32_t held = locks_exchange_record(0);
+    if (deferral)
+        run_or_put_off(number, info, context, index, kernel_context);
+    else
+        run_handler(number, info, context, index, kernel_context);
+    locks_exchange_record(held);
+}
+
 void signal_stub_entered(int number, siginfo_t *info, void *context, unsigned index,
                          const void *kernel_context)
 {
-    if (UNLIKELY(deferral))
+    if (UNLIKELY(locks.are_checked))
+        run_holding_nothing(number, info, context, index, kernel_context);
+    else if (UNLIKELY(deferral))
         run_or_put_off(number, info, context, index, kernel_context);
     else
         run_handler(number, info, context, index, kernel_context);

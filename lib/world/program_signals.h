@@ -29,6 +29,12 @@ void program_signal_die_of(int number);
 bool program_signals_defer(void);
 void program_signals_deliver(void);
 
+static inline void program_signals_deliver_if(bool were_deferred)
+{
+    if (were_deferred)
+        program_signals_deliver();
+}
+
 /* True if a handler without a stub is installed, or was at an earlier call. Then a thread that
  * claims to be in a safe region may be running that handler, or may have jumped out of it. */
 bool program_signals_bypass_stubs(void);

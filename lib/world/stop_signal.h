@@ -5,12 +5,10 @@
 #ifndef BESOM_WORLD_STOP_SIGNAL_H
 #define BESOM_WORLD_STOP_SIGNAL_H
 
-#include "base/compiler.h"
+#include "glibc/glibc.h"
 
 #include <sys/types.h>
 #include <ucontext.h>
-
-enum { STOP_SIGNAL = 33 };
 
 /* Where a thread answers. It lies in REGION_THREAD_LIST, which a late answer may touch any time. */
 struct stop_request {

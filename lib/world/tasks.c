@@ -1,5 +1,6 @@
 #include "world/tasks.h"
 
+#include "glibc/glibc.h"
 #include "os/helper_thread.h"
 #include "os/own_files.h"
 #include "os/proc_text.h"
@@ -10,7 +11,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 #include <sys/stat.h>
 
 /* Unlike /proc/self/task, this names the calling thread's process whatever became of main. */
@@ -27,7 +27,8 @@ static uint64_t stat_field(const char *text, int number)
     const char *field = strrchr(text, ')');
     for (int index = 0; field && index < number; index++)
         field = strchr(field + 1, ' ');
-    return field ? proc_parse_decimal(field + 1) : 0;
+    const char *digits = field ? field + 1 : "";
+    return proc_parse_number(&digits, 10);
 }
 
 /* The main thread's, in a process that has left /proc behind. */
@@ -66,7 +67,7 @@ static bool is_alone(void)
         return !error;
     bool has_helpers = false;
     helper_threads_visit(note_if_exists, &has_helpers);
-    return __libc_single_threaded && !has_foreign_threads && !has_helpers;
+    return glibc_is_single_threaded() && !has_foreign_threads && !has_helpers;
 }
 
 size_t tasks_count(void)
@@ -119,6 +120,6 @@ bool task_has_pending_signal(pid_t thread, int number)
     char path[PROC_PATH_BYTES];
     uint64_t pending = 0;
     proc_path(path, TASK_DIRECTORY, (unsigned)thread, "/status");
-    proc_visit_labelled(path, "\nSigPnd:", store_value, &pending);
+    proc_visit_labelled(path, "SigPnd:", store_value, &pending);
     return pending >> (number - 1) & 1;
 }

@@ -3,9 +3,9 @@
  * tables grow with the number of threads alive at once, and nothing runs at thread exit. */
 #include "world/thread_state.h"
 
-#include "arch/syscall.h"
 #include "os/lock.h"
 #include "os/region.h"
+#include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "world/tasks.h"
 
@@ -24,7 +24,6 @@ struct board {
 };
 
 static struct board *_Atomic board; /* publishes its memory */
-static atomic_bool retired;         /* only ever set */
 
 THREAD_LOCAL struct thread_claim thread_claim;
 
@@ -125,15 +124,15 @@ static bool claim_state(void)
 
 bool thread_state_is_borrowed(void)
 {
-    return thread_claim.lender && !retired && thread_claim_stands() &&
+    return thread_claim.lender && sandbox_is_open() && thread_claim_stands() &&
            thread_claim.lender != own_thread_id();
 }
 
 void thread_claim_renew(void)
 {
-    if (retired)
+    if (!sandbox_is_open())
         return;
-    uint64_t mask = signal_mask_block_all();
+    uint64_t mask = signal_mask_block(ALL_SIGNALS);
     if (!thread_claim_stands())
         claim_state();
     signal_mask_restore(mask);
@@ -160,11 +159,6 @@ void thread_state_share(void)
         thread_claim.lender = owner_thread(thread_claim.owner);
 }
 
-void thread_states_retire(void)
-{
-    retired = true;
-}
-
 /* Needed only where MADV_WIPEONFORK is refused or ignored, as under some emulators. */
 void thread_states_reset_after_fork(void)
 {
@@ -188,6 +182,6 @@ void gate_wait(uint32_t pause)
 {
     for (uint32_t now; (now = board->gate) & 1 && (!pause || now == pause);) {
         board->gate_has_queue = true;
-        futex_wait(&board->gate, now, FUTEX_FOREVER);
+        futex_wait(&board->gate, now, FOREVER);
     }
 }

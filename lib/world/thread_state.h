@@ -63,9 +63,6 @@ uintptr_t thread_state_activity_of(pid_t thread);
 /* Each thread that has a state; some may have ended. */
 void thread_states_visit_owners(void (*visit)(unsigned thread, void *context), void *context);
 
-/* From now on, makes no system call on behalf of a thread: a filter might kill it for one. */
-void thread_states_retire(void);
-
 void thread_states_reset_after_fork(void);
 
 /* Closes the gate and returns the number of this pause, which is odd; or 0 if there is no

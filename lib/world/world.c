@@ -19,6 +19,7 @@
 #include "world/tasks.h"
 #include "world/thread_search.h"
 #include "world/thread_state.h"
+#include "os/signal_mask.h"
 
 #include <valgrind/valgrind.h>
 
@@ -59,11 +60,12 @@ static struct roster {
     struct member members[];
 } * roster;
 
-static struct {
+PER_PROCESS static struct {
+    uint32_t locks;
     size_t count; /* of members; the caller is not one */
     pid_t process, caller;
     uint32_t pause; /* 0 if the caller is alone and the gate was left open */
-    uint64_t start, patience;
+    uint64_t start, patience, mask;
     const char *failure;
     bool handler_checked;
     bool distrusts_regions;
@@ -301,7 +303,6 @@ static bool regions_prove_unsafe(void)
 static void begin_pause(pid_t last_caller)
 {
     world.process = (pid_t)raw_syscall(SYS_getpid);
-    world.start = clock_now();
     world.patience = RUNNING_ON_VALGRIND ? PATIENCE_UNDER_VALGRIND : PATIENCE;
     world.handler_checked = false;
     if (!roster_reserve(world.count))
@@ -312,7 +313,14 @@ static void begin_pause(pid_t last_caller)
         world.failure = "there is no memory for the threads' states";
 }
 
-const char *world_stop(void)
+static void open_gate(void)
+{
+    if (world.pause)
+        gate_open();
+    world.pause = 0;
+}
+
+static const char *stop_threads(void)
 {
     pid_t last_caller = world.caller;
     world.caller = (pid_t)raw_syscall(SYS_gettid);
@@ -329,16 +337,36 @@ const char *world_stop(void)
     if (!world.failure && regions_prove_unsafe())
         stop_everyone();
     world.timed_out = world.failure && clock_now() - world.start > world.patience;
-    if (world.failure)
-        world_resume();
     return world.failure;
+}
+
+const char *world_stop(uint32_t locks_to_hold, uint64_t patience)
+{
+    const uint32_t meanwhile =
+        LOCK_BIT(LOCK_SITES) | LOCK_BIT(LOCK_METADATA) | LOCK_BIT(LOCK_KERNEL_HELD);
+    if (!locks_take(locks_to_hold | meanwhile, patience))
+        return "the program was interrupted inside Besom";
+    /* Only now: the holder of a lock may be waiting for this thread to take part in a setuid. */
+    world.mask = signal_mask_block(ALL_SIGNALS);
+    world.locks = locks_to_hold;
+    world.start = clock_now();
+    const char *failure = stop_threads();
+    locks_give(meanwhile);
+    if (failure)
+        world_resume();
+    return failure;
 }
 
 void world_resume(void)
 {
-    if (world.pause)
-        gate_open();
-    world.pause = 0;
+    locks_give(world.locks);
+    open_gate();
+    signal_mask_restore(world.mask);
+}
+
+uint64_t world_stop_time(void)
+{
+    return world.start;
 }
 
 static void visit_bytes(const void *start, size_t size, range_visitor *visit, void *context)
@@ -404,13 +432,4 @@ bool world_has_thread(pid_t thread)
     if (!member)
         return thread == world.caller;
     return member->standing != ENDED && !(member->standing == HARMLESS && thread == world.process);
-}
-
-void world_reset_after_fork(void)
-{
-    world.count = 0;
-    world.caller = 0;
-    world.pause = 0;
-    world.timed_out = false;
-    thread_states_reset_after_fork();
 }

@@ -3,15 +3,19 @@
 #define BESOM_WORLD_WORLD_H
 
 #include "arch/frame.h"
-#include "base/compiler.h"
+#include "os/lock.h"
 
 #include <sys/types.h>
 
-/* Returns NULL once no other thread can run the program's code until world_resume. Otherwise
- * every thread is running again, and the result says why they could not all be stopped.
- * One caller at a time, with all signals blocked. */
-const char *world_stop(void);
+/* Takes that set of locks, and returns NULL once no other thread can run the program's code until
+ * world_resume. No thread is stopped with a lock from LOCK_SITES on. Otherwise the locks are free
+ * again, every thread is running, and the result says why. `patience` is for each lock.
+ * One caller at a time, with the program's signals blocked. */
+const char *world_stop(uint32_t locks_to_hold, uint64_t patience);
 void world_resume(void);
+
+/* When the threads were first asked to stop. */
+uint64_t world_stop_time(void);
 
 /* While stopped: visits memory that holds each other thread's registers and stack pointer. */
 void world_visit_registers(range_visitor *visit, void *context);
@@ -31,8 +35,5 @@ void world_visit_threads(void (*visit)(const struct stopped_thread *thread, void
 
 /* While stopped: false only if that thread has ended. */
 bool world_has_thread(pid_t thread);
-
-/* In the child of a fork, before it does anything else. */
-void world_reset_after_fork(void);
 
 #endif

@@ -1,6 +1,6 @@
 /* Dirtying and harvesting cards. Neither touches the heap's memory, so the tests pretend that the
  * heap is as large as they need. */
-#include "dirty/cards.h"
+#include "dirty/dirty.h"
 
 #include "heap/span.h"
 #include "unit.h"
@@ -20,7 +20,7 @@ static int pretend(void **state)
 {
     real_small_extent = heap.small_extent;
     real_large_extent = heap.large_extent;
-    return !cards_install();
+    return !dirty_install_cards();
 }
 
 static int stop_pretending(void **state)
@@ -54,12 +54,12 @@ static void harvest_visits_each_dirty_card_once_and_cleans_it(void **state)
             size_t start = random_below(&random, heap.small_extent);
             size_t size = random_below(&random, (size_t)1 << random_below(&random, 18));
             size_t end = size_min(start + size, heap.small_extent);
-            cards_dirty((struct range){ heap.small_start + start, heap.small_start + end });
+            dirty_note_stores((struct range){ heap.small_start + start, heap.small_start + end });
             for (size_t card = start / CARD_BYTES; size && card * CARD_BYTES < end; card++)
                 expected[card] = 1;
         }
-        cards_harvest(heap_small_area(), count_cards, seen);
-        cards_harvest(heap_small_area(), count_cards, seen);
+        dirty_harvest_cards(heap_small_area(), count_cards, seen);
+        dirty_harvest_cards(heap_small_area(), count_cards, seen);
         assert_memory_equal(seen, expected, CARDS);
     }
 }
@@ -74,7 +74,7 @@ static void harvest_around(uintptr_t address)
 {
     visits.count = 0;
     uintptr_t page = align_down(address, 4 * KIB);
-    cards_harvest((struct range){ page, page + 4 * KIB }, note, NULL);
+    dirty_harvest_cards((struct range){ page, page + 4 * KIB }, note, NULL);
 }
 
 static void harvest_visits_all_the_heap_that_shares_a_card(void **state)
@@ -108,14 +108,14 @@ static void store_outside_the_heap_leads_only_to_heap_memory(void **state)
 
 static void dirty_again(struct range range, void *unused)
 {
-    cards_dirty(range);
+    dirty_note_stores(range);
 }
 
 static void card_dirtied_during_its_visit_stays_dirty(void **state)
 {
     set_extents(SPAN_BYTES, 0);
     besom_dirty_v1((void *)heap.small_start);
-    cards_harvest(heap_small_area(), dirty_again, NULL);
+    dirty_harvest_cards(heap_small_area(), dirty_again, NULL);
     harvest_around(heap.small_start);
     assert_int_equal(visits.count, 1);
 }

@@ -45,7 +45,7 @@ static void helper_follows_a_thread_that_moves(void **state)
     assert_int_equal(sched_getaffinity(0, sizeof usable, &usable), 0);
     if (CPU_COUNT(&usable) < 2 || RUNNING_ON_VALGRIND)
         skip();
-    uint64_t mask = signal_mask_block_all();
+    uint64_t mask = signal_mask_block(ALL_SIGNALS);
     assert_true(helper_thread_start(0, linger));
     signal_mask_restore(mask);
     while (!helper)

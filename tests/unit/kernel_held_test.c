@@ -1,6 +1,7 @@
 /* The stress cases show that held pointers survive. These show that they are let go again. */
 #include "roots/kernel_held.h"
 
+#include "os/lock.h"
 #include "os/signal_mask.h"
 
 #include <setjmp.h>
@@ -45,10 +46,10 @@ static void search_range(struct range range, void *context)
 static bool is_held(const void *pointer)
 {
     struct search search = { pointer, false };
-    uint64_t mask = signal_mask_block_all();
-    kernel_held_lock();
+    uint64_t mask = signal_mask_block(ALL_SIGNALS);
+    lock_take(LOCK_KERNEL_HELD);
     kernel_held_visit(search_range, &search);
-    kernel_held_unlock();
+    lock_give(LOCK_KERNEL_HELD);
     signal_mask_restore(mask);
     return search.found;
 }

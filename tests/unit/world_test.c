@@ -26,7 +26,7 @@ static void *run_laps(void *unused)
     runner.id = gettid();
     while (!runner.finishes) {
         if (runner.masks_signals != runner.has_masked) {
-            runner.has_masked ? signal_mask_restore(0) : (void)signal_mask_block_all();
+            runner.has_masked ? signal_mask_restore(0) : (void)signal_mask_block(ALL_SIGNALS);
             runner.has_masked = !runner.has_masked;
         }
         if (runner.naps)
@@ -68,9 +68,9 @@ struct outcome {
 
 static struct outcome pause_briefly(void)
 {
-    uint64_t mask = signal_mask_block_all();
+    uint64_t mask = signal_mask_block(ALL_SIGNALS);
     uint64_t start = clock_now();
-    struct outcome outcome = { .failure = world_stop() };
+    struct outcome outcome = { .failure = world_stop(0, FOREVER) };
     outcome.duration = clock_now() - start;
     if (!outcome.failure) {
         uint64_t laps = runner.laps;

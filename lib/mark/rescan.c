@@ -1,13 +1,10 @@
-#include "dirty/dirty.h"
+#include "mark/rescan.h"
 
 #include "arch/processor.h"
 #include "base/options.h"
-#include "dirty/cards.h"
-#include "dirty/lifting.h"
-#include "dirty/pages.h"
+#include "dirty/dirty.h"
 #include "heap/block.h"
 #include "os/clock.h"
-#include "os/region.h"
 
 enum {
     /* Up to this much in plain blocks is simply scanned again each time, so that a small process
@@ -25,13 +22,13 @@ static struct {
     bool young;    /* only old blocks are marked */
     bool tracking; /* pages are being tracked */
     bool in_pause; /* the last harvest was queued for a pause to do */
-} dirty;
+} search;
 
-atomic_bool dirty_roots_were_missed;
+atomic_bool rescan_missed_roots;
 
 static uint8_t plain_spans(void)
 {
-    return dirty.young ? SUMMARY_PLAIN | SUMMARY_OLD : SUMMARY_PLAIN;
+    return search.young ? SUMMARY_PLAIN | SUMMARY_OLD : SUMMARY_PLAIN;
 }
 
 struct tally {
@@ -49,7 +46,7 @@ static void tally_large(struct large *block, void *context)
 static void visit_plain_large(size_t most, large_visitor *visit, void *context)
 {
     large_visit(BESOM_PLAIN, AGE_OLD, most, visit, context);
-    if (!dirty.young)
+    if (!search.young)
         large_visit(BESOM_PLAIN, AGE_YOUNG, most, visit, context);
 }
 
@@ -76,29 +73,19 @@ static bool has_little_plain(void)
     return false;
 }
 
-/* The whole region is watched where it is reserved, so that it stays watched as it grows. */
-static bool watch_area(enum region_name name)
+bool rescan_prepare(bool young)
 {
-    struct range area = region_committed(name);
-    if (!window_is_tight())
-        area.end = area.start + region_capacity(name);
-    return range_size(area) == 0 || page_tracking_watch(area);
-}
-
-bool dirty_prepare(bool young)
-{
-    dirty.young = young;
-    dirty.tracking = false;
+    search.young = young;
+    search.tracking = false;
     if (has_little_plain())
         return true;
-    dirty.tracking = options.page_tracking && page_tracking_open() &&
-                     watch_area(REGION_SMALL_BLOCKS) && watch_area(REGION_LARGE_BLOCKS);
-    return dirty.tracking;
+    search.tracking = options.page_tracking && dirty_watch_heap();
+    return search.tracking;
 }
 
-bool dirty_is_tracking(void)
+bool rescan_is_tracking(void)
 {
-    return dirty.tracking;
+    return search.tracking;
 }
 
 /* Queues each stretch of spans whose summary, masked by `bits`, is `value`. */
@@ -126,9 +113,9 @@ static void queue_large(struct large *block, void *context)
 
 static void queue_plain(struct marker *marker, enum work_type type)
 {
-    if (dirty.tracking)
-        protection_note_harvest();
-    if (dirty.young) {
+    if (search.tracking)
+        dirty_expect_harvest();
+    if (search.young) {
         /* A span that has just been allocated from will be again. Scanning its old blocks costs
          * less than a fault on each of its pages. */
         uint8_t bits = plain_spans() | SUMMARY_CLAIMED;
@@ -137,7 +124,7 @@ static void queue_plain(struct marker *marker, enum work_type type)
     } else {
         queue_spans(marker, plain_spans(), plain_spans(), type);
     }
-    if (dirty.tracking && tally_plain_large().count > SEPARATE_LARGE_MOST)
+    if (search.tracking && tally_plain_large().count > SEPARATE_LARGE_MOST)
         marker_push(marker, type, heap_large_area());
     else
         visit_plain_large(SIZE_MAX, queue_large, &(struct large_queue){ marker, type });
@@ -155,29 +142,44 @@ static void queue_gain(enum besom_kind kind, struct range pages, void *marker)
         marker_push(marker, WORK_RESCAN_PLAIN + kind, pages);
 }
 
-void dirty_queue_harvest(struct marker *marker, bool in_pause)
+/* Shared memory that the program has mapped over blocks changes through its other views too. */
+static void queue_shared(struct marker *marker)
 {
-    dirty.in_pause = in_pause;
+    const mapping_list *mappings = root_memory_mappings();
+    for (size_t i = 0; i < 2 * mappings->count; i++) {
+        const struct mapping *mapping = &mappings->items[i / 2];
+        struct range part =
+            range_overlap(mapping->range, i % 2 ? heap_large_area() : heap_small_area());
+        if (mapping->type != MAPPING_ANONYMOUS && range_size(part))
+            marker_push(marker, WORK_RESCAN_PLAIN, part);
+    }
+}
+
+void rescan_queue_harvest(struct marker *marker, bool in_pause)
+{
+    if (in_pause && search.young && heap.any_guarded)
+        queue_shared(marker);
+    search.in_pause = in_pause;
     large_take_gains(queue_gain, marker);
-    if (cards_are_installed())
+    if (dirty_has_cards())
         queue_areas(marker, WORK_HARVEST_CARDS);
     /* Without tracking, only a pause gains anything by looking at plain blocks. */
-    if (in_pause || dirty.tracking)
-        queue_plain(marker, dirty.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN);
+    if (in_pause || search.tracking)
+        queue_plain(marker, search.tracking ? WORK_HARVEST_PAGES : WORK_RESCAN_PLAIN);
     if (!in_pause)
         marker_push(marker, WORK_HARVEST_ROOTS, (struct range){ 0, 0 });
 }
 
-void dirty_queue_cleaning(struct marker *marker)
+void rescan_queue_cleaning(struct marker *marker)
 {
-    dirty.in_pause = false;
-    if (cards_are_installed())
+    search.in_pause = false;
+    if (dirty_has_cards())
         queue_areas(marker, WORK_CLEAN_CARDS);
-    if (dirty.tracking)
+    if (search.tracking)
         queue_plain(marker, WORK_CLEAN_PAGES);
 }
 
-void dirty_queue_everything(struct marker *marker)
+void rescan_queue_everything(struct marker *marker)
 {
     queue_areas(marker, WORK_RESCAN_PLAIN);
     queue_areas(marker, WORK_RESCAN_TRACKED);
@@ -186,10 +188,10 @@ void dirty_queue_everything(struct marker *marker)
 static void queue_if_guarded(struct large *block, void *marker)
 {
     if (block->flags & FLAG_GUARDED && block->state == heap.marked)
-        marker_push_contents(marker, block->kind, large_range(block));
+        marker_push_contents(marker, scan_method_of(block->kind), large_range(block));
 }
 
-void dirty_queue_guarded(struct marker *marker)
+void rescan_queue_guarded(struct marker *marker)
 {
     for (size_t number = 0; number < span_count(); number++) {
         const struct span *span = &heap.spans[number];
@@ -207,7 +209,7 @@ void dirty_queue_guarded(struct marker *marker)
 static void found_written(struct marker *marker, unsigned kind, struct range range)
 {
     if (range_size(range) <= 4 * PAGE_BYTES)
-        dirty_rescan(marker, kind, range);
+        rescan_marked(marker, kind, range);
     else
         marker_push(marker, WORK_RESCAN_PLAIN + kind, range);
 }
@@ -223,7 +225,7 @@ static void found_cards(struct range range, void *context)
 {
     struct marker *marker = context;
     /* Most dirty cards lie in the nursery, where nothing is marked. */
-    if (dirty.young && range_contains(heap_small_area(), range.start) &&
+    if (search.young && range_contains(heap_small_area(), range.start) &&
         !(span_summary(span_number_at(range.start)) & SUMMARY_OLD))
         return;
     found_written(marker, BESOM_TRACKED, range);
@@ -247,7 +249,7 @@ static void forget(struct range range, void *unused)
  * waiting mmap or mprotect woke. Linux lets that go on for 4 ms. */
 static void make_way_for_the_program(struct marker *marker)
 {
-    if (marker->harvest_streak >= STREAK_TIME_MOST && !dirty.in_pause)
+    if (marker->harvest_streak >= STREAK_TIME_MOST && !search.in_pause)
         while (clock_now() - marker->harvest_end < GAP_TIME)
             processor_relax();
     if (clock_now() - marker->harvest_end >= GAP_TIME)
@@ -256,35 +258,33 @@ static void make_way_for_the_program(struct marker *marker)
 
 static void harvest_pages(struct marker *marker, struct range range, range_visitor *found)
 {
-    enum harvest harvest = range.start < heap.large_start ? HARVEST_DENSE : HARVEST_SPARSE;
     make_way_for_the_program(marker);
     uint64_t start = clock_now();
-    if (!page_tracking_harvest(range, harvest, found, marker))
-        found(range, marker);
+    dirty_harvest_heap(range, found, marker);
     marker->harvest_end = clock_now();
     marker->harvest_streak += marker->harvest_end - start;
 }
 
-void dirty_harvest(struct marker *marker, enum work_type type, struct range range)
+void rescan_harvest(struct marker *marker, enum work_type type, struct range range)
 {
     if (type == WORK_HARVEST_CARDS || type == WORK_CLEAN_CARDS)
-        cards_harvest(range, type == WORK_CLEAN_CARDS ? forget : found_cards, marker);
+        dirty_harvest_cards(range, type == WORK_CLEAN_CARDS ? forget : found_cards, marker);
     else if (type == WORK_HARVEST_PAGES || type == WORK_CLEAN_PAGES)
         harvest_pages(marker, range, type == WORK_CLEAN_PAGES ? forget : found_pages);
     else if (!root_memory_harvest(found_roots, marker))
-        dirty_roots_were_missed = true;
+        rescan_missed_roots = true;
 }
 
 /* Queues the part of some marked blocks that was written, and a little more at each end: a pointer
  * at an odd offset can straddle the edge. */
-static void push_written(struct marker *marker, unsigned kind, struct range blocks,
+static void push_written(struct marker *marker, unsigned scan, struct range blocks,
                          struct range written)
 {
-    size_t edge = kind == BESOM_PLAIN ? OVERLAP_BYTES : 0;
+    size_t edge = scan == SCAN_BYTES ? OVERLAP_BYTES : 0;
     struct range part =
         range_overlap(blocks, (struct range){ written.start - edge, written.end + edge });
     if (range_size(part))
-        marker_push_contents(marker, kind, part);
+        marker_push_contents(marker, scan, part);
 }
 
 /* Neighbouring marked blocks go as one item. */
@@ -296,7 +296,7 @@ static void rescan_span(struct marker *marker, const struct span *span, struct r
          (first = bytes_find(span->states, end, limit, 0xff, heap.marked, true)) < limit;) {
         end = bytes_find(span->states, first + 1, limit, 0xff, heap.marked, false);
         push_written(
-            marker, span->kind,
+            marker, span->scan,
             (struct range){ span_slot_range(span, first).start, span_slot_range(span, end).start },
             written);
     }
@@ -309,12 +309,12 @@ static void rescan_large(struct marker *marker, unsigned kind, struct range rang
         struct range whole =
             block ? range_overlap(large_range(block), heap_large_area()) : (struct range){ 0, 0 };
         if (block && LOAD_RELAXED(block->state) == heap.marked && LOAD_RELAXED(block->kind) == kind)
-            push_written(marker, kind, whole, range);
+            push_written(marker, scan_method_of(kind), whole, range);
         at = range_contains(whole, at) ? whole.end : align_up(at + 1, PAGE_BYTES);
     }
 }
 
-void dirty_rescan(struct marker *marker, unsigned kind, struct range range)
+void rescan_marked(struct marker *marker, unsigned kind, struct range range)
 {
     if (range.start >= heap.large_start) {
         rescan_large(marker, kind, range);

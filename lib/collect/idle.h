@@ -1,12 +1,18 @@
 /* How much free memory to keep, and when to return the rest to the OS. There is no background
  * thread, so it is decided as the program allocates and frees. Any thread may call these. */
-#ifndef BESOM_ALLOC_IDLE_H
-#define BESOM_ALLOC_IDLE_H
+#ifndef BESOM_COLLECT_IDLE_H
+#define BESOM_COLLECT_IDLE_H
 
 #include "base/compiler.h"
 
 /* Returns up to `most` bytes, if more are idle than the program is likely to need soon. */
 void idle_release_excess(size_t most);
+
+/* The same for a little, or more after a large change. */
+static inline void idle_trim(size_t changed_bytes)
+{
+    idle_release_excess(2 * MIB + 2 * changed_bytes);
+}
 
 /* The program has just freed a large block of that size. */
 void idle_note_large_free(size_t size);

@@ -1,4 +1,4 @@
-#include "alloc/idle.h"
+#include "collect/idle.h"
 
 #include "collect/pacer.h"
 #include "heap/central.h"
