@@ -1,12 +1,12 @@
 #include "alloc/allocate.h"
 
 #include "base/options.h"
+#include "collect/idle.h"
 #include "collect/schedule.h"
 #include "dirty/dirty.h"
 #include "heap/large.h"
-#include "os/region.h"
 #include "os/readiness.h"
-#include "collect/idle.h"
+#include "os/region.h"
 
 #include <errno.h>
 #include <string.h>

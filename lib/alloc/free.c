@@ -1,10 +1,10 @@
 #include "alloc/free.h"
 
-#include "collect/idle.h"
 #include "base/message.h"
 #include "base/options.h"
-#include "os/region.h"
+#include "collect/idle.h"
 #include "os/readiness.h"
+#include "os/region.h"
 #include "weak/annotations.h"
 
 #include <string.h>
@@ -67,8 +67,9 @@ static void free_small(const struct block *block, bool quarantines)
     }
     if (UNLIKELY(thread_perturbation) && !observer)
         memset(pointer, thread_perturbation, range_size(block->range));
-    struct thread_heap *local =
-        (!observer || observer->uses_caches) && block->kind == BESOM_PLAIN ? thread_ensure_heap() : NULL;
+    struct thread_heap *local = (!observer || observer->uses_caches) && block->kind == BESOM_PLAIN
+                                    ? thread_ensure_heap()
+                                    : NULL;
     uint32_t count = 1;
     abort_if_freed_twice(
         local ? thread_heap_cache(local, heap.spans[span_number_at(block->range.start)].size_class,

@@ -1,11 +1,11 @@
 #include "alloc/allocate.h"
 #include "alloc/free.h"
 #include "base/options.h"
+#include "collect/idle.h"
 #include "collect/schedule.h"
 #include "dirty/dirty.h"
-#include "os/region.h"
 #include "os/readiness.h"
-#include "collect/idle.h"
+#include "os/region.h"
 
 #include <errno.h>
 #include <string.h>
@@ -79,14 +79,17 @@ static void *note_size(void *pointer, size_t size)
 }
 
 /* Only these frames may hold the old block, so the request has no spill. */
-NOINLINE void *reallocate_block(void *pointer, size_t size, enum snapshot_allocator allocator, uint32_t site)
+NOINLINE void *reallocate_block(void *pointer, size_t size, enum snapshot_allocator allocator,
+                                uint32_t site)
 {
     process_start();
     struct block block = block_or_abort(pointer, "realloc");
-    struct request request = request_of(size, block.kind | allocator << ALLOCATOR_SHIFT, GRANULE_BYTES, block.kind == BESOM_TRACKED, 0);
+    struct request request = request_of(size, block.kind | allocator << ALLOCATOR_SHIFT,
+                                        GRANULE_BYTES, block.kind == BESOM_TRACKED, 0);
     request.site = site;
     size_t usable = block_usable_size(&block);
-    if (observer ? observer->resize && observer->resize(&block, &request) : resize_in_place(&block, &request))
+    if (observer ? observer->resize && observer->resize(&block, &request)
+                 : resize_in_place(&block, &request))
         return note_size(pointer, size);
     void *moved = observer ? observer->allocate(&request) : allocate_destination(&request, usable);
     if (moved) {

@@ -1,10 +1,10 @@
 #include "alloc/thread.h"
 
+#include "alloc/observer.h"
 #include "arch/syscall.h"
 #include "os/readiness.h"
-#include "world/thread_state.h"
-#include "alloc/observer.h"
 #include "world/program_signals.h"
+#include "world/thread_state.h"
 
 #include <pthread.h>
 #include <string.h>

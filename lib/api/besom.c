@@ -6,9 +6,9 @@
 #include "collect/schedule.h"
 #include "collect/stats.h"
 #include "dirty/dirty.h"
+#include "os/signal_mask.h"
 #include "process/process.h"
 #include "weak/annotations.h"
-#include "os/signal_mask.h"
 
 #include <errno.h>
 #include <string.h>

@@ -8,9 +8,9 @@
 #include "collect/schedule.h"
 #include "os/clock.h"
 #include "os/metadata.h"
+#include "os/readiness.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "os/readiness.h"
 #include "world/program_signals.h"
 
 #include <errno.h>

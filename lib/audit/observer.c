@@ -42,9 +42,8 @@ static uint32_t site_of(enum snapshot_allocator allocator, size_t size, uintptr_
 /* Our frames hold the end of each block that we handle, and that is the start of the next. */
 static void excuse_next_block(const struct block *block)
 {
-    if (spacer_follows(block) ||
-        !(block->large || block->range.end % SPAN_BYTES == 0 ||
-          LOAD_RELAXED(block->state[1]) == STATE_CONDEMNED))
+    if (spacer_follows(block) || !(block->large || block->range.end % SPAN_BYTES == 0 ||
+                                   LOAD_RELAXED(block->state[1]) == STATE_CONDEMNED))
         return;
     uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
     audit_note_own_pointer(block->range.end);
@@ -139,8 +138,8 @@ static void enter_free(void *pointer, uintptr_t caller)
 void audit_observe(void)
 {
     static const struct observer auditor = { enter_allocate, enter_reallocate, enter_free,
-                                             allocate, resize, release,
-                                             usable_size, audited_hold_off, false };
+                                             allocate,       resize,           release,
+                                             usable_size,    audited_hold_off, false };
     observer = &auditor;
     collection_hooks.replace = check;
     collection_hooks.inspect = audit_inspect;

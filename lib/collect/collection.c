@@ -380,7 +380,8 @@ bool collection_advance_marking(size_t request)
     if (pacer_is_overdue(heap.in_use + request))
         return collection_finish_marking();
     if (!work_is_finished()) {
-        size_t owed = size_excess(heap.in_use, collection.rounds.assisted_at) * ASSIST_TIME_PER_BYTE;
+        size_t owed =
+            size_excess(heap.in_use, collection.rounds.assisted_at) * ASSIST_TIME_PER_BYTE;
         uint64_t slice = size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST);
         assist(size_max(slice, request / 2) *
                (pacer_is_late(heap.in_use) ? LATE_ASSIST_FACTOR : 1));

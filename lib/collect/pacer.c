@@ -2,8 +2,8 @@
 
 #include "base/options.h"
 #include "collect/collection.h"
-#include "mark/rescan.h"
 #include "heap/heap.h"
+#include "mark/rescan.h"
 #include "os/cgroup.h"
 #include "os/clock.h"
 

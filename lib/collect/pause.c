@@ -2,15 +2,15 @@
 
 #include "arch/optional_registers.h"
 #include "arch/syscall.h"
+#include "base/options.h"
 #include "dirty/dirty.h"
 #include "heap/thread_heap.h"
 #include "os/descriptor.h"
 #include "os/event_log.h"
 #include "os/pagemap.h"
+#include "roots/copy.h"
 #include "roots/kernel_held.h"
 #include "world/world.h"
-#include "base/options.h"
-#include "roots/copy.h"
 
 /* A smaller process keeps no descriptor open, at the price of opening one in each pause. */
 #define DESCRIPTOR_HEAP_LEAST (16 * MIB)
@@ -43,7 +43,8 @@ void pause_end(struct pause *pause, const char *name)
 {
     root_memory_close();
     markers_catch_up();
-    if (pause->stopped && !heap.marking && !dirty_is_tracking() && heap.occupied < DESCRIPTOR_HEAP_LEAST)
+    if (pause->stopped && !heap.marking && !dirty_is_tracking() &&
+        heap.occupied < DESCRIPTOR_HEAP_LEAST)
         pagemap_rest();
     protection_keys_exchange(pause->protection_keys);
     if (pause->stopped)

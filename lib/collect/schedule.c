@@ -1,16 +1,16 @@
 #include "collect/schedule.h"
 
-#include "collect/idle.h"
 #include "arch/call_on_stack.h"
 #include "arch/optional_registers.h"
 #include "base/options.h"
 #include "collect/accounts.h"
+#include "collect/collection.h"
+#include "collect/idle.h"
+#include "collect/pacer.h"
 #include "heap/heap.h"
 #include "os/helper_thread.h"
-#include "os/signal_mask.h"
 #include "os/readiness.h"
-#include "collect/collection.h"
-#include "collect/pacer.h"
+#include "os/signal_mask.h"
 
 #include <errno.h>
 #include <valgrind/valgrind.h>
@@ -190,8 +190,8 @@ void schedule_poll(size_t request, uintptr_t spill)
     }
     if (!process_is_own())
         return;
-    (must_wait(phase) ? run_in_turn
-                      : run_unless_busy)(&(struct task){ .run = step, .spill = spill, .request = request });
+    (must_wait(phase) ? run_in_turn : run_unless_busy)(
+        &(struct task){ .run = step, .spill = spill, .request = request });
 }
 
 void schedule_count(size_t bytes)
@@ -215,7 +215,8 @@ static bool collect_young(void)
 {
     if (collection_phase() == PHASE_MARKING)
         return collection_finish_marking();
-    return options.young && !collection_needs_full() ? collection_start_young(false) : collect_full();
+    return options.young && !collection_needs_full() ? collection_start_young(false)
+                                                     : collect_full();
 }
 
 static void collect(struct task *task)

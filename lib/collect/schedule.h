@@ -1,6 +1,6 @@
 /* Who takes the collection's next step, and when: the program's own threads, as they allocate, one
- * at a time. LOCK_COLLECTOR is always held with the program's signals blocked, because a handler may
- * call fork or exit, each of which can need it.
+ * at a time. LOCK_COLLECTOR is always held with the program's signals blocked, because a handler
+ * may call fork or exit, each of which can need it.
  *
  * A `spill` is where this thread's call_with_spill left the program's registers, or 0. Besom's own
  * frames lie below, with stale pointers in their unused slots, so a collection leaves them out:

@@ -5,8 +5,9 @@
  * table wraps around, so the barrier needs no test, and addresses 8 GiB apart share a card.
  *
  * Pages, for plain blocks and roots: a harvest lists those that are not write-protected and
- * protects them in the same step. The kernel lifts that at the next write, unseen by the program. So
- * a page counts as written unless it is known not to be, and losing the tracking loses no write. */
+ * protects them in the same step. The kernel lifts that at the next write, unseen by the program.
+ * So a page counts as written unless it is known not to be, and losing the tracking loses no write.
+ */
 #ifndef BESOM_DIRTY_DIRTY_H
 #define BESOM_DIRTY_DIRTY_H
 
@@ -64,7 +65,7 @@ enum harvest {
 
 /* False if some of the range is not watched; then all of it must be taken as written. */
 bool dirty_harvest_pages(struct range pages, enum harvest harvest, range_visitor *visit,
-                           void *context);
+                         void *context);
 
 /* Makes the pages count as written again, which also spares the program a fault on each. */
 void dirty_unprotect(struct range pages);

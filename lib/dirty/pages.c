@@ -1,12 +1,12 @@
 #include "dirty/dirty.h"
 
 #include "arch/processor.h"
+#include "heap/heap.h"
 #include "os/descriptor.h"
 #include "os/pagemap.h"
+#include "os/region.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "heap/heap.h"
-#include "os/region.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -161,7 +161,7 @@ void dirty_yield_tracking(void)
 }
 
 bool dirty_harvest_pages(struct range pages, enum harvest harvest, range_visitor *visit,
-                           void *context)
+                         void *context)
 {
     struct page_query query = { SCAN_PROTECT, PAGES_WRITTEN, 0, 0 };
     if (harvest != HARVEST_WATCHED)

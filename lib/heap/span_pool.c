@@ -8,7 +8,6 @@
 
 enum availability { TAKEN, IDLE, RELEASED };
 
-
 static struct {
     uint8_t *availability; /* one for each span */
     size_t count[RELEASED + 1];

@@ -85,8 +85,7 @@ EXPORT void *memalign(size_t alignment, size_t size)
 /* Before glibc 2.38 it was memalign by another name. */
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    if (UNLIKELY(!alignment || alignment & (alignment - 1)) &&
-        glibc_is_at_least("2.38")) {
+    if (UNLIKELY(!alignment || alignment & (alignment - 1)) && glibc_is_at_least("2.38")) {
         errno = EINVAL;
         return NULL;
     }

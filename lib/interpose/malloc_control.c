@@ -1,6 +1,6 @@
 /* glibc's calls for tuning and inspecting its allocator. */
-#include "collect/idle.h"
 #include "alloc/thread.h"
+#include "collect/idle.h"
 #include "process/process.h"
 
 #include <errno.h>

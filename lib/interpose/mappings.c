@@ -129,8 +129,7 @@ long handle_ioctl(struct call *call)
 static long set_limit(struct call *call, int resource, const struct rlimit *limit)
 {
     if ((resource == RLIMIT_AS || resource == RLIMIT_DATA) && limit &&
-        (!memory_is_readable(limit, sizeof *limit) ||
-         limit->rlim_cur != RLIM_INFINITY))
+        (!memory_is_readable(limit, sizeof *limit) || limit->rlim_cur != RLIM_INFINITY))
         process_before_address_limit();
     return call_directly(call);
 }

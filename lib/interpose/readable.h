@@ -4,8 +4,8 @@
 
 #include "base/compiler.h"
 
-/* False for everything once the sandbox has closed. Async-signal-safe, and needs no system call for a page of the heap that it was asked about
- * lately. */
+/* False for everything once the sandbox has closed. Async-signal-safe, and needs no system call for
+ * a page of the heap that it was asked about lately. */
 bool memory_is_readable(const void *start, size_t size);
 
 /* After the program has unmapped or protected anything. */

@@ -51,7 +51,8 @@ static struct range take_piece(const struct iovec *piece, struct range *span)
 
 static bool bytes_have_pointer(const char *start, size_t size)
 {
-    return size >= sizeof(void *) && memory_is_readable(start, size) && kernel_held_find_pointer(start, start + size);
+    return size >= sizeof(void *) && memory_is_readable(start, size) &&
+           kernel_held_find_pointer(start, start + size);
 }
 
 static bool message_has_pointer(struct message message, size_t size)
@@ -97,8 +98,8 @@ static size_t small_size(struct message message)
 
 static struct message message_of_pieces(const struct iovec *pieces, size_t count)
 {
-    bool valid = sandbox_is_open() && count <= IOV_MAX &&
-                 memory_is_readable(pieces, count * sizeof *pieces);
+    bool valid =
+        sandbox_is_open() && count <= IOV_MAX && memory_is_readable(pieces, count * sizeof *pieces);
     return (struct message){ pieces, valid ? count : 0 };
 }
 

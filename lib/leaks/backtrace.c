@@ -1,9 +1,9 @@
 #include "leaks/backtrace.h"
 
-#include "glibc/glibc.h"
 #include "arch/processor.h"
 #include "arch/syscall.h"
 #include "base/message.h"
+#include "glibc/glibc.h"
 #include "leaks/modules.h"
 #include "leaks/recent_sites.h"
 #include "leaks/sites.h"

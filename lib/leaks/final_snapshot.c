@@ -4,16 +4,16 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/schedule.h"
+#include "leaks/recording.h"
 #include "leaks/snapshot.h"
 #include "leaks/snapshot_stream.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
+#include "os/readiness.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "os/readiness.h"
 #include "world/program_signals.h"
 #include "world/stop_signal.h"
-#include "leaks/recording.h"
 
 #include <errno.h>
 #include <fcntl.h>

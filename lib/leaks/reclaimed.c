@@ -14,7 +14,8 @@ struct total {
 };
 
 PER_PROCESS static VECTOR(struct total) totals;
-PER_PROCESS static struct address_map places; /* from a site and a kind to its index among the totals */
+PER_PROCESS static struct address_map
+    places; /* from a site and a kind to its index among the totals */
 
 static struct total *total_of(uint32_t site, enum snapshot_leak_kind kind)
 {

@@ -5,6 +5,8 @@
 #include "arch/frame.h"
 #include "arch/scrub.h"
 #include "base/options.h"
+#include "collect/collection.h"
+#include "collect/schedule.h"
 #include "leaks/backtrace.h"
 #include "leaks/final_snapshot.h"
 #include "leaks/labelled.h"
@@ -12,8 +14,6 @@
 #include "leaks/reclaimed.h"
 #include "leaks/sampling.h"
 #include "leaks/sites.h"
-#include "collect/collection.h"
-#include "collect/schedule.h"
 #include "world/program_signals.h"
 
 #include <string.h>
@@ -23,7 +23,12 @@
 #define WITHHELD_BYTES (32 * MIB)
 
 /* How far down the stack each path leaves the addresses of blocks. */
-enum { QUICK_STACK_BYTES = 64, SITE_STACK_BYTES = 448, FREE_STACK_BYTES = 640, SLOW_STACK_BYTES = 1280 };
+enum {
+    QUICK_STACK_BYTES = 64,
+    SITE_STACK_BYTES = 448,
+    FREE_STACK_BYTES = 640,
+    SLOW_STACK_BYTES = 1280
+};
 
 static _Atomic ptrdiff_t left_to_withhold; /* bytes; only a budget, which orders nothing */
 
@@ -102,7 +107,8 @@ static NOINLINE void *allocate_at(size_t size, uintptr_t kind_and_allocator, siz
 static NOINLINE void *allocate_with_care(size_t size, uintptr_t kind_and_allocator,
                                          size_t alignment, uintptr_t spill, uint32_t site)
 {
-    return leave(allocate_at(size, kind_and_allocator, alignment, spill, site), spill, SLOW_STACK_BYTES);
+    return leave(allocate_at(size, kind_and_allocator, alignment, spill, site), spill,
+                 SLOW_STACK_BYTES);
 }
 
 static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_allocator,
@@ -115,7 +121,8 @@ static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_alloca
                  : allocate_with_care(size, kind_and_allocator, alignment, spill, site);
 }
 
-static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment, uintptr_t zeroed, uintptr_t spill)
+static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                            uintptr_t zeroed, uintptr_t spill)
 {
     (void)zeroed;
     if (size >= BLOCK_BYTES_LIMIT || !sampling_passes_over(size))
@@ -202,7 +209,7 @@ static ALWAYS_INLINE void *grow_quickly(void *pointer, size_t size, uint32_t sit
 }
 
 static void *enter_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, uintptr_t unused,
-                           uintptr_t spill)
+                              uintptr_t spill)
 {
     (void)unused;
     uint32_t site = size < BLOCK_BYTES_LIMIT && sampling_passes_over(size)
@@ -217,7 +224,10 @@ static void *enter_reallocate(uintptr_t pointer, size_t size, uintptr_t allocato
     return leave(moved, spill, SLOW_STACK_BYTES);
 }
 
-static const struct observer recorder = { enter_allocate, enter_reallocate, enter_free, allocate, resize, release, labelled_usable_size, final_snapshot_hold_off, true };
+static const struct observer recorder = {
+    enter_allocate,       enter_reallocate,        enter_free, allocate, resize, release,
+    labelled_usable_size, final_snapshot_hold_off, true
+};
 
 void recording_observe(void)
 {

@@ -64,7 +64,8 @@ static struct snapshot_process describe_process(enum snapshot_cause cause, bool 
 const char *snapshot_stop(struct snapshot *snapshot, enum snapshot_cause cause, bool is_labelled)
 {
     snapshot->process = describe_process(cause, is_labelled);
-    return world_stop(LOCK_BIT(LOCK_ANNOTATIONS) | (is_labelled ? 0 : LOCKS_OF_HEAP), LOCK_PATIENCE);
+    return world_stop(LOCK_BIT(LOCK_ANNOTATIONS) | (is_labelled ? 0 : LOCKS_OF_HEAP),
+                      LOCK_PATIENCE);
 }
 
 /* Marker threads are not stopped, and are not in the copy to finish what they have begun. */

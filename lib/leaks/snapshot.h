@@ -18,7 +18,6 @@ void snapshot_note_start(void);
  * signal handler that has interrupted malloc may call it. */
 const char *snapshot_stop(struct snapshot *snapshot, enum snapshot_cause cause, bool is_labelled);
 
-
 /* Like fork, between the stop and the rest, except that no wait for ordinary children sees the
  * copy, and no signal announces its end. */
 long snapshot_fork(void);

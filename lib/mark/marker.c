@@ -1,10 +1,10 @@
 #include "mark/marker.h"
 
 #include "arch/syscall.h"
-#include "mark/rescan.h"
 #include "dirty/dirty.h"
 #include "heap/block.h"
 #include "mark/doubts.h"
+#include "mark/rescan.h"
 #include "mark/scan.h"
 #include "os/clock.h"
 #include "os/metadata.h"

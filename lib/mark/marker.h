@@ -3,9 +3,9 @@
 #define BESOM_MARK_MARKER_H
 
 #include "arch/candidates.h"
+#include "heap/heap.h"
 #include "mark/work.h"
 #include "roots/memory.h"
-#include "heap/heap.h"
 
 enum {
     MARKER_STACK_ITEMS = 4096,
@@ -50,8 +50,8 @@ extern struct marking {
     struct candidate_pattern pattern;
     uint8_t unmarked_states; /* a block in one of these is yet to be marked */
     uint8_t wanted_spans;    /* only a span with one of these in its summary can hold one */
-    bool defers_doubts; /* see doubts.h */
-    size_t held_bytes;  /* marked only because of doubts */
+    bool defers_doubts;      /* see doubts.h */
+    size_t held_bytes;       /* marked only because of doubts */
     bool (*is_libgc_object)(uintptr_t address); /* for an annotated block, in a pause */
     scan_observer *observer;
     scan_witness *witness;       /* NULL unless the program is heap-lab */

@@ -14,8 +14,8 @@ struct walk {
 static bool tag_counts(uintptr_t word)
 {
     struct block block;
-    return word <= ADDRESS_MASK || !block_find(word & ADDRESS_MASK, &block) ||
-           !block.large || tagged_word_keeps(word, block.large);
+    return word <= ADDRESS_MASK || !block_find(word & ADDRESS_MASK, &block) || !block.large ||
+           tagged_word_keeps(word, block.large);
 }
 
 static void walk_words(const struct walk *walk, struct range memory, uintptr_t origin,

@@ -172,7 +172,7 @@ static bool may_end_after(uintptr_t address, bool in_pause)
     const struct span *span = &heap.spans[span_number_at(address)];
     return span->size_class >= FIRST_KIND_CLASS && span->slot_size <= SPARE_BYTE_FROM &&
            !(span->flags & FLAG_ANNOTATED && in_pause && marking.is_libgc_object &&
- marking.is_libgc_object(address));
+             marking.is_libgc_object(address));
 }
 
 static size_t add_predecessors(uintptr_t *found, size_t count, bool in_pause)

@@ -24,7 +24,8 @@ uintptr_t *address_map_find(const struct address_map *map, uintptr_t address)
     return entry && entry->address ? &entry->value : NULL;
 }
 
-/* In a region, a table of N bytes lies N bytes in, so it never overlaps the one that it replaces. */
+/* In a region, a table of N bytes lies N bytes in, so it never overlaps the one that it replaces.
+ */
 static struct address_entry *allocate(const struct address_map *map, size_t size)
 {
     if (!map->region)
@@ -52,7 +53,8 @@ bool address_map_put(struct address_map *map, uintptr_t address, uintptr_t value
 {
     if (map->region && map->capacity > FIRST_CAPACITY && map->count < map->capacity / 16)
         resize(map, map->capacity / 2);
-    if (2 * map->count >= map->capacity && !resize(map, size_max(2 * map->capacity, FIRST_CAPACITY)))
+    if (2 * map->count >= map->capacity &&
+        !resize(map, size_max(2 * map->capacity, FIRST_CAPACITY)))
         return false;
     struct address_entry *entry = probe(map, address);
     map->count += !entry->address;

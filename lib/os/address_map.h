@@ -11,7 +11,8 @@ struct address_map {
     } * entries;
     size_t count;
     size_t capacity; /* a power of two, at least twice the count */
-    /* If not 0, it lies there instead, so that a signal handler may change it; and it also shrinks. */
+    /* If not 0, it lies there instead, so that a signal handler may change it; and it also shrinks.
+     */
     enum region_name region;
 };
 

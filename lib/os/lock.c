@@ -12,7 +12,8 @@
 enum { SPINS_BEFORE_SLEEP = 200 };
 
 struct locks locks;
-_Static_assert(offsetof(struct locks, named[LOCK_KERNEL_HELD]) == PAGE_BYTES, "a page of their own");
+_Static_assert(offsetof(struct locks, named[LOCK_KERNEL_HELD]) == PAGE_BYTES,
+               "a page of their own");
 
 static struct {
     char *first;
@@ -24,8 +25,7 @@ static THREAD_LOCAL uint32_t held_by_thread;
 void futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
 {
     struct timespec limit = { (time_t)(timeout / SECOND), (long)(timeout % SECOND) };
-    raw_syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
-                timeout == FOREVER ? NULL : &limit);
+    raw_syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout == FOREVER ? NULL : &limit);
 }
 
 void futex_wake(_Atomic uint32_t *word, int count)
@@ -123,7 +123,8 @@ static bool take_classes(uint64_t patience)
 {
     size_t count = 0;
     while (count < classes.count &&
-           lock_acquire(class_lock(count), LOCK_CLASSES, count ? size_min(patience, FOREVER - 1) : patience))
+           lock_acquire(class_lock(count), LOCK_CLASSES,
+                        count ? size_min(patience, FOREVER - 1) : patience))
         count++;
     if (count < classes.count)
         give_classes(count);

@@ -29,14 +29,14 @@ enum lock_name {
 
     /* A signal handler may need these, so they are held with signals blocked. Any fork frees them,
      * since _Fork runs no handlers and its child may call write. */
-    LOCK_KERNEL_HELD,  /* the pointers that the kernel holds */
-    LOCK_OPENING,      /* keeps markers from closing a page under each other */
-    LOCK_HELPERS,      /* starting marker threads, against suspending them */
-    LOCK_DESCRIPTORS,  /* opening and closing Besom's own outside a pause */
-    LOCK_WORK,         /* the markers' pool */
-    LOCK_EVENTS,       /* the trace's ring */
-    LOCK_TRIAL,        /* one trial of a seccomp filter serves all */
-    LOCK_WINDOW,       /* the regions of address space */
+    LOCK_KERNEL_HELD, /* the pointers that the kernel holds */
+    LOCK_OPENING,     /* keeps markers from closing a page under each other */
+    LOCK_HELPERS,     /* starting marker threads, against suspending them */
+    LOCK_DESCRIPTORS, /* opening and closing Besom's own outside a pause */
+    LOCK_WORK,        /* the markers' pool */
+    LOCK_EVENTS,      /* the trace's ring */
+    LOCK_TRIAL,       /* one trial of a seccomp filter serves all */
+    LOCK_WINDOW,      /* the regions of address space */
     LOCK_COUNT
 };
 
@@ -87,10 +87,10 @@ static inline bool lock_acquire(struct lock *lock, enum lock_name name, uint64_t
     uint32_t expected = LOCK_FREE;
     if (UNLIKELY(locks.are_checked) && timeout == FOREVER)
         lock_note_taking(name, true);
-    bool is_taken = atomic_compare_exchange_strong_explicit(&lock->state, &expected, LOCK_HELD,
-                                                            memory_order_acquire,
-                                                            memory_order_relaxed) ||
-                    (timeout && lock_wait(lock, timeout));
+    bool is_taken =
+        atomic_compare_exchange_strong_explicit(&lock->state, &expected, LOCK_HELD,
+                                                memory_order_acquire, memory_order_relaxed) ||
+        (timeout && lock_wait(lock, timeout));
     if (UNLIKELY(locks.are_checked) && is_taken)
         lock_note_taking(name, false);
     return is_taken;

@@ -1,7 +1,7 @@
 #include "os/mappings.h"
 
-#include "os/proc_text.h"
 #include "os/own_files.h"
+#include "os/proc_text.h"
 
 #include <string.h>
 #include <sys/mman.h>

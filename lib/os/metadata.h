@@ -5,8 +5,8 @@
 #include "base/compiler.h"
 #include "os/lock.h"
 
-/* If not 0, the signals to block while LOCK_METADATA is held, because their handlers may need it. Set
- * once, at start-up. */
+/* If not 0, the signals to block while LOCK_METADATA is held, because their handlers may need it.
+ * Set once, at start-up. */
 extern uint64_t metadata_deferred_signals;
 
 /* Zeroed and aligned to a cache line, or NULL. */

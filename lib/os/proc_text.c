@@ -31,7 +31,7 @@ void proc_path(char path[PROC_PATH_BYTES], const char *prefix, unsigned number, 
 
 static unsigned digit_value(char character)
 {
-    return character >= 'a' ? (unsigned)character - 'a' + 10
+    return character >= 'a'   ? (unsigned)character - 'a' + 10
            : character <= '9' ? (unsigned)character - '0'
                               : UINT32_MAX;
 }
@@ -128,7 +128,8 @@ bool proc_visit_labelled(const char *path, const char *label,
     char text[CHUNK_BYTES];
     struct label_search search = { label, visit, context };
     long file = open_to_read(path);
-    return close_after(file, file >= 0 && read_lines(file, text, sizeof text, visit_if_labelled, &search));
+    return close_after(file, file >= 0 &&
+                                 read_lines(file, text, sizeof text, visit_if_labelled, &search));
 }
 
 bool proc_read_start(const char *path, char *text, size_t size)

@@ -201,7 +201,8 @@ static void hold_trial(void)
 
 void sandbox_try_now(void)
 {
-    if (LIKELY((sandbox_allowed | sandbox_withdrawn) == EVERY_ABILITY) || sandbox_withdrawn >> ABLE_TO_COLLECT & 1)
+    if (LIKELY((sandbox_allowed | sandbox_withdrawn) == EVERY_ABILITY) ||
+        sandbox_withdrawn >> ABLE_TO_COLLECT & 1)
         return;
     uint64_t mask = lock_take_blocking(LOCK_TRIAL, ALL_SIGNALS);
     if ((sandbox_allowed | sandbox_withdrawn) != EVERY_ABILITY)
@@ -228,5 +229,6 @@ unsigned sandbox_find_threatened(bool (*threatens)(long number, void *context), 
 void sandbox_withdraw(unsigned abilities)
 {
     const unsigned for_messages = 1U << ABLE_TO_WRITE | 1U << ABLE_TO_WAIT_AND_DISCARD;
-    sandbox_withdrawn |= abilities | (abilities >> ABLE_TO_COLLECT & 1 ? EVERY_ABILITY & ~for_messages : 0);
+    sandbox_withdrawn |=
+        abilities | (abilities >> ABLE_TO_COLLECT & 1 ? EVERY_ABILITY & ~for_messages : 0);
 }

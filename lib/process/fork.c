@@ -7,13 +7,13 @@
 #include "base/options.h"
 #include "collect/collection.h"
 #include "collect/stats.h"
-#include "os/descriptor.h"
 #include "glibc/glibc.h"
 #include "leaks/backtrace.h"
 #include "leaks/final_snapshot.h"
 #include "leaks/sampling.h"
 #include "leaks/sites.h"
 #include "leaks/snapshot.h"
+#include "os/descriptor.h"
 #include "os/lock.h"
 #include "os/signal_mask.h"
 #include "process/hooks.h"
@@ -26,11 +26,15 @@
 
 /* With one thread, any other lock can only be held by code that a signal handler has interrupted to
  * fork, and both processes return to that code. */
-#define LOCKS_OF_HELPERS (LOCKS_FROM(LOCK_LISTENER_CONTROL, LOCK_LISTENER_WORK) | LOCK_BIT(LOCK_VERIFY))
-#define LOCKS_OF_THREADS (LOCKS_FROM(LOCK_LISTENER_CONTROL, LOCK_KERNEL_HELD) | LOCK_BIT(LOCK_WINDOW))
+#define LOCKS_OF_HELPERS \
+    (LOCKS_FROM(LOCK_LISTENER_CONTROL, LOCK_LISTENER_WORK) | LOCK_BIT(LOCK_VERIFY))
+#define LOCKS_OF_THREADS \
+    (LOCKS_FROM(LOCK_LISTENER_CONTROL, LOCK_KERNEL_HELD) | LOCK_BIT(LOCK_WINDOW))
 
-extern char per_process_start[] __asm__("__start_besom_per_process") __attribute__((visibility("hidden")));
-extern char per_process_end[] __asm__("__stop_besom_per_process") __attribute__((visibility("hidden")));
+extern char per_process_start[] __asm__("__start_besom_per_process")
+    __attribute__((visibility("hidden")));
+extern char per_process_end[] __asm__("__stop_besom_per_process")
+    __attribute__((visibility("hidden")));
 
 /* Guarded by the locks that the forking thread holds. */
 static struct forking {

@@ -9,17 +9,17 @@
 #include "leaks/final_snapshot.h"
 #include "mark/helpers.h"
 #include "mark/marker.h"
+#include "os/clock.h"
 #include "os/own_files.h"
 #include "os/pagemap.h"
 #include "os/quiet_write.h"
 #include "os/region.h"
 #include "os/sandbox.h"
+#include "os/signal_mask.h"
 #include "os/task_room.h"
 #include "process/process.h"
 #include "report/listener.h"
 #include "world/program_signals.h"
-#include "os/clock.h"
-#include "os/signal_mask.h"
 
 /* Starts Besom if need be. False in a vfork child, and once a filter might kill for asking. */
 static bool is_ours(void)

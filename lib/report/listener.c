@@ -6,15 +6,15 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/schedule.h"
+#include "leaks/recording.h"
 #include "leaks/snapshot.h"
 #include "leaks/snapshot_stream.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
+#include "os/readiness.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "os/readiness.h"
 #include "world/stop_signal.h"
-#include "leaks/recording.h"
 #include "world/world.h"
 
 #include <errno.h>
@@ -41,7 +41,6 @@ enum {
 /* LOCK_LISTENER_CONTROL guards changes to these. The thread reads the first. */
 static _Atomic int suspensions = 1;
 static pid_t thread;
-
 
 /* Set before the thread starts, because formatting needs thread-local variables. */
 static struct sockaddr_un address;

@@ -2,12 +2,12 @@
 
 #include "arch/syscall.h"
 #include "base/options.h"
+#include "collect/collection.h"
 #include "collect/stats.h"
 #include "heap/heap.h"
 #include "os/clock.h"
 #include "os/event_log.h"
 #include "report/output.h"
-#include "collect/collection.h"
 
 #include <errno.h>
 #include <string.h>

@@ -61,8 +61,9 @@ void held_remove_unflagged(enum holder holder)
 void kernel_held_visit(range_visitor *visit, void *context)
 {
     if (table.count)
-        visit((struct range){ (uintptr_t)table.entries, (uintptr_t)(table.entries + table.capacity) },
-              context);
+        visit(
+            (struct range){ (uintptr_t)table.entries, (uintptr_t)(table.entries + table.capacity) },
+            context);
 }
 
 static bool region_reaches(enum region_name name, uintptr_t address)

@@ -67,7 +67,8 @@ static bool replace(const struct epoll_change *change, uintptr_t value, bool sha
     *previous = entry ? *entry & ADDRESS_MASK : 0;
     held_remove(HOLDER_EPOLL, name);
     return (!uncertain || held_put(HOLDER_EPOLL_DOUBTFUL, *previous, 0)) &&
-           (!value || held_put(HOLDER_EPOLL, name, (value & ADDRESS_MASK) | (uncertain ? HELD_FLAG : 0)));
+           (!value ||
+            held_put(HOLDER_EPOLL, name, (value & ADDRESS_MASK) | (uncertain ? HELD_FLAG : 0)));
 }
 
 bool kernel_held_epoll_begin(struct epoll_change *change)

@@ -1,5 +1,5 @@
-/* The table behind kernel_held.h. A key is a holder and a name, and a counted value is its own name.
- * The caller holds LOCK_KERNEL_HELD. */
+/* The table behind kernel_held.h. A key is a holder and a name, and a counted value is its own
+ * name. The caller holds LOCK_KERNEL_HELD. */
 #ifndef BESOM_ROOTS_KERNEL_HELD_TABLE_H
 #define BESOM_ROOTS_KERNEL_HELD_TABLE_H
 

@@ -14,12 +14,12 @@
 #include "os/helper_thread.h"
 #include "os/region.h"
 #include "os/sandbox.h"
+#include "os/signal_mask.h"
 #include "world/program_signals.h"
 #include "world/stop_signal.h"
 #include "world/tasks.h"
 #include "world/thread_search.h"
 #include "world/thread_state.h"
-#include "os/signal_mask.h"
 
 #include <valgrind/valgrind.h>
 

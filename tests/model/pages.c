@@ -54,22 +54,11 @@ void lift_guard(struct place *place)
     place->guarded = (struct part){ 0, 0 };
 }
 
-/* The collector misses a pointer of which only a part lies in an unreadable page of a mapping. */
-static void erase_cells_across_pages(struct place *mapping)
-{
-    FOR_EACH_CELL(cell, mapping) {
-        if (cell->offset % PAGE > PAGE - WORD)
-            erase_cells(mapping, (struct part){ cell->offset, cell->offset + WORD });
-    }
-}
-
 static void guard(struct place *place)
 {
     struct part pages = choose_pages(place);
     lift_guard(place);
     entrust(place, pages);
-    if (place->type == MAPPING)
-        erase_cells_across_pages(place);
     place->guarded = pages;
     place->protection = one_in(3) ? PROT_READ : PROT_NONE;
     set_protection(place, pages, place->protection);

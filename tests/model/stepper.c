@@ -1,13 +1,13 @@
 #include "stepper.h"
 
 #include "base/options.h"
-#include "collect/marker.h"
+#include "collect/collection.h"
+#include "collect/schedule.h"
+#include "collect/stats.h"
+#include "dirty/dirty.h"
 #include "heap/block.h"
-#include "observe/stats.h"
+#include "mark/marking.h"
 #include "os/clock.h"
-#include "os/page_tracking.h"
-#include "runtime/collection.h"
-#include "runtime/collector.h"
 
 #include <string.h>
 
@@ -17,11 +17,11 @@ static bool is_hurried, has_harvested;
 static uint64_t now, lateness;
 
 /* Replaces libc's. Time passes only by being read, so each deadline falls at the same item of work
- * in every run. A pause holds large_lock. */
+ * in every run. A pause holds LOCK_LARGE. */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     now += MICROSECOND;
-    if (is_hurried && large_lock.state != LOCK_FREE)
+    if (is_hurried && lock_is_taken(LOCK_LARGE))
         lateness += 10 * MILLISECOND;
     time->tv_sec = (time_t)((now + lateness) / SECOND);
     time->tv_nsec = (long)((now + lateness) % SECOND);
@@ -44,7 +44,7 @@ static NOINLINE void scrub_stack(void)
 static void call(void (*function)(void))
 {
     scrub_stack();
-    collector_call(function);
+    schedule_call(function);
 }
 
 enum stage stepper_stage(void)
@@ -55,7 +55,7 @@ enum stage stepper_stage(void)
 
 bool stepper_can_start(enum collection collection)
 {
-    return collection != YOUNG || !cycle_needs_full();
+    return collection != YOUNG || !collection_needs_full();
 }
 
 static void start_young(void)
@@ -65,7 +65,7 @@ static void start_young(void)
 
 static void start_full(void)
 {
-    collection_start_full(NULL);
+    collection_start_full();
 }
 
 static void start_concurrent(void)
@@ -83,7 +83,7 @@ void stepper_start(enum collection collection)
 static void mark_a_little(void)
 {
     size_t harvest_time = marking.harvest_time;
-    cycle_assist(clock_now());
+    marking_assist(clock_now());
     marking_stage = work_is_finished()                     ? BETWEEN_ROUNDS
                     : marking.harvest_time == harvest_time ? MARKING
                     : has_harvested                        ? HARVESTING
@@ -151,7 +151,7 @@ static bool can_track;
 
 static void try_tracking(void)
 {
-    can_track = options.page_tracking && page_tracking_open();
+    can_track = options.page_tracking && dirty_start_tracking();
 }
 
 bool stepper_can_track_pages(void)

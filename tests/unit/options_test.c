@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@ static bool parse(const char *text)
 {
     int capture = memfd_create("complaint", 0);
     int saved = dup(STDERR_FILENO);
+    fcntl(capture, F_SETFL, O_APPEND); /* or Besom would take it for the program's data */
     dup2(capture, STDERR_FILENO);
     memset(&parsed, 0, sizeof parsed);
     bool good = options_parse(&parsed, text);
