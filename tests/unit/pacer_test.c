@@ -83,10 +83,10 @@ static void marking_earns_the_runway(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(young_collections_stop_when_they_reclaim_nothing, start_afresh),
         cmocka_unit_test_setup(collection_is_due_before_the_heap_outgrows_the_option, start_afresh),
         cmocka_unit_test_setup(limit_takes_headroom_but_never_all, start_afresh),
         cmocka_unit_test_setup(marking_earns_the_runway, start_afresh),
-        cmocka_unit_test_setup(young_collections_stop_when_they_reclaim_nothing, start_afresh),
         cmocka_unit_test_setup(skip_waits_for_growth, start_afresh),
     };
     besom_disable();
