@@ -5,6 +5,7 @@
 #include "os/readiness.h"
 #include "world/program_signals.h"
 #include "world/thread_state.h"
+#include "os/sandbox.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -72,14 +73,17 @@ void thread_init(void)
 struct thread_heap *thread_ensure_heap(void)
 {
     struct thread_heap *local = thread_own_heap();
+    /* A filter that forbids collection may kill for asking for an id, and then none is needed. */
+    bool may_ask = sandbox_is_open();
     /* A vfork child would put its own id on a heap that its parent's thread then goes on using. */
-    if (local || is_ending || !process_is_own())
+    if (local || is_ending || (may_ask && !process_is_own()))
         return local;
-    local = thread_heap_create((pid_t)raw_syscall(SYS_gettid));
+    local = thread_heap_create(may_ask ? (pid_t)raw_syscall(SYS_gettid) : 0);
     if (!local)
         return NULL;
     own_heap = local;
-    thread_state_own(); /* so that a pause finds it even without /proc */
+    if (may_ask)
+        thread_state_own(); /* so that a pause finds it even without /proc */
     choose_fast_paths();
     if (has_exit_key)
         pthread_setspecific(exit_key, local);

@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-static void *live[4096];
+static void *volatile live[4096];
 
 static void kill_for(char **numbers)
 {
@@ -46,7 +46,7 @@ static void leak(bool has_thread)
     live[1] = realloc(moving, 50 * MB);
     collect_full();
     scrub();
-    make_garbage(100 * MB);
+    make_garbage(240 * MB);
     blocks_check(shared);
     struct besom_stats now = statistics();
     printf("reclaimed_mib %lu\nconcurrent %lu\nskipped %lu\n", now.reclaimed_bytes >> 20,

@@ -59,10 +59,11 @@ static void leak_queues(void)
 /* A list that knows its own end, as a buffer does, keeps its neighbours on both sides. */
 static void leak_chained_neighbours(void)
 {
+    static struct cell *volatile survivors[100];
     for (size_t i = 0; i < 300 * MB / sizeof(struct cell); i++) {
         struct cell *cell = must_alloc(sizeof *cell);
-        *cell = (struct cell){ cell, cell + 1 };
-        newest = cell;
+        *cell = (struct cell){ cell, cell };
+        survivors[i / 1000 % COUNT(survivors)] = cell;
     }
     print_spacing_and_peak();
 }
