@@ -3,9 +3,9 @@
 #include "alloc/observer.h"
 #include "arch/syscall.h"
 #include "os/readiness.h"
+#include "os/sandbox.h"
 #include "world/program_signals.h"
 #include "world/thread_state.h"
-#include "os/sandbox.h"
 
 #include <pthread.h>
 #include <string.h>

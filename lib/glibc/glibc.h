@@ -15,6 +15,9 @@ void glibc_streams_lock(void) __asm__("_IO_list_lock");
 void glibc_streams_unlock(void) __asm__("_IO_list_unlock");
 void glibc_streams_reset_lock(void) __asm__("_IO_list_resetlock");
 
+/* The end of the brk heap, or 0 if the program has never asked for it. */
+extern uintptr_t glibc_break __asm__("__curbrk");
+
 /* Whether it has never started a thread. */
 bool glibc_is_single_threaded(void);
 

@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "dirty/dirty.h"
+#include "glibc/glibc.h"
 #include "heap/block.h"
 #include "os/address_probe.h"
 #include "os/mappings.h"
@@ -280,7 +281,9 @@ static bool watch(const struct mapping *mapping)
     size_t resident = 0;
     if (!dirty_any_is_unwatched(mapping->range))
         return dirty_watch(mapping->range);
-    return pagemap_visit_private(mapping->range, range_add_size, &resident) &&
+    /* What brk adds cannot be watched from its birth, and so would never merge. */
+    return !range_contains(with_neighbours(mapping), glibc_break - 1) &&
+           pagemap_visit_private(mapping->range, range_add_size, &resident) &&
            resident >= WATCHED_BYTES_LEAST && dirty_watch(with_neighbours(mapping));
 }
 
