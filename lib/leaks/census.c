@@ -125,8 +125,7 @@ static bool complete(struct counted_block *counted)
         return false;
     struct label label = label_read(&counted->block);
     counted->site = label.site;
-    counted->size =
-        label.slack ? labelled_size(&counted->block, label) : block_capacity(&counted->block);
+    counted->size = labelled_size(&counted->block, label);
     return true;
 }
 

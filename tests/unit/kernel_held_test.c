@@ -40,7 +40,8 @@ static void search_range(struct range range, void *context)
 {
     struct search *search = context;
     for (uintptr_t word = range.start; word < range.end; word += sizeof(void *))
-        search->found |= (*(uintptr_t *)word & ADDRESS_MASK) == (uintptr_t)search->pointer;
+        search->found |=
+            (*(uintptr_t *)word & ADDRESS_MASK) == ((uintptr_t)search->pointer & ADDRESS_MASK);
 }
 
 static bool is_held(const void *pointer)
