@@ -14,6 +14,7 @@
 #include "roots/dead_stack.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* Below this much data, scanning a mapping costs less than tracking it. */
@@ -167,9 +168,35 @@ const mapping_list *root_memory_mappings(void)
     return &mappings;
 }
 
-/* A mapping that holds several stacks keeps only the largest dead part. */
+/* Lists the mapping as two, with the dead part in whichever holds it. */
+static void split(size_t index, uintptr_t boundary)
+{
+    if (!VECTOR_PUSH(mappings, (struct mapping){ 0 }))
+        return;
+    struct mapping *lower = &mappings.items[index];
+    memmove(lower + 1, lower, (mappings.count - 1 - index) * sizeof *lower);
+    exposed_count += index < exposed_count;
+    lower[0].range.end = lower[1].range.start = boundary;
+    for (struct mapping *part = lower; part <= lower + 1; part++)
+        part->dead = range_overlap(part->dead, part->range);
+}
+
+/* A mapping has one dead part, and from glibc 2.42 it may hold the stacks of many threads. */
+static void part_from_other_stack(struct range dead)
+{
+    const struct mapping *mapping = mappings_find(&mappings, dead.end);
+    if (!mapping || !range_size(mapping->dead) || range_size(range_overlap(dead, mapping->dead)))
+        return;
+    struct range upper = dead.start > mapping->dead.start ? dead : mapping->dead;
+    uintptr_t boundary = align_up(upper.start, PAGE_BYTES);
+    if (boundary < upper.end)
+        split((size_t)(mapping - mappings.items), boundary);
+}
+
 void root_memory_leave_out(struct range dead)
 {
+    if (range_size(dead))
+        part_from_other_stack(dead);
     struct mapping *mapping = mappings_find(&mappings, dead.end);
     if (mapping && range_size(dead) > range_size(mapping->dead))
         mapping->dead = range_overlap(dead, mapping->range);

@@ -23,3 +23,8 @@ def test_verify_excuses_what_a_dead_frame_pointed_to():
 @pytest.mark.parametrize("how", ["buffer", "guard"])
 def test_audit_is_not_misled_about_a_plain_leak(how):
     assert_success(besom("audit", "--", compile_program("leaves_stale_words"), how))
+
+
+def test_dead_frames_of_every_thread_keep_nothing():
+    result = run_preloaded(compile_program("idles_over_dead_frames", *LINK_SHARED))
+    assert (result.returncode, result.stdout) == (0, "0\n")
