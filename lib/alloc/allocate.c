@@ -7,6 +7,7 @@
 #include "heap/large.h"
 #include "os/readiness.h"
 #include "os/region.h"
+#include "os/sandbox.h"
 
 #include <errno.h>
 #include <string.h>
@@ -74,6 +75,9 @@ void *allocate_from_heap(const struct request *request)
 /* Idle memory may be of the wrong shape, and under a limit it takes up room. */
 static void make_room(uintptr_t spill)
 {
+    /* The kernel charges for free pages until they are unmapped. */
+    if (window_was_refused() && !window_is_tight() && sandbox_is_open())
+        window_tighten();
     if (thread_own_heap())
         thread_heap_flush(thread_own_heap());
     schedule_collect(false, spill);

@@ -61,6 +61,7 @@ static bool under_valgrind;
 static struct {
     atomic_bool placed; /* publishes `starts` */
     bool tight;
+    bool was_refused; /* the kernel would not promise more memory */
     /* In pages, because this structure is itself scanned for pointers. */
     size_t starts[REGION_COUNT];
     _Atomic size_t committed[REGION_COUNT]; /* bytes; publishes the mapping */
@@ -176,6 +177,7 @@ bool region_commit(enum region_name name, size_t size)
         return false;
     uint64_t mask = window_enter();
     bool extended = extend(name, align_up(size, 64 * KIB));
+    STORE_RELAXED(window.was_refused, window.was_refused || !extended);
     lock_give_unblocking(LOCK_WINDOW, mask);
     return extended;
 }
@@ -231,6 +233,11 @@ bool window_owns(struct range mapping)
 bool window_is_tight(void)
 {
     return LOAD_RELAXED(window.tight);
+}
+
+bool window_was_refused(void)
+{
+    return LOAD_RELAXED(window.was_refused);
 }
 
 void window_tighten(void)

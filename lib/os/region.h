@@ -64,4 +64,7 @@ bool window_is_tight(void);
 /* Unmaps the part of the window that is only reserved. */
 void window_tighten(void);
 
+/* Whether the kernel has ever refused to commit a region, as it may with strict overcommit. */
+bool window_was_refused(void);
+
 #endif
