@@ -1,6 +1,7 @@
 """Settings for the whole test run."""
 
 import resource
+import signal
 
 import pytest
 
@@ -8,6 +9,9 @@ pytest.register_assert_rewrite("memory", "support")
 
 # Many tests crash a program on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+# A run in the background starts with it ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure(config):

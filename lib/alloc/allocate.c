@@ -100,14 +100,19 @@ void *allocate_block(const struct request *request, block_source *take)
     return NULL;
 }
 
-static NOINLINE void *allocate_unobserved(size_t size, uintptr_t kind_and_allocator,
-                                          size_t alignment, bool zeroed, uintptr_t spill)
+void *allocate_unobserved(const struct request *request)
+{
+    void *block = allocate_block(request, allocate_from_heap);
+    if (UNLIKELY(thread_perturbation) && block && !request->zeroed)
+        memset(block, ~thread_perturbation, request->size);
+    return block;
+}
+
+static NOINLINE void *allocate_requested(size_t size, uintptr_t kind_and_allocator,
+                                         size_t alignment, bool zeroed, uintptr_t spill)
 {
     struct request request = request_of(size, kind_and_allocator, alignment, zeroed, spill);
-    void *block = allocate_block(&request, allocate_from_heap);
-    if (UNLIKELY(thread_perturbation) && block && !zeroed)
-        memset(block, ~thread_perturbation, size);
-    return block;
+    return UNLIKELY(observer) ? observer->allocate(&request) : allocate_unobserved(&request);
 }
 
 /* Both are jumps: an observer may have to erase all that lies below the spill. */
@@ -115,7 +120,7 @@ void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t ali
                            uintptr_t zeroed, uintptr_t spill)
 {
     process_start();
-    if (UNLIKELY(observer))
+    if (UNLIKELY(observer) && observer->enter_allocate)
         return observer->enter_allocate(size, kind_and_allocator, alignment, zeroed, spill);
-    return allocate_unobserved(size, kind_and_allocator, alignment, zeroed, spill);
+    return allocate_requested(size, kind_and_allocator, alignment, zeroed, spill);
 }

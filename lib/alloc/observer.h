@@ -16,7 +16,7 @@ struct request {
     uintptr_t spill; /* see schedule.h */
 };
 
-/* Those that enter realloc and free, `resize` and `hold_off` may be NULL. */
+/* The entries, `resize` and `hold_off` may be NULL. */
 struct observer {
     /* The entries. They end in `allocate` below, in reallocate_block and in free_with_care. */
     void *(*enter_allocate)(size_t size, uintptr_t kind_and_allocator, size_t alignment,

@@ -45,13 +45,10 @@ static void *allocate_destination(const struct request *request, size_t usable)
     if (usable >= SMALL_LIMIT && request->size > usable && request->size < ample.size &&
         !window_is_tight()) {
         int saved_errno = errno;
-        block = allocate_block(&ample, allocate_from_heap);
+        block = allocate_unobserved(&ample);
         errno = saved_errno;
     }
-    block = block ? block : allocate_block(request, allocate_from_heap);
-    if (UNLIKELY(thread_perturbation) && block && !request->zeroed)
-        memset(block, ~thread_perturbation, request->size);
-    return block;
+    return block ? block : allocate_unobserved(request);
 }
 
 /* An observer must see exactly the bytes that are kept, and no others. */

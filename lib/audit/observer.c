@@ -71,23 +71,19 @@ static void *take(const struct request *request)
     return block;
 }
 
-static void *allocate(const struct request *request)
+/* Only realloc's request has no spill, and that has its site already. */
+static void *allocate(const struct request *given)
 {
     struct block block;
-    void *pointer = labelled_allocate(request, 0, take);
+    struct request request = *given;
+    if (request.spill)
+        request.site = site_of(request.allocator, request.size, request.spill);
+    void *pointer = labelled_allocate(&request, 0, take);
     if (block_find((uintptr_t)pointer, &block))
         excuse_next_block(&block);
-    if (pointer && request->site != SITE_OWN)
+    if (pointer && request.site != SITE_OWN)
         account_note_allocation();
     return pointer;
-}
-
-static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
-                            uintptr_t zeroed, uintptr_t spill)
-{
-    struct request request = request_of(size, kind_and_allocator, alignment, zeroed, spill);
-    request.site = site_of(request.allocator, size, spill);
-    return allocate(&request);
 }
 
 static size_t usable_size(const struct block *block)
@@ -137,9 +133,9 @@ static void enter_free(void *pointer, uintptr_t caller)
 
 void audit_observe(void)
 {
-    static const struct observer auditor = { enter_allocate, enter_reallocate, enter_free,
-                                             allocate,       resize,           release,
-                                             usable_size,    audited_hold_off, false };
+    static const struct observer auditor = { NULL,        enter_reallocate, enter_free,
+                                             allocate,    resize,           release,
+                                             usable_size, audited_hold_off, false };
     observer = &auditor;
     collection_hooks.replace = check;
     collection_hooks.inspect = audit_inspect;

@@ -8,7 +8,6 @@
 #include "os/descriptor.h"
 #include "os/event_log.h"
 #include "os/pagemap.h"
-#include "roots/copy.h"
 #include "roots/kernel_held.h"
 #include "world/world.h"
 

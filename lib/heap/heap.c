@@ -3,7 +3,6 @@
 #include "heap/central.h"
 #include "heap/large_pages.h"
 #include "heap/span_pool.h"
-#include "heap/thread_heap.h"
 #include "os/region.h"
 
 struct heap heap;

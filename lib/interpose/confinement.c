@@ -4,7 +4,6 @@
 
 #include "interpose/readable.h"
 #include "interpose/seccomp_filter.h"
-#include "os/sandbox.h"
 #include "process/hooks.h"
 
 #include <linux/seccomp.h>

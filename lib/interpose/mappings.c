@@ -6,7 +6,6 @@
 #include "dirty/dirty.h"
 #include "interpose/readable.h"
 #include "process/hooks.h"
-#include "roots/kernel_held.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -5,7 +5,6 @@
 #include "interpose/interpose.h"
 #include "os/signal_mask.h"
 #include "roots/kernel_held.h"
-#include "world/stop_signal.h"
 
 #include <pthread.h>
 #include <sys/socket.h>

@@ -3,7 +3,6 @@
 
 #include "interpose/readable.h"
 #include "process/hooks.h"
-#include "roots/kernel_held.h"
 
 #include <sys/syscall.h>
 

@@ -13,7 +13,6 @@
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "world/program_signals.h"
-#include "world/stop_signal.h"
 
 #include <errno.h>
 #include <fcntl.h>

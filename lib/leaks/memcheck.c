@@ -16,13 +16,6 @@ static void *allocate(const struct request *request)
     return labelled_allocate(request, PADDING_BYTES, take);
 }
 
-static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
-                            uintptr_t zeroed, uintptr_t spill)
-{
-    struct request request = request_of(size, kind_and_allocator, alignment, zeroed, spill);
-    return allocate(&request);
-}
-
 static bool release(const struct block *block)
 {
     if (!options.ignore_free)
@@ -32,8 +25,7 @@ static bool release(const struct block *block)
 
 void memcheck_observe(void)
 {
-    static const struct observer memcheck = { .enter_allocate = enter_allocate,
-                                              .allocate = allocate,
+    static const struct observer memcheck = { .allocate = allocate,
                                               .release = release,
                                               .usable_size = labelled_usable_size };
     observer = &memcheck;

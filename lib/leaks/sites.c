@@ -4,7 +4,6 @@
 #include "os/metadata.h"
 #include "os/region.h"
 #include "os/signal_mask.h"
-#include "world/stop_signal.h"
 
 enum { BUCKET_BITS = 18 };
 

@@ -10,9 +10,7 @@
 #include "leaks/sites.h"
 #include "leaks/snapshot_roots.h"
 #include "os/clock.h"
-#include "os/metadata.h"
 #include "os/proc_text.h"
-#include "roots/kernel_held.h"
 #include "weak/annotations.h"
 
 #include <fcntl.h>

@@ -4,7 +4,6 @@
 #include "arch/processor.h"
 #include "os/metadata.h"
 #include "os/signal_mask.h"
-#include "world/stop_signal.h"
 
 #include <sys/mman.h>
 

@@ -11,10 +11,8 @@
 #include "leaks/snapshot_stream.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
-#include "os/readiness.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "world/stop_signal.h"
 #include "world/world.h"
 
 #include <errno.h>

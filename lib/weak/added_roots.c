@@ -2,7 +2,6 @@
 
 #include "heap/block.h"
 #include "os/vector.h"
-#include "weak/annotations.h"
 
 static VECTOR(struct range) roots; /* guarded by LOCK_ANNOTATIONS */
 

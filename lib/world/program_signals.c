@@ -6,7 +6,6 @@
 #include "os/signal_mask.h"
 #include "roots/kernel_held.h"
 #include "world/safe_region.h"
-#include "world/stop_signal.h"
 
 #include <sys/stat.h>
 
