@@ -17,7 +17,7 @@
 
 const struct observer *observer;
 
-static void *take_small(struct thread_heap *local, unsigned size_class, bool zeroed)
+static void *take_at_hand(struct thread_heap *local, unsigned size_class, bool zeroed)
 {
     if (size_class >= PLAIN_CLASS_COUNT || local->caches[size_class].count == 0)
         return thread_heap_take(local, size_class);
@@ -36,16 +36,16 @@ static void refill(struct thread_heap *local, unsigned size_class)
         dirty_expect_writes(claim->span);
 }
 
-static void *allocate_small(unsigned size_class, bool zeroed, uintptr_t spill)
+static void *take_small(unsigned size_class, bool zeroed, uintptr_t spill)
 {
-    void *block = thread_own_heap() ? take_small(thread_own_heap(), size_class, zeroed) : NULL;
+    void *block = thread_own_heap() ? take_at_hand(thread_own_heap(), size_class, zeroed) : NULL;
     if (block)
         return block;
     schedule_poll(CLAIM_BYTES, spill);
     struct thread_heap *local = thread_enter();
     if (!local)
         return NULL;
-    block = take_small(local, size_class, zeroed);
+    block = take_at_hand(local, size_class, zeroed);
     if (!block) {
         refill(local, size_class);
         block = thread_heap_take(local, size_class);
@@ -55,7 +55,7 @@ static void *allocate_small(unsigned size_class, bool zeroed, uintptr_t spill)
     return block;
 }
 
-static void *allocate_large(const struct request *request)
+static void *take_large(const struct request *request)
 {
     schedule_poll(request->size, request->spill);
     void *block = large_allocate(family_kind(request->family), request->size, request->alignment,
@@ -65,11 +65,14 @@ static void *allocate_large(const struct request *request)
     return block;
 }
 
-void *allocate_from_heap(const struct request *request)
+void *take_from_heap(const struct request *request)
 {
     unsigned size_class = size_class_aligned(request->family, request->size, request->alignment);
-    return size_class ? allocate_small(size_class, request->zeroed, request->spill)
-                      : allocate_large(request);
+    void *block =
+        size_class ? take_small(size_class, request->zeroed, request->spill) : take_large(request);
+    if (UNLIKELY(thread_perturbation) && block && !request->zeroed)
+        memset(block, ~thread_perturbation, request->size);
+    return block;
 }
 
 /* Idle memory may be of the wrong shape, and under a limit it takes up room. */
@@ -100,19 +103,12 @@ void *allocate_block(const struct request *request, block_source *take)
     return NULL;
 }
 
-void *allocate_unobserved(const struct request *request)
-{
-    void *block = allocate_block(request, allocate_from_heap);
-    if (UNLIKELY(thread_perturbation) && block && !request->zeroed)
-        memset(block, ~thread_perturbation, request->size);
-    return block;
-}
-
-static NOINLINE void *allocate_requested(size_t size, uintptr_t kind_and_allocator,
-                                         size_t alignment, bool zeroed, uintptr_t spill)
+static NOINLINE void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                                     bool zeroed, uintptr_t spill)
 {
     struct request request = request_of(size, kind_and_allocator, alignment, zeroed, spill);
-    return UNLIKELY(observer) ? observer->allocate(&request) : allocate_unobserved(&request);
+    return UNLIKELY(observer) ? observer->allocate(&request)
+                              : allocate_block(&request, take_from_heap);
 }
 
 /* Both are jumps: an observer may have to erase all that lies below the spill. */
@@ -122,5 +118,5 @@ void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t ali
     process_start();
     if (UNLIKELY(observer) && observer->enter_allocate)
         return observer->enter_allocate(size, kind_and_allocator, alignment, zeroed, spill);
-    return allocate_requested(size, kind_and_allocator, alignment, zeroed, spill);
+    return enter_allocate(size, kind_and_allocator, alignment, zeroed, spill);
 }

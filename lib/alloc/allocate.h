@@ -46,8 +46,7 @@ static inline struct request request_of(size_t size, uintptr_t kind_and_allocato
 /* Takes a block from the source, collecting if it has none. The usual source is the second. */
 typedef void *block_source(const struct request *request);
 void *allocate_block(const struct request *request, block_source *take);
-void *allocate_from_heap(const struct request *request);
-void *allocate_unobserved(const struct request *request);
+void *take_from_heap(const struct request *request);
 
 /* A plain block that need not be zero. A block just freed comes first, because it is in the
  * cache. */

@@ -1,5 +1,5 @@
 /* The seam through which leak recording, the audit and Valgrind follow each block. With an observer
- * the fast paths are closed, and each slow one asks once whether there is one. */
+ * the fast paths are closed, and the slow ones go by way of it. */
 #ifndef BESOM_ALLOC_OBSERVER_H
 #define BESOM_ALLOC_OBSERVER_H
 

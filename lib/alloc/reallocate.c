@@ -45,10 +45,10 @@ static void *allocate_destination(const struct request *request, size_t usable)
     if (usable >= SMALL_LIMIT && request->size > usable && request->size < ample.size &&
         !window_is_tight()) {
         int saved_errno = errno;
-        block = allocate_unobserved(&ample);
+        block = allocate_block(&ample, take_from_heap);
         errno = saved_errno;
     }
-    return block ? block : allocate_unobserved(request);
+    return block ? block : allocate_block(request, take_from_heap);
 }
 
 /* An observer must see exactly the bytes that are kept, and no others. */

@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-/* Once the options are known. */
+/* Once the options are known. The first is only for an audit. */
+void audit_observe(void);
 void audited_start(void);
 
 /* From the library's constructor. */

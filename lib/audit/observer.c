@@ -1,5 +1,4 @@
-#include "audit/observer.h"
-
+/* How an audit follows each block, in the classes of a plain run, and replaces the collections. */
 #include "alloc/free.h"
 #include "audit/account.h"
 #include "audit/audit.h"

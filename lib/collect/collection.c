@@ -115,7 +115,7 @@ bool collection_needs_full(void)
     return collection.marks != MARKS_SOUND;
 }
 
-/* The steps that the three kinds share. */
+/* The steps that the three kinds share. Each result is false if the collection was skipped. */
 
 static void begin(bool young, bool concurrent)
 {
@@ -158,7 +158,6 @@ static bool resume_idle(const char *reason)
     return !reason;
 }
 
-/* False, with the program running and the collection skipped, if that cannot be done. */
 static bool stop(void)
 {
     collection.marker = marking_own_marker();

@@ -47,9 +47,8 @@ bool dirty_has_rival(void);
  * and never once both have been written apart, so neighbours must be watched together. */
 bool dirty_watch(struct range mappings);
 
-/* Whether it has any mapping that is not watched, or any that is. */
+/* Whether it has any mapping that is not watched. */
 bool dirty_any_is_unwatched(struct range range);
-bool dirty_any_is_watched(struct range range);
 
 /* Watches a new anonymous mapping if a neighbour is watched. Async-signal-safe, as is the next. */
 void dirty_watch_with_neighbours(struct range mapping);

@@ -106,7 +106,7 @@ bool dirty_any_is_unwatched(struct range range)
     return pagemap_may_have(range, unwatched);
 }
 
-bool dirty_any_is_watched(struct range range)
+static bool any_is_watched(struct range range)
 {
     return pagemap_may_have(range, watched);
 }
@@ -115,8 +115,7 @@ bool dirty_any_is_watched(struct range range)
 void dirty_watch_with_neighbours(struct range mapping)
 {
     if (!dirty_is_tracking() || !pagemap_is_open() ||
-        !dirty_any_is_watched(
-            (struct range){ mapping.start - PAGE_BYTES, mapping.end + PAGE_BYTES }))
+        !any_is_watched((struct range){ mapping.start - PAGE_BYTES, mapping.end + PAGE_BYTES }))
         return;
     uint64_t mask = signal_mask_block(ALL_SIGNALS);
     if (descriptor_is_open(&faults))
@@ -134,7 +133,7 @@ static void let_go(struct range mappings, void *unused)
 bool dirty_unwatch(struct range mappings)
 {
     if (!dirty_is_tracking() || !descriptor_is_open(&faults) || !pagemap_is_open() ||
-        !dirty_any_is_watched(mappings))
+        !any_is_watched(mappings))
         return false;
     let_go(mappings, NULL);
     return true;

@@ -89,7 +89,7 @@ static ALWAYS_INLINE void *leave(void *block, uintptr_t spill, size_t used_bytes
 
 static void *allocate(const struct request *request)
 {
-    return labelled_allocate(request, 1, allocate_from_heap);
+    return labelled_allocate(request, 1, take_from_heap);
 }
 
 /* Apart, so that its caller's frame holds nothing, and that can end in a jump. */

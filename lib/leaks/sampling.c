@@ -72,8 +72,3 @@ double sampling_weight(size_t size)
 {
     return options.sample ? 1 / chance_of_any((double)(size + 1) / (double)options.sample) : 1;
 }
-
-void sampling_reset_after_fork(void)
-{
-    sampling_countdown = 0;
-}

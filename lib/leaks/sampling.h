@@ -26,7 +26,4 @@ bool sampling_takes(size_t size);
 /* How many blocks of that size a recorded one stands for. */
 double sampling_weight(size_t size);
 
-/* The child would otherwise repeat its parent's choices. */
-void sampling_reset_after_fork(void);
-
 #endif

@@ -57,7 +57,7 @@ static void become_child(struct thread_heap *survivor)
         return;
     audited_reset_after_fork();
     sites_reset_after_fork();
-    sampling_reset_after_fork();
+    sampling_countdown = 0; /* so that it draws a sample of its own */
     snapshot_note_start();
     listener_reset_after_fork();
 }

@@ -2,7 +2,6 @@
 
 #include "alloc/free.h"
 #include "audit/life.h"
-#include "audit/observer.h"
 #include "base/options.h"
 #include "collect/collection.h"
 #include "collect/pacer.h"
