@@ -78,8 +78,8 @@ void *take_from_heap(const struct request *request)
 /* Idle memory may be of the wrong shape, and under a limit it takes up room. */
 static void make_room(uintptr_t spill)
 {
-    /* The kernel charges for free pages until they are unmapped. */
-    if (window_was_refused() && !window_is_tight() && sandbox_is_open())
+    if (window_was_refused() && !window_is_tight() && sandbox_is_open() &&
+        memory_is_strictly_charged())
         window_tighten();
     if (thread_own_heap())
         thread_heap_flush(thread_own_heap());

@@ -2,6 +2,7 @@
 
 #include "arch/processor.h"
 #include "os/sandbox.h"
+#include "os/proc_text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,6 +17,13 @@ bool memory_would_be_granted(size_t size)
     if (trial > 0)
         raw_syscall(SYS_munmap, trial, size);
     return trial > 0;
+}
+
+bool memory_is_strictly_charged(void)
+{
+    char policy[2];
+    return proc_read_start("/proc/sys/vm/overcommit_memory", policy, sizeof policy) &&
+           policy[0] == '2';
 }
 
 bool memory_discard(void *start, size_t size)

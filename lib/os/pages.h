@@ -13,6 +13,9 @@
 /* Whether the kernel's overcommit policy allows one mapping of that size. */
 bool memory_would_be_granted(size_t size);
 
+/* Whether it charges for pages that are mapped but not in use. False if /proc does not say. */
+bool memory_is_strictly_charged(void);
+
 /* Gives the pages back to the OS; they stay usable and read as zero. False if some were kept. */
 bool memory_discard(void *start, size_t size);
 

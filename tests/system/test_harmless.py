@@ -69,7 +69,8 @@ def test_trace_and_statistics_past_the_limit_on_file_size(tmp_path):
 
 
 def test_no_marker_thread_takes_the_last_that_the_program_may_start():
-    assert_passes_quietly(run_scenario("suffers_output", "start_threads_at_the_limit"))
+    # Only a full collection starts any, and how many are full would depend on the machine's speed.
+    assert_passes_quietly(run_scenario("suffers_output", "start_threads_at_the_limit", "young=off"))
 
 
 def test_core_from_gdb_has_the_heap_but_not_the_reservation(tmp_path):
