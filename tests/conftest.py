@@ -10,8 +10,10 @@ pytest.register_assert_rewrite("memory", "support")
 # Many tests crash a program on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-# A run in the background starts with it ignored, which the programs under test would inherit.
+# A run in the background starts with these ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_configure(config):

@@ -42,7 +42,8 @@ static struct large *record_create(uintptr_t start, size_t size)
         run = &heap.large_records[pages.record_count++];
     } else {
         run = LIST_ENTRY(pages.spare_records.next, struct large, link);
-        list_remove(&run->link);
+        run->link.next->previous = &pages.spare_records;
+        pages.spare_records.next = run->link.next;
     }
     *run = (struct large){ .start = start, .size = size };
     return run;

@@ -69,7 +69,9 @@ static bool can_scan(void)
 {
     if (lacks_scan || !LOAD_RELAXED(pagemap.number) || !sandbox_allows(ABLE_TO_SCAN_PAGES))
         return false;
-    if (!known_categories && !(known_categories = probe_categories()))
+    if (known_categories == 0)
+        known_categories = probe_categories();
+    if (known_categories == 0)
         lacks_scan = true;
     return !lacks_scan;
 }

@@ -1,8 +1,8 @@
 #include "os/pages.h"
 
 #include "arch/processor.h"
-#include "os/sandbox.h"
 #include "os/proc_text.h"
+#include "os/sandbox.h"
 
 #include <errno.h>
 #include <string.h>

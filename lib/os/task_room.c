@@ -47,7 +47,9 @@ bool task_room_allows(unsigned count)
     size_t tasks = tasks_in_system();
     size_t in_group = size_max(size_excess(room.group_limit, tasks), room.group_room);
     size_t in_all = size_min(size_min(size_excess(user.rlim_cur, tasks), in_group), INT32_MAX);
-    return (room.left = (long)in_all - MARGIN - (long)count) > 0;
+    long left = (long)in_all - MARGIN - (long)count;
+    room.left = left;
+    return left > 0;
 }
 
 bool task_room_take(void)

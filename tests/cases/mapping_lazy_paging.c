@@ -19,7 +19,7 @@ int main(void)
 {
     lazy = aligned_alloc(PAGE, 32 * KB);
     madvise(lazy, 32 * KB, MADV_DONTNEED);
-    faults = syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+    faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
     if (faults < 0 || ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }) != 0)
         skip("no such userfaultfd: %s", strerror(errno));
     CHECK(ioctl(faults, UFFDIO_REGISTER,

@@ -21,7 +21,7 @@ int main(void)
 {
     void **table = map_anonymous(PAGES * PAGE);
     uintptr_t start = (uintptr_t)table;
-    int faults = syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY),
+    int faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY),
         pages = open("/proc/self/pagemap", O_RDONLY);
 
     if (faults < 0 ||

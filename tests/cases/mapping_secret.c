@@ -5,7 +5,7 @@
 
 int main(void)
 {
-    int file = syscall(SYS_memfd_secret, 0);
+    int file = (int)syscall(SYS_memfd_secret, 0);
     if (file < 0)
         skip("no memfd_secret: %s", strerror(errno));
     CHECK(ftruncate(file, PAGE) == 0);

@@ -110,6 +110,7 @@ static void perturb(void)
     for (size_t size = 100; size < MB; size *= 10) {
         const volatile unsigned char *block = must_alloc(size);
         const volatile unsigned char *zeroed = calloc(size, 1);
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): malloc fills it */
         CHECK(block[0] == 0xbd && block[size - 1] == 0xbd && zeroed[size - 1] == 0);
     }
     hidden freed = hide(must_alloc(100));
