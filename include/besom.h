@@ -98,6 +98,7 @@ struct besom_stats {
     uint64_t pause_p99_us;
     uint64_t pause_max_us;
     uint64_t young_pause_median_us;
+    uint64_t collections_forked; /* those concurrent ones that marked in a forked copy */
 };
 
 /* Pass sizeof *out. Returns how many bytes it filled. */

@@ -9,6 +9,7 @@
 #include "os/signal_mask.h"
 #include "process/process.h"
 #include "weak/annotations.h"
+#include "weak/reads.h"
 
 #include <errno.h>
 #include <string.h>
@@ -178,10 +179,9 @@ besom_weak *besom_weak_new(void *block)
     return weak;
 }
 
-/* The pause that clears the target marks from the registers first, so this needs no lock. */
 void *besom_weak_get(besom_weak *weak)
 {
-    return weak ? LOAD_RELAXED(weak->target) : NULL;
+    return weak ? weak_read(weak) : NULL;
 }
 
 int besom_set_finalizer(void *block, void (*run)(void *block, void *data), void *data)

@@ -35,6 +35,16 @@ static inline unsigned bytes_mask(bytes16 bytes)
     return (unsigned)_mm_movemask_epi8((__m128i)bytes);
 }
 
+/* The reverse: byte n is 0xff if bit n is set. */
+static inline bytes16 bytes_of_mask(unsigned mask)
+{
+    const uint64_t each_byte = 0x0101010101010101;
+    const bytes16 bits = { 1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128 };
+    bytes16 halves = (bytes16)_mm_set_epi64x((long long)((mask >> 8 & 0xff) * each_byte),
+                                             (long long)((mask & 0xff) * each_byte));
+    return bytes_equal(halves & bits, bits);
+}
+
 /* A running total of bytes. Start from zero. */
 typedef uint64_t bytes_total __attribute__((vector_size(16)));
 

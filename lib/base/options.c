@@ -23,6 +23,7 @@ const struct option_key option_keys[OPTION_KEY_COUNT] = {
     { "concurrent", OPTION_SWITCH, FIELD(concurrent), "mark while the program runs (on)" },
     { "page_tracking", OPTION_SWITCH, FIELD(page_tracking),
       "ask the kernel for written pages (on)" },
+    { "fork_marking", OPTION_SWITCH, FIELD(fork_marking), "otherwise mark in a forked copy (on)" },
     { "past_end", OPTION_SWITCH, FIELD(past_end), "a pointer past a block's end keeps it (on)" },
     { "any_tag", OPTION_SWITCH, FIELD(any_tag), "any tag counts deep in a large block (off)" },
     { "trial", OPTION_SWITCH, FIELD(trial), "fork once to try out a seccomp filter (on)" },
@@ -248,7 +249,7 @@ bool options_parse(struct options *settings, const char *text)
 void options_load(void)
 {
     options.young = options.concurrent = options.page_tracking = options.reclaim = true;
-    options.past_end = options.trial = true;
+    options.fork_marking = options.past_end = options.trial = true;
     options.growth = 100;
 
     const char *text = secure_getenv(OPTIONS_VARIABLE);

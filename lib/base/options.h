@@ -18,6 +18,7 @@ struct options {
     bool young;
     bool concurrent;
     bool page_tracking;
+    bool fork_marking;
     bool past_end;
     bool any_tag;
     bool trial;
@@ -53,7 +54,7 @@ struct option_key {
     const char *meaning; /* for the command's help */
 };
 
-enum { OPTION_KEY_COUNT = 18 };
+enum { OPTION_KEY_COUNT = 19 };
 extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
 /* This process's settings. Written once, by options_load. */

@@ -23,6 +23,11 @@ void accounts_open(bool young, bool concurrent)
         collection_hooks.started();
 }
 
+void accounts_note_twin(void)
+{
+    report.forked = true;
+}
+
 static void note_marked(const struct pause *pause)
 {
     report.in_use_at_end = pause->in_use;
@@ -36,6 +41,7 @@ static void note_marked(const struct pause *pause)
     stats.collections_young += report.young;
     stats.collections_full += !report.young;
     stats.collections_concurrent += report.concurrent;
+    stats.collections_forked += report.forked;
     stats.live_bytes =
         size_min(report.marked + (report.young ? stats.live_bytes : 0), pause->in_use);
     /* Marker threads take only part of their time from the program. */

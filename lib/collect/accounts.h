@@ -6,6 +6,7 @@
 #include "collect/pause.h"
 
 void accounts_open(bool young, bool concurrent);
+void accounts_note_twin(void);
 void accounts_note_pause(const struct pause *pause, bool ended_marking);
 
 /* A thread of the program has worked for the collection since `start`. */

@@ -33,12 +33,26 @@
  *   - Moved by realloc. The old block holds the pointers until the new one has them, with its cards
  *     or pages dirty. Where pages move instead of bytes, they are a gain, in one step for a pause.
  *   - Protected, or mapped over. It is flagged first, and every last pause scans all such blocks.
- * A root mapping that moves or is replaced is not watched, or counts as written all over. */
+ * A root mapping that moves or is replaced is not watched, or counts as written all over.
+ *
+ * Forked: this is a snapshot, for when writes cannot be tracked. The first pause marks from all
+ * that a fork does not preserve, and forks. The twin completes that graph search in memory which
+ * no longer changes, so it finds just the blocks that a full collection would have found dead.
+ *   - A dead block stays dead. The program has no pointer to it, and can get one only by reading a
+ *     weak reference. Those reads are listed, and one that yields a dead block voids the verdict.
+ *   - So it is not freed, resized or moved either, and no span changes its class meanwhile: each
+ *     slot that the verdict names still holds the same block.
+ *   - Every other block is marked unseen, whether it was live or has been allocated since, in a new
+ *     slot or one freed meanwhile. Nothing that the program does to those matters.
+ *   - The twin's marks count only if it says that they are complete. Otherwise the marking is
+ *     dropped, like any other, and starts again.
+ * Blocks marked unseen may point to dead ones by stale words, so a full collection comes next. */
 #include "collect/collection.h"
 
 #include "base/options.h"
 #include "collect/accounts.h"
 #include "collect/pacer.h"
+#include "collect/stats.h"
 #include "dirty/dirty.h"
 #include "heap/sweep.h"
 #include "heap/thread_heap.h"
@@ -53,6 +67,7 @@
 #include "os/region.h"
 #include "os/task_room.h"
 #include "roots/copy.h"
+#include "twin/twin.h"
 #include "weak/annotations.h"
 
 /* A young pause that takes longer than this to mark gives way to a concurrent collection. */
@@ -65,6 +80,9 @@
 #define ASSIST_TIME_LEAST (20 * MICROSECOND)
 #define ASSIST_TIME_MOST (250 * MICROSECOND)
 #define LATE_ASSIST_FACTOR 3
+/* Once the marking is overdue, memory matters more: these let the heap grow by little. */
+#define OVERDUE_ASSIST_TIME_LEAST (2 * MILLISECOND)
+#define OVERDUE_ASSIST_TIME_PER_BYTE 16
 
 /* Marking goes round after the program's changes until a round is this small and this recent. */
 #define SMALL_ROUND_BYTES (384 * KIB)
@@ -76,16 +94,20 @@
 /* Settling the doubts goes on outside the pause after this long. */
 #define SETTLING_BUDGET (100 * MICROSECOND)
 
+/* Scanning a page takes about this many times as long as forking it. */
+#define RESCAN_TO_FORK_COST 8
+
 struct collection_hooks collection_hooks;
 
 /* Guarded by LOCK_COLLECTOR. Any thread reads the phase and `throttled`, which publish nothing. */
 static struct {
     _Atomic enum collection_phase phase;
     bool young;
+    bool is_forked; /* a twin marks, or has; any thread reads it */
     enum {
         MARKS_SOUND,     /* every marked block has been scanned */
-        MARKS_UNSCANNED, /* a young marking has begun, and not ended */
-        MARKS_MIXED,     /* a full one has, so old marks of both senses exist */
+        MARKS_UNSCANNED, /* a young marking has begun and not ended, or the last was forked */
+        MARKS_MIXED,     /* a full one has not ended, so old marks of both senses exist */
     } marks;
     struct pause pause;
     struct marker *marker;
@@ -115,13 +137,14 @@ bool collection_needs_full(void)
     return collection.marks != MARKS_SOUND;
 }
 
-/* The steps that the three kinds share. Each result is false if the collection was skipped. */
+/* The steps that the kinds share. Each result is false if the collection was skipped. */
 
 static void begin(bool young, bool concurrent)
 {
     ASSERT_HELD(LOCK_COLLECTOR);
     ASSERT(collection.phase == PHASE_IDLE);
     collection.young = young;
+    STORE_RELAXED(collection.is_forked, false);
     accounts_open(young, concurrent);
 }
 
@@ -129,6 +152,7 @@ static void drop_concurrent_marking(void)
 {
     if (!heap.marking)
         return;
+    twin_drop();
     helpers_dismiss();
     marking_drop_work();
     locks_take(LOCKS_OF_HEAP, FOREVER);
@@ -206,7 +230,7 @@ static bool finish_marking(const char *pause_name)
     if (root_copy_take_failure() || marking.failed)
         return give_up("some of the program's memory cannot be read");
     pause_end_phase(&collection.pause, "weak");
-    if (options.verify) {
+    if (options.verify && !collection.is_forked) {
         verify_marks();
         pause_end_phase(&collection.pause, "verify");
     }
@@ -214,7 +238,7 @@ static bool finish_marking(const char *pause_name)
         collection_hooks.inspect();
     ASSERT(work_is_finished());
     heap.marking = false;
-    collection.marks = MARKS_SOUND;
+    collection.marks = collection.is_forked ? MARKS_UNSCANNED : MARKS_SOUND;
     collection.pause.in_use = heap.in_use;
     sweep_start(collection.young);
     return resume(PHASE_SWEEPING, pause_name);
@@ -262,6 +286,74 @@ bool collection_start_young(bool may_give_up)
     return true;
 }
 
+/* For a collection that was to be concurrent, in its first pause. */
+static bool stay_stopped(const char *reason)
+{
+    stats_long_pause_reason = reason;
+    return resume_idle(NULL) && collection_start_full();
+}
+
+static void note_assist(const char *name, uint64_t start)
+{
+    accounts_note_work(name, start);
+    collection.rounds.assisted_at = heap.in_use;
+}
+
+/* A forked collection: the rest of its first pause, its last, and the steps between. */
+
+static bool start_forked(void)
+{
+    start_marking();
+    work_recall();
+    pause_drop_ended_threads();
+    mark_roots(ROOTS_BUT_LARGE);
+    const char *failure = twin_start(collection.marker);
+    marking_drop_work();
+    pause_end_phase(&collection.pause, "fork");
+    if (failure)
+        return stay_stopped(failure);
+    heap.marking = true;
+    STORE_RELAXED(collection.is_forked, true);
+    accounts_note_twin();
+    return resume(PHASE_MARKING, "concurrent start");
+}
+
+static bool start_again(void)
+{
+    collection_wind_up();
+    return collection_start_concurrent();
+}
+
+static bool finish_forked(void)
+{
+    if (!stop())
+        return false;
+    if (!twin_conclude())
+        return resume_idle(NULL) && start_again();
+    pause_note_roots_of_twin();
+    bool finished = finish_marking("concurrent finish");
+    twin_drop();
+    return finished;
+}
+
+/* The program cannot help the twin, so it holds back instead, and leaves it the processor. */
+static bool advance_forked(uint64_t slice, bool holds_back)
+{
+    uint64_t start = clock_now();
+    enum twin_news news = twin_look();
+    if (news == TWIN_HAS_FAILED)
+        return start_again();
+    if (news == TWIN_IS_MARKING && holds_back) {
+        twin_await(start + slice);
+        note_assist("wait", start);
+    }
+    if (news == TWIN_IS_MARKING)
+        return true;
+    bool is_applied = twin_apply_verdict(start + size_max(slice, ASSIST_TIME_MOST));
+    note_assist("verdict", start);
+    return !is_applied || finish_forked();
+}
+
 /* A concurrent collection: its first pause, its last, and the rounds between. */
 
 /* About a third of the cores mark, and the rest stay the program's. */
@@ -272,15 +364,34 @@ static bool call_helpers(void)
     return true;
 }
 
+/* Where writes are not tracked, the last pause scans everything that may have been written. */
+static bool fork_is_quicker(void)
+{
+    size_t most = size_max(heap.in_use / RESCAN_TO_FORK_COST, UNTRACKED_BYTES_MOST);
+    size_t roots = pause_unwatchable_root_bytes();
+    return roots > most || (!rescan_is_tracking() && !rescan_has_plain_within(most));
+}
+
 bool collection_start_concurrent(void)
 {
     begin(false, true);
     pacer_note_concurrent_start(heap.in_use);
     if (!stop())
         return false;
+    collection.rounds = (struct rounds){ .last = SIZE_MAX, .assisted_at = heap.in_use };
     /* In a tight window, freed memory is unmapped while a marker may still read it. */
-    if (window_is_tight() || !rescan_prepare(false) || dirty_has_rival())
-        return resume_idle(NULL) && collection_start_full();
+    if (window_is_tight())
+        return stay_stopped("the address space is limited or locked");
+    bool follows_writes = rescan_prepare(false);
+    if (dirty_has_rival())
+        return stay_stopped("the program has a userfaultfd of its own");
+    if (fork_is_quicker()) {
+        const char *obstacle = twin_obstacle();
+        if (!obstacle)
+            return start_forked();
+        if (!follows_writes)
+            return stay_stopped(obstacle);
+    }
     heap.marking = true;
     start_marking();
     /* A helper left from the last collection must not scan a block before the cleaning. */
@@ -293,7 +404,6 @@ bool collection_start_concurrent(void)
     rescan_queue_cleaning(collection.marker);
     marker_drain(collection.marker, 0);
     work_end_recall();
-    collection.rounds = (struct rounds){ .last = SIZE_MAX, .assisted_at = heap.in_use };
     return resume(PHASE_MARKING, "concurrent start") && call_helpers();
 }
 
@@ -361,6 +471,8 @@ bool collection_should_assist(void)
 
 bool collection_marking_needs_attention(void)
 {
+    if (LOAD_RELAXED(collection.is_forked))
+        return collection_should_assist() || twin_is_worth_a_look();
     return collection_should_assist() || work_is_finished() || helper_threads_are_in_the_way();
 }
 
@@ -368,8 +480,36 @@ static void assist(uint64_t duration)
 {
     uint64_t start = clock_now();
     marking_assist(start + duration);
-    accounts_note_work("assist", start);
-    collection.rounds.assisted_at = heap.in_use;
+    note_assist("assist", start);
+}
+
+static uint64_t slice_for(size_t request)
+{
+    if (pacer_is_overdue(heap.in_use + request))
+        return size_max(OVERDUE_ASSIST_TIME_LEAST, request * OVERDUE_ASSIST_TIME_PER_BYTE);
+    size_t owed = size_excess(heap.in_use, collection.rounds.assisted_at) * ASSIST_TIME_PER_BYTE;
+    uint64_t slice = size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST);
+    return size_max(slice, request / 2) * (pacer_is_late(heap.in_use) ? LATE_ASSIST_FACTOR : 1);
+}
+
+/* All that is left, if the deadline allows. */
+static bool mark_until(uint64_t deadline)
+{
+    bool going = true;
+    STORE_RELAXED(collection.rounds.throttled, true);
+    for (uint64_t now = clock_now(); going && collection.phase == PHASE_MARKING && now < deadline;
+         now = clock_now()) {
+        uint64_t slice = size_min(deadline - now, 100 * MILLISECOND);
+        if (collection.is_forked) {
+            going = advance_forked(slice, true);
+        } else {
+            assist(slice);
+            going = !work_is_finished() || end_round();
+        }
+        if (collection_hooks.stepped)
+            collection_hooks.stepped();
+    }
+    return going;
 }
 
 bool collection_advance_marking(size_t request)
@@ -377,13 +517,11 @@ bool collection_advance_marking(size_t request)
     if (helper_threads_are_in_the_way())
         helper_threads_move_aside();
     if (pacer_is_overdue(heap.in_use + request))
-        return collection_finish_marking();
+        return mark_until(clock_now() + slice_for(request));
+    if (collection.is_forked)
+        return advance_forked(slice_for(request), collection_should_assist());
     if (!work_is_finished()) {
-        size_t owed =
-            size_excess(heap.in_use, collection.rounds.assisted_at) * ASSIST_TIME_PER_BYTE;
-        uint64_t slice = size_min(size_max(owed, ASSIST_TIME_LEAST), ASSIST_TIME_MOST);
-        assist(size_max(slice, request / 2) *
-               (pacer_is_late(heap.in_use) ? LATE_ASSIST_FACTOR : 1));
+        assist(slice_for(request));
         return true;
     }
     bool calls_are_rare = clock_now() - collection.rounds.start > 10 * RECENT_ROUND_TIME;
@@ -399,15 +537,7 @@ bool collection_advance_marking(size_t request)
 
 bool collection_finish_marking(void)
 {
-    STORE_RELAXED(collection.rounds.throttled, true);
-    bool going = true;
-    while (going && collection.phase == PHASE_MARKING) {
-        assist(100 * MILLISECOND);
-        going = !work_is_finished() || end_round();
-        if (collection_hooks.stepped)
-            collection_hooks.stepped();
-    }
-    return going;
+    return mark_until(NO_DEADLINE);
 }
 
 /* The sweep, with which each kind ends. */
@@ -443,6 +573,8 @@ void collection_reset_after_fork(void)
 {
     markers_reset_after_fork();
     verify_reset_after_fork();
+    if (heap.marking)
+        twin_drop();
     heap.marking = false;
     if (collection.phase == PHASE_MARKING)
         collection.phase = PHASE_IDLE;

@@ -1,7 +1,10 @@
-/* The collection: one state machine, for all three kinds.
+/* The collection: one state machine, for every kind.
  *
  *   IDLE --young or full: one pause--------------------------> SWEEPING --> IDLE
  *   IDLE --concurrent: a pause--> MARKING --rounds, a pause--> SWEEPING --> IDLE
+ *   IDLE --forked: a pause------> MARKING --a twin, a pause--> SWEEPING --> IDLE
+ *
+ * A concurrent collection becomes a forked one where writes cannot be tracked.
  *
  * Unless a call says otherwise, its caller holds LOCK_COLLECTOR and runs on the private stack with
  * the program's signals blocked, as schedule.c sees to. */

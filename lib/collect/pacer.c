@@ -230,7 +230,7 @@ static void consider_young(const struct collection_report *report)
         pacer.credit_halvings = 0;
     if (pacer.fruitful)
         pacer.credit += CREDIT_SHARE * (double)(report->time >> pacer.credit_halvings);
-    pacer.young_is_on = options.young && pacer.fruitful && pacer.credit > 0;
+    pacer.young_is_on = options.young && pacer.fruitful && pacer.credit > 0 && !report->forked;
 }
 
 static void note_full(const struct collection_report *report)

@@ -9,7 +9,7 @@ enum pacer_advice { ADVISE_NOTHING, ADVISE_YOUNG, ADVISE_FULL, ADVISE_CONCURRENT
 
 /* What a finished collection found and cost. Sizes are bytes and times nanoseconds. */
 struct collection_report {
-    bool young, concurrent;
+    bool young, concurrent, forked;
     size_t in_use_at_start, in_use_at_end; /* of marking */
     size_t marked, held, untouched, roots, dirty, reclaimed;
     uint64_t time;       /* in pauses, assists and sweeping */

@@ -70,9 +70,19 @@ static bool should_watch_roots(void)
            dirty_start_tracking() && memory_copy_is_allowed();
 }
 
+size_t pause_unwatchable_root_bytes(void)
+{
+    return should_watch_roots() ? 0 : size_min(unwatched_root_bytes, root_memory_large_bytes());
+}
+
+void pause_note_roots_of_twin(void)
+{
+    unwatched_root_bytes = marking.root_bytes;
+}
+
 void pause_mark_roots(struct pause *pause, struct marker *marker, enum root_extent extent)
 {
-    if (extent != ROOTS_ALL && !should_watch_roots())
+    if (extent >= ROOTS_ALL_AND_WATCH && !should_watch_roots())
         extent = ROOTS_ALL;
     /* The stack may be a block, to which only the stack pointer leads. */
     marker_mark(marker, pause->caller.spill);
@@ -94,7 +104,13 @@ static bool is_alive(pid_t thread)
     return world_has_thread(thread) || thread == raw_syscall(SYS_gettid);
 }
 
+void pause_drop_ended_threads(void)
+{
+    thread_heaps_drop_ended(is_alive);
+}
+
 void pause_hold_slots(void)
 {
-    thread_heaps_hold_slots(is_alive);
+    pause_drop_ended_threads();
+    thread_heaps_hold_slots();
 }

@@ -33,7 +33,14 @@ uint64_t pause_end_phase(struct pause *pause, const char *name);
  * read. */
 void pause_mark_roots(struct pause *pause, struct marker *marker, enum root_extent extent);
 
-/* Keeps the slots in the threads' runs and caches from both marking and the sweep. */
+/* About how much data there is in large root mappings whose writes cannot be tracked. The second
+ * brings that up to date when a twin has read them. */
+size_t pause_unwatchable_root_bytes(void);
+void pause_note_roots_of_twin(void);
+
+void pause_drop_ended_threads(void);
+
+/* The same, and keeps the slots in the threads' runs and caches from both marking and the sweep. */
 void pause_hold_slots(void);
 
 #endif

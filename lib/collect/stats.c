@@ -14,6 +14,7 @@ struct histogram {
 };
 
 struct besom_stats stats;
+const char *stats_long_pause_reason;
 static struct histogram pauses, young_pauses;
 
 static uint64_t microseconds(uint64_t duration)
@@ -78,6 +79,7 @@ void stats_reset_after_fork(void)
     if (pauses.count == 0)
         return;
     stats = (struct besom_stats){ .live_bytes = stats.live_bytes };
+    stats_long_pause_reason = NULL;
     heap.reclaimed = 0;
     memset(&pauses, 0, sizeof pauses);
     memset(&young_pauses, 0, sizeof young_pauses);

@@ -9,6 +9,9 @@
 /* The accounts keep its counts of collections and live_bytes; stats_read derives the rest. */
 extern struct besom_stats stats;
 
+/* Why the last collection that should have been concurrent was not, or NULL. */
+extern const char *stats_long_pause_reason;
+
 void stats_add_pause(uint64_t duration, bool young);
 struct besom_stats stats_read(void);
 

@@ -83,6 +83,9 @@ void dirty_expect_harvest(void);
 /* No harvest will come soon. Each later call of dirty_expect_writes lifts a piece. */
 void dirty_expect_no_harvest(void);
 
+/* A fork has protected every page. */
+void dirty_note_fork(void);
+
 /* A thread is about to allocate all over a span of plain blocks. Any thread may call this. */
 void dirty_expect_writes(size_t span_number);
 

@@ -2,6 +2,7 @@
 
 #include "heap/span.h"
 #include "os/region.h"
+#include "os/sandbox.h"
 
 enum {
     /* Lifting more at once would itself be a stall. */
@@ -15,6 +16,7 @@ static struct {
     size_t lifted;     /* bytes from each area's start */
     size_t last_span;  /* that writes were expected in */
     size_t last_group; /* one past the group lifted since the last harvest, or 0 */
+    size_t forked_spans; /* about how many may still be protected by a fork */
 } protection;
 
 void dirty_expect_harvest(void)
@@ -67,8 +69,24 @@ static bool lift_group(size_t span_number)
     return true;
 }
 
+void dirty_note_fork(void)
+{
+    STORE_RELAXED(protection.forked_spans, 2 * span_count());
+}
+
+static void lift_after_fork(size_t span_number)
+{
+    size_t left = LOAD_RELAXED(protection.forked_spans);
+    if (!left)
+        return;
+    STORE_RELAXED(protection.forked_spans, left - 1);
+    syscall_if(ABLE_TO_COLLECT, SYS_madvise, span_start(&heap.spans[span_number]), SPAN_BYTES,
+               MADV_POPULATE_WRITE);
+}
+
 void dirty_expect_writes(size_t span_number)
 {
+    lift_after_fork(span_number);
     enum protection_state state = LOAD_RELAXED(protection.state);
     if (state == LIFTING)
         lift_next_piece();

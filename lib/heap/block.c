@@ -97,8 +97,5 @@ void blocks_visit(uint8_t states, block_visitor *visit, void *context)
             }
         }
     }
-    for (int kind = 0; kind < KIND_COUNT; kind++)
-        for (int age = 0; age < AGE_COUNT; age++)
-            large_visit((enum besom_kind)kind, (enum age)age, SIZE_MAX, visit_large,
-                        &(struct visit){ states, visit, context });
+    large_visit_all(visit_large, &(struct visit){ states, visit, context });
 }

@@ -182,6 +182,13 @@ void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor 
         visit(LIST_ENTRY(link, struct large, link), context);
 }
 
+void large_visit_all(large_visitor *visit, void *context)
+{
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        for (int age = 0; age < AGE_COUNT; age++)
+            large_visit((enum besom_kind)kind, (enum age)age, SIZE_MAX, visit, context);
+}
+
 void large_start_sweep(bool young_only)
 {
     for (int kind = 0; kind < KIND_COUNT; kind++) {

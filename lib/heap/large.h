@@ -70,6 +70,7 @@ void large_quarantine(struct large *block);
 typedef void large_visitor(struct large *block, void *context);
 void large_visit(enum besom_kind kind, enum age age, size_t most, large_visitor *visit,
                  void *context);
+void large_visit_all(large_visitor *visit, void *context);
 
 /* With the lock held: visits, once, the pages that blocks have gained since they may have been
  * marked. No card or written page need show what those hold. */

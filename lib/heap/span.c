@@ -176,6 +176,18 @@ size_t span_release_free_pages(struct span *span)
     return (size_t)__builtin_popcount(pages) * PAGE_BYTES;
 }
 
+void span_mark_all_but(struct span *span, uint8_t states, const uint16_t *dead)
+{
+    const bytes16 marked = bytes_repeat(heap.marked);
+    for (size_t slot = 0; slot < span->capacity; slot += sizeof(bytes16)) {
+        bytes16 before = bytes_load(span->states + slot);
+        bytes16 is_other = bytes_equal(before & states, bytes_repeat(0));
+        bytes16 is_dead = bytes_of_mask(dead ? *dead++ : 0);
+        bytes16 wanted = marked ^ (is_dead & (STATE_EVEN | STATE_ODD));
+        bytes_store(span->states + slot, (before & is_other) | (wanted & ~is_other));
+    }
+}
+
 /* The work that some dead blocks need one by one. A block whose pages cannot be restored is
  * kept. */
 static void prepare_dead_slots(struct span *span)

@@ -108,6 +108,10 @@ void span_add_flags(struct span *span, uint8_t flags);
 /* Returns to the OS the pages that hold only free slots, and counts their bytes. */
 size_t span_release_free_pages(struct span *span);
 
+/* Marks each slot that is in one of those states, unless it has a bit in `dead`, which may be NULL:
+ * then it gets the other sense. No marker may be at work. */
+void span_mark_all_but(struct span *span, uint8_t states, const uint16_t *dead);
+
 /* Frees each slot that is neither marked nor held. */
 void span_sweep(struct span *span);
 

@@ -300,19 +300,23 @@ static void set_listed_states(const struct thread_heap *local, uint8_t state)
     }
 }
 
-void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread))
+void thread_heaps_drop_ended(bool (*is_alive)(pid_t thread))
 {
     ASSERT_HELD(LOCK_THREAD_HEAPS);
     for (struct link *link = thread_heaps.next, *next; link != &thread_heaps; link = next) {
         struct thread_heap *local = LIST_ENTRY(link, struct thread_heap, link);
         next = link->next;
-        if (local->owner == 0 || (local->owner != ENDED_THREAD && is_alive(local->owner))) {
-            set_listed_states(local, STATE_HELD);
-        } else {
+        if (local->owner == ENDED_THREAD || (local->owner && !is_alive(local->owner))) {
             list_remove(link);
             free_metadata(local);
         }
     }
+}
+
+void thread_heaps_hold_slots(void)
+{
+    for (struct link *link = thread_heaps.next; link != &thread_heaps; link = link->next)
+        set_listed_states(LIST_ENTRY(link, struct thread_heap, link), STATE_HELD);
 }
 
 void thread_heaps_end_fresh(void)

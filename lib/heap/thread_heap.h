@@ -100,9 +100,11 @@ size_t thread_heap_unused_bytes(const struct thread_heap *local);
 /* Whether the slot is unused in this heap's runs or cache. For its owner. */
 bool thread_heap_lists(const struct thread_heap *local, uintptr_t block);
 
-/* In a pause: gives every listed slot STATE_HELD, so that it is neither marked nor swept. The heap
- * of a thread that has ended is dropped instead, and the sweep takes its slots. */
-void thread_heaps_hold_slots(bool (*is_alive)(pid_t thread));
+/* In a pause: drops the heaps of threads that have ended. The sweep takes their slots. */
+void thread_heaps_drop_ended(bool (*is_alive)(pid_t thread));
+
+/* Then: gives every listed slot STATE_HELD, so that it is neither marked nor swept. */
+void thread_heaps_hold_slots(void);
 
 /* In any pause: the blocks that threads have just allocated may now be marked. */
 void thread_heaps_end_fresh(void);

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "collect/schedule.h"
 #include "leaks/final_snapshot.h"
+#include "process/hooks.h"
 #include "process/process.h"
 #include "report/listener.h"
 #include "world/tasks.h"
@@ -13,6 +14,7 @@ long handle_exit(struct call *call)
 {
     final_snapshot_take(SNAPSHOT_AT_IMMEDIATE_EXIT);
     audited_finish();
+    process_before_leaving();
     return call_directly(call);
 }
 
@@ -33,6 +35,7 @@ long handle_thread_exit(struct call *call)
 static long handle_daemon(struct call *call)
 {
     audited_finish();
+    process_after_staying(process_before_leaving());
     long result = call_directly(call);
     audited_continue();
     return result;

@@ -4,6 +4,9 @@
 
 #include "interpose/interpose.h"
 
+/* waits.c */
+call_handler handle_wait4, handle_waitid;
+
 /* fragile_waits.c */
 call_handler handle_epoll_wait, handle_wait_timed_by_fourth, handle_semop, handle_sigtimedwait;
 

@@ -10,13 +10,21 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+static long exec_alone(const struct word_call *call)
+{
+    bool is_noted = process_before_leaving();
+    long result = safe_region_exec(call);
+    process_after_staying(is_noted);
+    return result;
+}
+
 static long replace_image(const struct word_call *call, const char *path, char *const *environment)
 {
     if (!ledger)
-        return safe_region_exec(call);
+        return exec_alone(call);
     audited_finish();
     struct entry_handle announced = announce_exec(path, environment);
-    long result = safe_region_exec(call);
+    long result = exec_alone(call);
     account_retract(announced);
     audited_continue();
     return result;

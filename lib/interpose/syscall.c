@@ -36,8 +36,6 @@ static call_handler *blocking_handler_for(int number)
     case SYS_io_uring_enter:
     case SYS_pause:
     case SYS_rt_sigsuspend:
-    case SYS_wait4:
-    case SYS_waitid:
     case SYS_accept:
     case SYS_accept4:
     case SYS_connect:
@@ -48,6 +46,10 @@ static call_handler *blocking_handler_for(int number)
     case SYS_vmsplice:
     case SYS_copy_file_range:
         return call_blocking;
+    case SYS_wait4:
+        return handle_wait4;
+    case SYS_waitid:
+        return handle_waitid;
     case SYS_epoll_wait:
     case SYS_epoll_pwait:
         return handle_epoll_wait;

@@ -2,9 +2,12 @@
  *
  * pthread_join is not among them, because it frees memory and unmaps a stack. Like a wait for a
  * mutex, it takes a signal without the program noticing. */
-#include "interpose/interpose.h"
+#include "interpose/handlers.h"
 
 #include "glibc/glibc.h"
+#include "process/hooks.h"
+
+#include <sys/wait.h>
 
 #define BLOCKING(function, count) INTERPOSE_COUNTED(function, count, call_blocking)
 
@@ -37,10 +40,33 @@ BLOCKING(__sigpause, 2);
 BLOCKING(__xpg_sigpause, 1);
 BLOCKING(sigwait, 2);
 BLOCKING(wait, 1);
-BLOCKING(waitpid, 3);
-BLOCKING(waitid, 4);
-BLOCKING(wait3, 3);
-BLOCKING(wait4, 4);
+
+static long wait_with_options(struct call *call, int index)
+{
+    if ((unsigned)call_int(call, index) & (__WALL | __WCLONE))
+        process_before_wait_for_clones();
+    return call_blocking(call);
+}
+
+static long handle_wait3(struct call *call)
+{
+    return wait_with_options(call, 1);
+}
+
+long handle_wait4(struct call *call)
+{
+    return wait_with_options(call, 2);
+}
+
+long handle_waitid(struct call *call)
+{
+    return wait_with_options(call, 3);
+}
+
+INTERPOSE_COUNTED(waitpid, 3, handle_wait4);
+INTERPOSE_COUNTED(waitid, 4, handle_waitid);
+INTERPOSE_COUNTED(wait3, 3, handle_wait3);
+INTERPOSE_COUNTED(wait4, 4, handle_wait4);
 
 /* Waiting for other threads. */
 BLOCKING(sem_wait, 1);

@@ -176,17 +176,11 @@ static void write_reclaimed(const struct snapshot_reclaimed *total, void *stream
     snapshot_stream_put(stream, total, sizeof *total);
 }
 
-static bool is_any_thread(pid_t thread)
-{
-    (void)thread;
-    return true;
-}
-
 static const char *write_graph(struct writer *writer, bool is_labelled)
 {
     const char *failure = no_memory;
     if (!is_labelled)
-        thread_heaps_hold_slots(is_any_thread);
+        thread_heaps_hold_slots();
     if (census_take(STATES_ALLOCATED, is_labelled)) {
         census_visit(write_block, writer);
         census_visit_edges(write_edge, writer);

@@ -10,7 +10,15 @@ static struct {
     bool is_settling;     /* changed only while no marker is busy, as is the next */
     size_t marked_before; /* bytes, when the settling started */
     _Atomic size_t settled[TIGHT_CLASS_COUNT]; /* blocks; read once the work is finished */
+    uint32_t blamed;
 } doubts;
+
+static void pad(uint32_t classes)
+{
+    for (unsigned index = 1; index < TIGHT_CLASS_COUNT; index++)
+        if (classes >> index & 1)
+            size_class_pad(FIRST_TIGHT_CLASS + index);
+}
 
 void doubts_begin(bool young)
 {
@@ -63,11 +71,23 @@ void doubts_judge(void)
         most = size_max(most, doubts.settled[index]);
     for (unsigned index = 1; index < TIGHT_CLASS_COUNT; index++)
         if (doubts.settled[index] * BLAME_SHARE >= most)
-            size_class_pad(FIRST_TIGHT_CLASS + index);
+            doubts.blamed |= 1U << index;
+    pad(doubts.blamed);
+}
+
+struct doubt_findings doubts_findings(void)
+{
+    return (struct doubt_findings){ marking.held_bytes, doubts.blamed };
+}
+
+void doubts_adopt(struct doubt_findings findings)
+{
+    marking.defers_doubts = false;
+    marking.held_bytes = findings.held_bytes;
+    pad(findings.blamed);
 }
 
 void doubts_pad_all(void)
 {
-    for (unsigned index = 1; index < TIGHT_CLASS_COUNT; index++)
-        size_class_pad(FIRST_TIGHT_CLASS + index);
+    pad(UINT32_MAX);
 }

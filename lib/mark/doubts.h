@@ -32,6 +32,15 @@ void doubts_settle(struct marker *marker, struct range spans);
  * marking.held_bytes. */
 void doubts_judge(void);
 
+/* What doubts_judge has found, for another process to take over as if it had done the marking. */
+struct doubt_findings {
+    size_t held_bytes;
+    uint32_t blamed; /* a bit for each tight class */
+};
+
+struct doubt_findings doubts_findings(void);
+void doubts_adopt(struct doubt_findings findings);
+
 /* For a program that will leak everything. */
 void doubts_pad_all(void);
 

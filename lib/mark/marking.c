@@ -64,16 +64,25 @@ void marking_drain(void)
     ASSERT(drained);
 }
 
-static void make_marked(const struct block *block, void *unused)
+static void make_large_marked(struct large *block, void *unused)
 {
     (void)unused;
-    *block->state = heap.marked;
+    if (block->state & STATES_COLLECTABLE & ~STATE_YOUNG)
+        block->state = heap.marked;
+}
+
+static void make_old_marked(void)
+{
+    for (size_t number = 0; number < span_count(); number++)
+        if (span_summary(number))
+            span_mark_all_but(&heap.spans[number], STATES_COLLECTABLE & ~STATE_YOUNG, NULL);
+    large_visit_all(make_large_marked, NULL);
 }
 
 void marking_begin(bool young, bool marks_are_mixed)
 {
     if (marks_are_mixed)
-        blocks_visit(STATE_EVEN | STATE_ODD | STATE_DOUBTED, make_marked, NULL);
+        make_old_marked();
     if (!young) {
         heap.marked ^= STATE_EVEN | STATE_ODD;
         tags_age_shunned();

@@ -7,9 +7,6 @@
 #include "os/clock.h"
 
 enum {
-    /* Up to this much in plain blocks is simply scanned again each time, so that a small process
-     * keeps no descriptor open. */
-    UNTRACKED_BYTES_MOST = 4 << 20,
     /* With more plain large blocks than this, their whole area is harvested at once. */
     SEPARATE_LARGE_MOST = 64,
 };
@@ -58,13 +55,13 @@ static struct tally tally_plain_large(void)
     return tally;
 }
 
-static bool has_little_plain(void)
+bool rescan_has_plain_within(size_t most)
 {
     struct tally large = tally_plain_large();
     if (large.count > SEPARATE_LARGE_MOST)
         return false;
     size_t count = span_count();
-    for (size_t number = 0, bytes = large.bytes; bytes <= UNTRACKED_BYTES_MOST;
+    for (size_t number = 0, bytes = large.bytes; bytes <= most;
          bytes += SPAN_BYTES) {
         number = bytes_find(heap.summaries, number + 1, count, plain_spans(), plain_spans(), true);
         if (number == count)
@@ -77,7 +74,7 @@ bool rescan_prepare(bool young)
 {
     search.young = young;
     search.tracking = false;
-    if (has_little_plain())
+    if (rescan_has_plain_within(UNTRACKED_BYTES_MOST))
         return true;
     search.tracking = options.page_tracking && dirty_watch_heap();
     return search.tracking;
@@ -199,10 +196,7 @@ void rescan_queue_guarded(struct marker *marker)
             marker_push(marker, WORK_RESCAN_PLAIN + span->kind,
                         (struct range){ span_start(span), span_start(span) + SPAN_BYTES });
     }
-    for (int kind = 0; kind < KIND_COUNT; kind++) {
-        large_visit((enum besom_kind)kind, AGE_YOUNG, SIZE_MAX, queue_if_guarded, marker);
-        large_visit((enum besom_kind)kind, AGE_OLD, SIZE_MAX, queue_if_guarded, marker);
-    }
+    large_visit_all(queue_if_guarded, marker);
 }
 
 /* Short ranges turn into items at once, so that those can be scanned in batches. */

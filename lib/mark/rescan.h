@@ -8,6 +8,10 @@
 /* How much of the heap one item of work harvests. */
 enum { HARVEST_PIECE_BYTES = 32 << 20 };
 
+/* Up to this much in plain blocks is simply scanned again each time, so that a small process keeps
+ * no descriptor open. */
+#define UNTRACKED_BYTES_MOST (4 * MIB)
+
 /* A harvest of the roots failed, so the last pause must scan them whole. */
 extern atomic_bool rescan_missed_roots;
 
@@ -15,7 +19,9 @@ extern atomic_bool rescan_missed_roots;
  * collection. True if pages are tracked, or if plain blocks are too few for it to matter. */
 bool rescan_prepare(bool young);
 
+/* After that. */
 bool rescan_is_tracking(void);
+bool rescan_has_plain_within(size_t bytes);
 
 /* Queues the search for all stores since the last search. The caller holds LOCK_LARGE. */
 void rescan_queue_harvest(struct marker *marker, bool in_pause);

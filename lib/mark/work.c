@@ -164,6 +164,12 @@ bool work_is_recalled(void)
     return atomic_load_explicit(&pool.recalled, memory_order_relaxed);
 }
 
+void work_reset_in_copy(void)
+{
+    pool.waiting = pool.sleeping = 0;
+    work_end_recall();
+}
+
 bool work_take_overflow(void)
 {
     lock_take(LOCK_WORK);

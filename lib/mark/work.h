@@ -77,6 +77,9 @@ void work_recall(void);
 void work_end_recall(void);
 bool work_is_recalled(void);
 
+/* In a copy of the process made during a recall: ends that, and forgets the other markers. */
+void work_reset_in_copy(void);
+
 bool work_take_overflow(void);
 
 /* Drops all work, and returns the pool's memory. No marker may be busy. */

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct search {
@@ -15,29 +14,52 @@ struct search {
     size_t limit, room;
 };
 
-static void parse_number(char *line, void *number)
-{
-    if (*line >= '0' && *line <= '9')
-        *(size_t *)number = strtoull(line, NULL, 10);
-}
-
 /* SIZE_MAX if it holds none. */
-static size_t read_number(const char *folder, const char *file)
+static size_t read_labelled(const char *folder, const char *file, const char *label)
 {
     char path[PATH_MAX];
-    size_t number = SIZE_MAX;
-    if (snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX)
-        file_visit_lines(path, parse_number, &number);
-    return number;
+    return snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX
+               ? file_read_labelled(path, label)
+               : SIZE_MAX;
+}
+
+static size_t read_number(const char *folder, const char *file)
+{
+    return read_labelled(folder, file, "");
+}
+
+static size_t read_limit(const char *folder)
+{
+    static const char *const files[] = { "memory.high", "memory.max", "memory.limit_in_bytes" };
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        size_t limit = read_number(folder, files[i]);
+        least = size_min(least, limit ? limit : SIZE_MAX);
+    }
+    return least;
 }
 
 static void read_memory(struct search *search, const char *folder)
 {
-    static const char *const files[] = { "memory.high", "memory.max", "memory.limit_in_bytes" };
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        size_t limit = read_number(folder, files[i]);
-        search->limit = size_min(search->limit, limit ? limit : SIZE_MAX);
-    }
+    search->limit = size_min(search->limit, read_limit(folder));
+}
+
+static size_t read_cache(const char *folder, const char *label)
+{
+    size_t bytes = read_labelled(folder, "memory.stat", label);
+    return bytes == SIZE_MAX ? 0 : bytes;
+}
+
+/* The kernel drops cached files before it runs out. Version 1 writes no limit as a huge one. */
+static void read_memory_room(struct search *search, const char *folder)
+{
+    size_t limit = read_limit(folder);
+    if (limit > SIZE_MAX / 4)
+        return;
+    size_t used = size_min(read_number(folder, "memory.current"),
+                           read_number(folder, "memory.usage_in_bytes"));
+    size_t cache = read_cache(folder, "inactive_file") + read_cache(folder, "active_file");
+    search->room = size_min(search->room, size_excess(limit + cache, used));
 }
 
 static void read_tasks(struct search *search, const char *folder)
@@ -82,6 +104,18 @@ static struct search run(const char *membership, struct search search)
 size_t cgroup_memory_limit(const char *membership, const char *root)
 {
     return run(membership, (struct search){ root, "memory", read_memory, 0, 0 }).limit;
+}
+
+size_t cgroup_memory_room(const char *membership, const char *root)
+{
+    return run(membership, (struct search){ root, "memory", read_memory_room, 0, 0 }).room;
+}
+
+size_t memory_room(void)
+{
+    size_t available = file_read_labelled("/proc/meminfo", "MemAvailable:");
+    return size_min(size_min(available, SIZE_MAX / KIB) * KIB,
+                    cgroup_memory_room("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
 struct cgroup_tasks cgroup_task_limit(const char *membership, const char *root)

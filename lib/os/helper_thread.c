@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <string.h>
 
 enum { LISTENER = HELPER_THREADS_MOST };
 
@@ -150,6 +151,11 @@ void helper_threads_join(void)
     long process = raw_syscall(SYS_getpid);
     for (unsigned index = 0; index < HELPER_THREADS_MOST; index++)
         join(index, process);
+}
+
+void helper_threads_forget(void)
+{
+    memset(helpers, 0, sizeof helpers);
 }
 
 void listener_thread_join(void)

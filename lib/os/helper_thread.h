@@ -33,6 +33,9 @@ void helper_threads_visit(void (*visit)(unsigned thread, void *context), void *c
 /* Waits until the kernel has forgotten every helper. */
 void helper_threads_join(void);
 
+/* In a copy of the process, which has none. */
+void helper_threads_forget(void);
+
 /* One more, which lasts, and which the call above leaves alone. Its id, or 0 if it cannot start. */
 pid_t listener_thread_start(void (*work)(unsigned index));
 void listener_thread_join(void);

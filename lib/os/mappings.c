@@ -86,6 +86,7 @@ static void add_detail(const char *line, struct reading *reading)
     bool if_missing = strstr(line, " um");
     mapping->is_pristine =
         mapping->type <= MAPPING_PRIVATE_FILE && !reading->has_private && !reading->has_swap;
+    mapping->is_wiped_by_fork = strstr(line, " wf");
     reading->has_private = false;
     mapping->service = strstr(line, " ui") || (if_missing && reading->has_swap) ? SERVED_UNTOLD
                        : if_missing                                             ? SERVED_IF_MISSING

@@ -27,13 +27,14 @@ struct mapping {
     enum mapping_type type;
     enum service service;
     bool is_pristine;  /* known to have no private page */
+    bool is_wiped_by_fork;
     struct range dead; /* for the list's user; empty at first */
 };
 
 typedef VECTOR(struct mapping) mapping_list;
 
 /* Replaces the list, in address order. False unless it is complete. For the details, which are
- * `service` and `is_pristine`, the kernel walks over every page. */
+ * `service` and the two flags, the kernel walks over every page. */
 bool mappings_read(mapping_list *list, bool with_details);
 
 /* NULL if the address is in none. */

@@ -132,6 +132,29 @@ bool proc_visit_labelled(const char *path, const char *label,
                                  read_lines(file, text, sizeof text, visit_if_labelled, &search));
 }
 
+struct number_search {
+    const char *label;
+    size_t number;
+};
+
+static void read_if_labelled(char *line, void *context)
+{
+    struct number_search *search = context;
+    if (strncmp(line, search->label, strlen(search->label)) != 0)
+        return;
+    const char *text = line + strlen(search->label);
+    text += strspn(text, " \t");
+    if (digit_value(*text) < 10)
+        search->number = proc_parse_number(&text, 10);
+}
+
+size_t file_read_labelled(const char *path, const char *label)
+{
+    struct number_search search = { label, SIZE_MAX };
+    file_visit_lines(path, read_if_labelled, &search);
+    return search.number;
+}
+
 bool proc_read_start(const char *path, char *text, size_t size)
 {
     long file = open_to_read(path);

@@ -24,6 +24,9 @@ bool descriptor_visit_lines(long file, line_visitor *visit, void *context);
 bool proc_visit_labelled(const char *path, const char *label,
                          void (*visit)(uint64_t value, void *context), void *context);
 
+/* The decimal number after a label that starts a line, or SIZE_MAX. It needs 16 KiB of stack. */
+size_t file_read_labelled(const char *path, const char *label);
+
 /* Reads the start of a file as a string. False on any error. */
 bool proc_read_start(const char *path, char *text, size_t size);
 

@@ -28,6 +28,7 @@ static const size_t capacities[REGION_COUNT] = {
     [REGION_METADATA] = 64 * GIB,
     [REGION_MARK_WORK] = 32 * GIB,
     [REGION_FREED_BITS] = 3 * GIB,
+    [REGION_VERDICT] = 3 * GIB,
     [REGION_STACKS] = 64 * MIB,
     [REGION_FORK_WITNESS] = 2 * MIB,
     [REGION_THREAD_STATES] = 256 * MIB,

@@ -83,6 +83,17 @@ static const struct call {
     PLAIN(WAIT_AND_DISCARD, rt_sigtimedwait),
     CALL(WAIT_AND_DISCARD, ppoll, -1, 1),
     CALL(GROW_DESCRIPTORS, dup3, -1, -1),
+    CALL(HAVE_TWIN, clone, CLONE_FILES | CLONE_UNTRACED | CLONE_THREAD, 0),
+    CALL(HAVE_TWIN, kill, INT_MAX, 0),
+    CALL(HAVE_TWIN, prctl, PR_SET_NAME, 0),
+    PLAIN(HAVE_TWIN, close_range),
+    PLAIN(HAVE_TWIN, exit_group),
+    PLAIN(HAVE_TWIN, getppid),
+    PLAIN(HAVE_TWIN, sched_yield),
+    PLAIN(HAVE_TWIN, setpgid),
+    PLAIN(HAVE_TWIN, uname),
+    PLAIN(HAVE_TWIN, wait4),
+    PLAIN(HAVE_TWIN, write),
     PLAIN(SNAPSHOT, write),
     PLAIN(SNAPSHOT, getppid),
     PLAIN(SNAPSHOT, getcwd),
@@ -132,7 +143,8 @@ static void note_mode(uint64_t mode, void *is_filtered)
 /* The abilities that no option calls for. Trying them could only fill the system's log. */
 static unsigned unwanted(void)
 {
-    return (options.snapshot[0] || options.listen ? 0 : 1U << ABLE_TO_SNAPSHOT) |
+    return (options.fork_marking ? 0 : 1U << ABLE_TO_HAVE_TWIN) |
+           (options.snapshot[0] || options.listen ? 0 : 1U << ABLE_TO_SNAPSHOT) |
            (options.listen ? 0 : 1U << ABLE_TO_LISTEN) |
            (options.audit[0] ? 0 : 1U << ABLE_TO_JOIN_AUDIT | 1U << ABLE_TO_AUDIT_IN_DETAIL);
 }

@@ -19,6 +19,7 @@
 #include "os/task_room.h"
 #include "process/process.h"
 #include "report/listener.h"
+#include "twin/twin.h"
 #include "world/program_signals.h"
 
 /* Starts Besom if need be. False in a vfork child, and once a filter might kill for asking. */
@@ -68,12 +69,24 @@ static void between_steps(void (*function)(void))
     signal_mask_restore(mask);
 }
 
+static void suspend_markers(void)
+{
+    helpers_suspend();
+    twin_suspend();
+}
+
+static void resume_markers(void)
+{
+    twin_resume();
+    helpers_resume();
+}
+
 void process_before_confinement(void)
 {
     if (!is_ours())
         return;
     listener_suspend();
-    helpers_suspend();
+    suspend_markers();
     if (options.snapshot[0])
         between_steps(final_snapshot_withdraw);
     if (!schedule_is_forbidden())
@@ -86,7 +99,7 @@ void process_after_confinement(void)
         return;
     if (options.snapshot[0])
         between_steps(final_snapshot_promise);
-    helpers_resume();
+    resume_markers();
     listener_resume();
 }
 
@@ -121,7 +134,7 @@ void process_before_filter(unsigned threats)
         return;
     bool is_fatal = has(threats, ABLE_TO_COLLECT) || has(threats, ABLE_TO_SNAPSHOT);
     listener_suspend();
-    helpers_suspend();
+    suspend_markers();
     if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))
         dirty_stop_tracking();
     if (is_fatal || has(threats, ABLE_TO_AUDIT_IN_DETAIL))
@@ -133,16 +146,42 @@ void process_before_filter(unsigned threats)
     quiet_write_prepare_for_filter();
     sandbox_withdraw(threats | (unsigned)is_fatal << ABLE_TO_COLLECT);
     between_steps(do_nothing);
-    helpers_resume();
+    resume_markers();
     listener_resume();
 }
 
 void process_before_task(void)
 {
-    if (task_room_take() || !helpers_are_running() || !is_ours())
+    if (task_room_take() || !(helpers_are_running() || heap.marking) || !is_ours())
         return;
-    helpers_suspend();
-    helpers_resume();
+    suspend_markers();
+    resume_markers();
+}
+
+/* Without starting Besom, and with no system call that a filter may kill for. */
+static bool may_have_twin(void)
+{
+    return sandbox_is_open() && process_is_ready() && process_is_own();
+}
+
+bool process_before_leaving(void)
+{
+    bool is_noted = may_have_twin();
+    if (is_noted)
+        twin_suspend();
+    return is_noted;
+}
+
+void process_after_staying(bool was_noted)
+{
+    if (was_noted && may_have_twin())
+        twin_resume();
+}
+
+void process_before_wait_for_clones(void)
+{
+    if (is_ours())
+        twin_forbid("the program waits for children that raise no SIGCHLD");
 }
 
 void process_stop_tracking(void)

@@ -19,7 +19,7 @@ bool process_tracks_pages(void);
 void process_before_address_limit(void);
 
 /* The process is about to change its credentials, namespaces, root or system call filter. Until
- * the matching call after it, no helper thread exists. */
+ * the matching call after it, no helper thread or twin exists. */
 void process_before_confinement(void);
 void process_after_confinement(void);
 
@@ -32,6 +32,13 @@ void process_before_filter(unsigned threats);
 
 /* The program is about to start a thread or a process. */
 void process_before_task(void);
+
+/* The process is about to exit, or replace its program; or has failed to. Pass on the result. */
+bool process_before_leaving(void);
+void process_after_staying(bool was_noted);
+
+/* The program is about to wait with __WALL or __WCLONE, and so would see a twin. */
+void process_before_wait_for_clones(void);
 
 /* Page tracking would from now on miss writes, or be in the program's way. */
 void process_stop_tracking(void);

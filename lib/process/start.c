@@ -19,6 +19,7 @@
 #include "os/quiet_write.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
+#include "process/hooks.h"
 #include "report/listener.h"
 #include "report/stats_file.h"
 #include "report/trace.h"
@@ -131,6 +132,7 @@ static void write_outputs(void)
 __attribute__((destructor)) static void at_exit(void)
 {
     audited_exit();
+    process_before_leaving();
     if (!process_has_started() || !(options.stats[0] || options.trace[0]))
         return;
     process_start();

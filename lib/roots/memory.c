@@ -328,12 +328,40 @@ static bool is_small(const struct mapping *mapping)
     return range_size(mapping->range) - range_size(mapping->dead) < WATCHED_BYTES_LEAST;
 }
 
-/* False if the mapping is not one to watch, and must be visited whole. */
+static bool may_hold_pointers(const struct mapping *mapping)
+{
+    return mapping->type != MAPPING_SPECIAL && !mapping->is_pristine &&
+           !window_owns(mapping->range) &&
+           (mapping->type != MAPPING_SHARED_FILE || mapping->protection & PROT_WRITE);
+}
+
+bool root_memory_is_large(const struct mapping *mapping)
+{
+    return !is_small(mapping) && mapping->type == MAPPING_ANONYMOUS &&
+           mapping->protection & PROT_READ && may_hold_pointers(mapping);
+}
+
+size_t root_memory_large_bytes(void)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < mappings.count; i++)
+        if (root_memory_is_large(&mappings.items[i]))
+            bytes += range_size(mappings.items[i].range) - range_size(mappings.items[i].dead);
+    return bytes;
+}
+
+void root_memory_keep_only(bool (*is_kept)(const struct mapping *mapping))
+{
+    for (size_t i = 0; i < mappings.count; i++)
+        if (!is_kept(&mappings.items[i]))
+            mappings.items[i].type = MAPPING_SPECIAL;
+}
+
+/* False if it cannot be watched, and must be visited whole. */
 static bool visit_watched(const struct mapping *mapping, struct walk *walk)
 {
     struct range pages = mapping->range;
-    if (walk->extent == ROOTS_ALL || is_small(mapping) || mapping->type != MAPPING_ANONYMOUS ||
-        !(mapping->protection & PROT_READ) || !watch(mapping) || !harvest(pages, walk))
+    if (!watch(mapping) || !harvest(pages, walk))
         return false;
     visit_with_edges((struct range){ pages.start, pages.start }, walk);
     visit_with_edges((struct range){ pages.end, pages.end }, walk);
@@ -342,11 +370,23 @@ static bool visit_watched(const struct mapping *mapping, struct walk *walk)
     return true;
 }
 
-static bool may_hold_pointers(const struct mapping *mapping)
+static void visit_edge(uintptr_t edge, const struct walk *walk)
 {
-    return mapping->type != MAPPING_SPECIAL && !mapping->is_pristine &&
-           !window_owns(mapping->range) &&
-           (mapping->type != MAPPING_SHARED_FILE || mapping->protection & PROT_WRITE);
+    walk->visit((struct range){ edge - EDGE_BYTES, edge + EDGE_BYTES }, ROOT_COPY, walk->context);
+}
+
+/* False if the mapping must be visited whole. */
+static bool visit_if_large(const struct mapping *mapping, struct walk *walk)
+{
+    if (walk->extent == ROOTS_ALL || !root_memory_is_large(mapping))
+        return false;
+    if (walk->extent != ROOTS_BUT_LARGE)
+        return visit_watched(mapping, walk);
+    if (mapping > mappings.items && continues_into_next(mapping - 1))
+        visit_edge(mapping->range.start, walk);
+    if (continues_into_next(mapping))
+        visit_edge(mapping->range.end, walk);
+    return true;
 }
 
 /* Adjacent private mappings go together: a variable can span two, as .data runs into .bss. */
@@ -362,14 +402,14 @@ static void extend(struct range *adjacent, struct range next, struct walk *walk)
 bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context)
 {
     struct walk walk = { .extent = extent, .visit = visit, .context = context, .complete = true };
-    if (extent != ROOTS_ALL) {
+    if (extent >= ROOTS_ALL_AND_WATCH) {
         STORE_RELAXED(first_watched_page, ADDRESS_MASK >> PAGE_SHIFT);
         STORE_RELAXED(end_watched_page, 0);
     }
     struct range adjacent = { 0, 0 };
     for (size_t i = 0; i < mappings.count; i++) {
         const struct mapping *mapping = &mappings.items[i];
-        if (!may_hold_pointers(mapping) || visit_watched(mapping, &walk))
+        if (!may_hold_pointers(mapping) || visit_if_large(mapping, &walk))
             continue;
         if (!(mapping->protection & PROT_READ)) {
             visit_unreadable(mapping, &walk);

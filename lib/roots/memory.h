@@ -14,6 +14,7 @@ enum root_access {
 
 enum root_extent {
     ROOTS_ALL,
+    ROOTS_BUT_LARGE,     /* but for the mappings of which root_memory_is_large says so */
     ROOTS_ALL_AND_WATCH, /* and start noting writes to large mappings */
     ROOTS_CHANGED,       /* of large mappings, only what was written since it was last visited */
 };
@@ -38,6 +39,14 @@ const mapping_list *root_memory_mappings(void);
 /* Between the two: a part of a stack that holds nothing live, or as much as is known to. */
 void root_memory_leave_out(struct range dead);
 void root_memory_leave_out_dead_stack(struct frame frame);
+
+/* Between the two: whether it is private, anonymous, readable and large; and the size of all
+ * such. */
+bool root_memory_is_large(const struct mapping *mapping);
+size_t root_memory_large_bytes(void);
+
+/* Between the two: the other mappings now count as MAPPING_SPECIAL, and so are not visited. */
+void root_memory_keep_only(bool (*is_kept)(const struct mapping *mapping));
 
 /* Between the two. False if some could not be read. */
 bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context);

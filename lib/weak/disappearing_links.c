@@ -131,6 +131,11 @@ int disappearing_link_remove(void **word, bool is_long)
     return link ? 0 : ENOENT;
 }
 
+bool disappearing_links_exist(void)
+{
+    return by_word[false].count || by_word[true].count;
+}
+
 void annotation_clear_links(struct annotation *annotation, bool long_too)
 {
     for (struct link *at = annotation->links_to.next, *next; at != &annotation->links_to;

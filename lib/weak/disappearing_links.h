@@ -18,4 +18,7 @@ int disappearing_link_add(struct link_place place, uintptr_t target, bool is_lon
 int disappearing_link_move(void **word, struct link_place place, bool is_long);
 int disappearing_link_remove(void **word, bool is_long);
 
+/* In a pause. */
+bool disappearing_links_exist(void);
+
 #endif

@@ -11,8 +11,8 @@ SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard .ci t
 VIEWER_SCRIPTS = $(call find_files,tools,*.js)
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 
-LIBRARY_LAYERS := arch base glibc os heap dirty roots world mark weak collect alloc leaks audit \
-	report process api interpose libgc
+LIBRARY_LAYERS := arch base glibc os heap dirty roots world mark weak twin collect alloc leaks \
+	audit report process api interpose libgc
 # The first two are the library's, for the options and formats that the command shares with it.
 COMMAND_LAYERS := base libgc support page launch symbols suppressions snapshot \
 	audit pauses leaks explain view
