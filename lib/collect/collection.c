@@ -332,7 +332,7 @@ static bool finish_forked(void)
         return resume_idle(NULL) && start_again();
     pause_note_roots_of_twin();
     bool finished = finish_marking("concurrent finish");
-    twin_drop();
+    twin_tidy_up();
     return finished;
 }
 

@@ -15,6 +15,8 @@
 #define SLACK_MOST (128 * MIB)
 #define CONCURRENT_BYTES_LEAST (16 * MIB)
 #define PARALLEL_BYTES_LEAST (4 * MIB)
+/* A forked collection costs more for what it marks, and so earns more headroom. */
+#define FORKED_COST_PERCENT 140
 
 /* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and
  * stop when it runs out. Each full collection grants a share of its own cost, so that they are
@@ -47,6 +49,7 @@ static struct {
     size_t goal;      /* a full collection should be over at this many bytes in use */
     size_t trigger;   /* and so start at this many */
     bool fruitful;    /* the last full collection found garbage */
+    bool forks;       /* and it had a twin */
     double full_cost; /* its nanoseconds for each byte of headroom */
 
     bool young_is_on;
@@ -81,11 +84,11 @@ static void set_threshold(void)
     STORE_RELAXED(heap.prefer_roomy, pacer.young_is_on && !pacer_is_near_limit(pacer.goal));
 }
 
-/* How far ahead of the goal concurrent marking starts. Where pages are tracked, allocating during
- * it costs faults and second scans, so a fast allocator does better to start late and assist. */
+/* How far ahead of the goal concurrent marking starts. Where pages are tracked or forked,
+ * allocating during it costs faults, and second scans or copies, so a fast allocator does better to start late and assist. */
 static size_t runway_within(size_t headroom)
 {
-    if (rescan_is_tracking())
+    if (rescan_is_tracking() || pacer.forks)
         return headroom / 8;
     return size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
 }
@@ -95,6 +98,7 @@ static void set_goal(void)
     size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
     /* What is held in doubt is mostly garbage, and takes the place of some of the headroom. */
     size_t basis = size_max(size_excess(pacer.work, pacer.held + pacer.held / 2), pacer.work / 3);
+    basis = pacer.forks ? percent_of(basis, FORKED_COST_PERCENT) : basis;
     size_t headroom = size_max(size_max(percent_of(basis, options.growth), least), pacer.slack);
     /* The limit is soft: past it, some headroom stays, or the program would do nothing but
      * collect. */
@@ -238,6 +242,7 @@ static void note_full(const struct collection_report *report)
     size_t growth = size_excess(report->in_use_at_end, pacer.live);
     pacer.fruitful = report->reclaimed + report->held > growth / 8;
     pacer.held = report->held;
+    pacer.forks = report->forked;
     pacer.slack = pacer.fruitful || options.ignore_free
                       ? 0
                       : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),

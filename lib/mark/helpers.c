@@ -17,7 +17,10 @@
 #define IDLE_TIME_MOST (20 * MILLISECOND)
 #define LOOK_UP_EVERY MILLISECOND
 
-static struct marker *markers[HELPER_THREADS_MOST];
+enum { CHORE_HELPER = HELPER_THREADS_MOST - 1 };
+
+static struct marker *markers[CHORE_HELPER];
+static bool (*_Atomic chore)(void);
 static atomic_bool dismissed;
 static unsigned started; /* none from here up has ever run */
 
@@ -29,7 +32,7 @@ unsigned helpers_marker_count(void)
     if (RUNNING_ON_VALGRIND)
         return 1;
     return (unsigned)size_min(options.markers ? options.markers : processors_usable(),
-                              HELPER_THREADS_MOST + 1);
+                              CHORE_HELPER + 1);
 }
 
 static void help(unsigned index)
@@ -62,10 +65,15 @@ static void start(unsigned count)
     }
 }
 
+/* Where threads cannot be counted, a pause needs the caller to be the only one. */
+static bool may_start(unsigned count)
+{
+    return count > 0 && task_room_allows(count) && tasks_can_be_counted();
+}
+
 void helpers_start(unsigned count)
 {
-    /* Where threads cannot be counted, a pause needs the caller to be the only one. */
-    if (count == 0 || !task_room_allows(count) || !tasks_can_be_counted())
+    if (!may_start(count))
         return;
     /* Not under the lock: a handler that wants that may have interrupted the metadata's holder. */
     for (unsigned index = 0; index < count; index++)
@@ -74,6 +82,25 @@ void helpers_start(unsigned count)
     lock_take(LOCK_HELPERS);
     if (!suspensions)
         start(count);
+    lock_give(LOCK_HELPERS);
+}
+
+static void do_chore(unsigned index)
+{
+    (void)index;
+    while (!dismissed && chore())
+        continue;
+}
+
+void helpers_start_chore(bool (*step)(void))
+{
+    if (!may_start(1))
+        return;
+    lock_take(LOCK_HELPERS);
+    chore = step;
+    dismissed = suspensions > 0;
+    if (!dismissed)
+        helper_thread_start(CHORE_HELPER, do_chore);
     lock_give(LOCK_HELPERS);
 }
 

@@ -11,6 +11,10 @@ unsigned helpers_marker_count(void);
 void helpers_start(unsigned count);
 bool helpers_are_running(void);
 
+/* Has one more thread call `step` until that returns false, unless one still does. It obeys the
+ * calls below like the others. */
+void helpers_start_chore(bool (*step)(void));
+
 /* They hand back their work, and leave. */
 void helpers_dismiss(void);
 

@@ -34,6 +34,7 @@ _Static_assert(sizeof(struct scan_request) == _IOC_SIZE(PAGEMAP_SCAN_REQUEST),
 #define ENTRY_PRESENT ((uint64_t)1 << 63)
 #define ENTRY_SWAPPED ((uint64_t)1 << 62)
 #define ENTRY_FILE ((uint64_t)1 << 61)
+#define ENTRY_UNSHARED ((uint64_t)1 << 56)
 
 static struct descriptor pagemap;
 static bool is_kept;
@@ -192,15 +193,30 @@ static struct range page_at(uintptr_t first, size_t index)
     return (struct range){ first + index * PAGE_BYTES, first + (index + 1) * PAGE_BYTES };
 }
 
+static bool read_some(uint64_t *entries, uintptr_t start, size_t count)
+{
+    int file = LOAD_RELAXED(pagemap.number);
+    return file && raw_syscall(SYS_pread64, file, entries, count * sizeof *entries,
+                               (start >> PAGE_SHIFT) * sizeof *entries) ==
+                       (long)(count * sizeof *entries);
+}
+
+size_t pagemap_count_unshared(struct range pages)
+{
+    uint64_t entries[PAGES_PER_READ] = { 0 };
+    size_t count = size_min(range_size(pages) >> PAGE_SHIFT, PAGES_PER_READ);
+    size_t unshared = 0;
+    for (size_t i = read_some(entries, pages.start, count) ? 0 : count; i < count; i++)
+        unshared += (entries[i] & (ENTRY_UNSHARED | ENTRY_FILE)) == ENTRY_UNSHARED;
+    return unshared;
+}
+
 static bool read_entries(struct range pages, range_visitor *join_swapped, struct joiner *joiner)
 {
     uint64_t entries[PAGES_PER_READ];
-    int file = LOAD_RELAXED(pagemap.number);
     for (; pages.start < pages.end; pages.start += PAGES_PER_READ * PAGE_BYTES) {
         size_t count = size_min(range_size(pages) >> PAGE_SHIFT, PAGES_PER_READ);
-        if (!file || raw_syscall(SYS_pread64, file, entries, count * sizeof *entries,
-                                 (pages.start >> PAGE_SHIFT) * sizeof *entries) !=
-                         (long)(count * sizeof *entries))
+        if (!read_some(entries, pages.start, count))
             return false;
         for (size_t i = 0; i < count; i++)
             if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entries[i] & ENTRY_FILE))

@@ -53,6 +53,9 @@ bool pagemap_visit_occupied(struct range pages, range_visitor *visit, void *cont
 void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit,
                           void *context);
 
+/* How many of up to 1024 pages are in memory, and mapped by this process alone. 0 if unknown. */
+size_t pagemap_count_unshared(struct range pages);
+
 /* 1 if the page that starts there is in memory, 0 if it is not, and -1 if that cannot be known. */
 int page_residence(uintptr_t page);
 

@@ -91,6 +91,12 @@ bool memory_renew(struct range range)
     return range_size(pages) == 0 || replace(pages, NULL) == 0;
 }
 
+bool memory_make_huge(uintptr_t start)
+{
+    enum { ADVICE_COLLAPSE = 25 }; /* older headers lack it */
+    return raw_syscall(SYS_madvise, start, HUGE_PAGE_BYTES, ADVICE_COLLAPSE) == 0;
+}
+
 /* Reading an untouched page takes no memory. Neighbouring pages go in one call, for speed. */
 void memory_copy_sparsely(uintptr_t to, struct range from)
 {

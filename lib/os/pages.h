@@ -33,6 +33,10 @@ bool memory_reacquire(struct range pages);
  * False if some remain. */
 bool memory_renew(struct range range);
 
+/* Puts one huge page in place of those from there on, of which some must be in memory. From Linux
+ * 6.1. Unlike MADV_HUGEPAGE, it does not have the kernel fill pages that are released later. */
+bool memory_make_huge(uintptr_t start);
+
 /* Like memcpy from the start of one page to that of another, but pages of zeros stay untouched. */
 void memory_copy_sparsely(uintptr_t to, struct range from);
 

@@ -52,6 +52,8 @@ static const size_t capacities[REGION_COUNT] = {
 
 static size_t huge_pages_end = HUGE_PAGES_END; /* guarded as region_commit_dense is */
 
+static atomic_bool stays_huge;                 /* until the kernel has none to give */
+
 /* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
 static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
 
@@ -192,6 +194,12 @@ static void fault_in_huge_page(enum region_name name, size_t offset)
         STORE_RELAXED(huge_pages_end, offset + HUGE_PAGE_BYTES);
 }
 
+static void insist_on_huge_page(uintptr_t start)
+{
+    raw_syscall(SYS_madvise, start, PAGE_BYTES, MADV_POPULATE_WRITE);
+    stays_huge = memory_make_huge(start);
+}
+
 bool region_commit_dense(enum region_name name, size_t size)
 {
     if (size <= window.committed[name])
@@ -203,7 +211,14 @@ bool region_commit_dense(enum region_name name, size_t size)
         return false;
     if (end <= huge_pages_end)
         fault_in_huge_page(name, end - HUGE_PAGE_BYTES);
+    else if (stays_huge)
+        insist_on_huge_page(start_of(name) + end - HUGE_PAGE_BYTES);
     return true;
+}
+
+void region_stay_huge(void)
+{
+    stays_huge = true;
 }
 
 void region_populate(enum region_name name, size_t offset, size_t size)

@@ -48,6 +48,9 @@ bool region_commit(enum region_name name, size_t size);
  * a time may call it. */
 bool region_commit_dense(enum region_name name, size_t size);
 
+/* From now on all of it does, even if they are slow to come. */
+void region_stay_huge(void);
+
 /* Faults in fresh pages of such a region together, where that is cheaper and they will all be
  * used. */
 void region_populate(enum region_name name, size_t offset, size_t size);

@@ -87,7 +87,6 @@ static const struct call {
     CALL(HAVE_TWIN, kill, INT_MAX, 0),
     CALL(HAVE_TWIN, prctl, PR_SET_NAME, 0),
     PLAIN(HAVE_TWIN, close_range),
-    PLAIN(HAVE_TWIN, exit_group),
     PLAIN(HAVE_TWIN, getppid),
     PLAIN(HAVE_TWIN, sched_yield),
     PLAIN(HAVE_TWIN, setpgid),

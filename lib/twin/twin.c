@@ -8,6 +8,7 @@
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "roots/copy.h"
+#include "twin/huge_pages.h"
 #include "twin/inheritance.h"
 #include "twin/life.h"
 #include "twin/obstacles.h"
@@ -221,6 +222,12 @@ bool twin_conclude(void)
     verdict_apply_rest();
     twin.failures = 0;
     return true;
+}
+
+void twin_tidy_up(void)
+{
+    twin_drop();
+    huge_pages_restore();
 }
 
 /* Before a filter that could kill for these calls, the child has been ended. */

@@ -5,6 +5,7 @@
  *   obstacles.c     when a fork could do harm
  *   life.c          the twin's side
  *   inheritance.c   the memory that a fork does not copy
+ *   huge_pages.c    keeping forks quick
  *   verdict.c       the memory that the two share, and the list of dead blocks in it
  *
  * Unless a call says otherwise, its caller holds LOCK_COLLECTOR. */
@@ -38,6 +39,9 @@ bool twin_apply_verdict(uint64_t deadline);
 /* In the last pause: marks those. False, as a failure, if the program has got hold of a dead block
  * through a weak reference. */
 bool twin_conclude(void);
+
+/* After that pause: prepares for the next fork. */
+void twin_tidy_up(void);
 
 /* Ends the twin if there is one, and forgets its verdict. */
 void twin_drop(void);
