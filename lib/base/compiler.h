@@ -68,6 +68,19 @@ static inline size_t size_excess(size_t value, size_t bound)
     return value > bound ? value - bound : 0;
 }
 
+/* Moves a bound that several threads move, if it is not there already. */
+static inline void atomic_size_lower(_Atomic size_t *bound, size_t value)
+{
+    for (size_t seen = *bound; value < seen && !atomic_compare_exchange_weak(bound, &seen, value);)
+        continue;
+}
+
+static inline void atomic_size_raise(_Atomic size_t *bound, size_t value)
+{
+    for (size_t seen = *bound; value > seen && !atomic_compare_exchange_weak(bound, &seen, value);)
+        continue;
+}
+
 static inline size_t range_size(struct range range)
 {
     return size_excess(range.end, range.start);

@@ -36,6 +36,8 @@ static void note_marked(const struct pause *pause)
     report.untouched = marking.untouched_bytes;
     report.roots = marking.root_bytes;
     report.dirty = marking.written_bytes;
+    report.steps = marking.steps;
+    report.crowd = pause->crowd;
     report.fixed_time = pause->fixed_time;
     report.pause_time = pause->end - pause->start;
     stats.collections_young += report.young;

@@ -67,6 +67,7 @@
 #include "os/region.h"
 #include "os/task_room.h"
 #include "roots/copy.h"
+#include "roots/survey.h"
 #include "twin/twin.h"
 #include "weak/annotations.h"
 
@@ -74,6 +75,8 @@
 #define YOUNG_BUDGET (2 * MILLISECOND)
 /* One that is late but has scanned less than this was only held up, and goes on. */
 #define YOUNG_PATIENCE_BYTES (4 * MIB)
+
+#define SERIAL_CHECK_TIME (200 * MICROSECOND)
 
 /* An assist lasts in proportion to what has been allocated since the last one. */
 #define ASSIST_TIME_PER_BYTE 6
@@ -103,7 +106,9 @@ struct collection_hooks collection_hooks;
 static struct {
     _Atomic enum collection_phase phase;
     bool young;
-    bool is_forked; /* a twin marks, or has; any thread reads it */
+    bool is_paced;    /* this step was due, and not asked for */
+    bool was_put_off; /* the last pause was, for a survey */
+    bool is_forked;   /* a twin marks, or has; any thread reads it */
     enum {
         MARKS_SOUND,     /* every marked block has been scanned */
         MARKS_UNSCANNED, /* a young marking has begun and not ended, or the last was forked */
@@ -125,6 +130,11 @@ static struct {
 enum collection_phase collection_phase(void)
 {
     return atomic_load_explicit(&collection.phase, memory_order_relaxed);
+}
+
+bool collection_is_forked(void)
+{
+    return LOAD_RELAXED(collection.is_forked);
 }
 
 void collection_set_caller(struct caller caller)
@@ -182,10 +192,34 @@ static bool resume_idle(const char *reason)
     return !reason;
 }
 
+/* A pause that finds large shared mappings, and no fresh survey of them, only starts one. A step
+ * that is merely due is then put off, once, and the result is false. Any other waits. */
+static bool pause_with_survey(const char **failure)
+{
+    bool may_put_off = collection.is_paced && !collection.was_put_off;
+    collection.was_put_off = false;
+    for (bool is_first = true;; is_first = false) {
+        survey_finish();
+        *failure = pause_begin(&collection.pause);
+        if (*failure || collection.is_forked || !survey_enter_pause(is_first))
+            return true;
+        pause_end(&collection.pause, "survey");
+        accounts_note_pause(&collection.pause, false);
+        helpers_start_chore(survey_step_as_helper);
+        if (may_put_off) {
+            pacer_note_survey_start(heap.in_use);
+            collection.was_put_off = true;
+            return false;
+        }
+    }
+}
+
 static bool stop(void)
 {
+    const char *failure = NULL;
     collection.marker = marking_own_marker();
-    const char *failure = pause_begin(&collection.pause);
+    if (!pause_with_survey(&failure))
+        return false;
     if (failure || !collection.marker)
         return resume_idle(failure ? failure : "there is no memory to mark with");
     if (!collection.young)
@@ -240,13 +274,23 @@ static bool finish_marking(const char *pause_name)
     heap.marking = false;
     collection.marks = collection.is_forked ? MARKS_UNSCANNED : MARKS_SOUND;
     collection.pause.in_use = heap.in_use;
+    survey_forget();
     sweep_start(collection.young);
     return resume(PHASE_SWEEPING, pause_name);
 }
 
 /* A full collection. */
 
-bool collection_start_full(void)
+/* A list is marked a block at a time, which takes long however small it is. */
+static bool drain_unless_serial(bool may_give_up)
+{
+    while (!marking_drain_within(may_give_up ? SERIAL_CHECK_TIME : NO_DEADLINE))
+        if (pacer_is_serial(marking.steps))
+            return false;
+    return true;
+}
+
+static bool collect_stopped(bool may_give_up)
 {
     begin(false, false);
     helpers_start(pacer_expects_parallel_gain(heap.in_use) ? helpers_marker_count() - 1 : 0);
@@ -255,13 +299,32 @@ bool collection_start_full(void)
     start_marking();
     pause_hold_slots();
     mark_roots(ROOTS_ALL);
-    marking_drain();
+    if (!drain_unless_serial(may_give_up)) {
+        pacer_note_serial_marking();
+        return give_up(NULL);
+    }
     doubts_queue_settling(collection.marker);
     marking_drain();
     return finish_marking("full");
 }
 
+bool collection_start_full(void)
+{
+    return collect_stopped(false);
+}
+
 /* A young collection. */
+
+static bool drain_young(bool may_give_up, bool has_alternative)
+{
+    uint64_t start = clock_now();
+    while (!marking_drain_within(may_give_up ? SERIAL_CHECK_TIME : NO_DEADLINE))
+        if (pacer_is_serial(marking.steps) ||
+            (has_alternative && clock_now() - start > YOUNG_BUDGET &&
+             marking.scanned_bytes >= YOUNG_PATIENCE_BYTES))
+            return false;
+    return true;
+}
 
 bool collection_start_young(bool may_give_up)
 {
@@ -275,9 +338,7 @@ bool collection_start_young(bool may_give_up)
     mark_roots(ROOTS_CHANGED);
     rescan_queue_harvest(collection.marker, true);
     pause_end_phase(&collection.pause, "dirty");
-    bool drained = marking_drain_within(has_alternative ? YOUNG_BUDGET : NO_DEADLINE);
-    while (!drained && marking.scanned_bytes < YOUNG_PATIENCE_BYTES)
-        drained = marking_drain_within(YOUNG_BUDGET / 4);
+    bool drained = drain_young(may_give_up && options.concurrent, has_alternative);
     collection.pause.fixed_time += marking.harvest_time;
     if (drained)
         return finish_marking("young");
@@ -293,9 +354,9 @@ static bool stay_stopped(const char *reason)
     return resume_idle(NULL) && collection_start_full();
 }
 
-static void note_assist(const char *name, uint64_t start)
+static void note_assist(uint64_t start)
 {
-    accounts_note_work(name, start);
+    accounts_note_work("assist", start);
     collection.rounds.assisted_at = heap.in_use;
 }
 
@@ -345,12 +406,12 @@ static bool advance_forked(uint64_t slice, bool holds_back)
         return start_again();
     if (news == TWIN_IS_MARKING && holds_back) {
         twin_await(start + slice);
-        note_assist("wait", start);
+        note_assist(start);
     }
     if (news == TWIN_IS_MARKING)
         return true;
     bool is_applied = twin_apply_verdict(start + size_max(slice, ASSIST_TIME_MOST));
-    note_assist("verdict", start);
+    note_assist(start);
     return !is_applied || finish_forked();
 }
 
@@ -471,7 +532,7 @@ bool collection_should_assist(void)
 
 bool collection_marking_needs_attention(void)
 {
-    if (LOAD_RELAXED(collection.is_forked))
+    if (collection_is_forked())
         return collection_should_assist() || twin_is_worth_a_look();
     return collection_should_assist() || work_is_finished() || helper_threads_are_in_the_way();
 }
@@ -480,7 +541,7 @@ static void assist(uint64_t duration)
 {
     uint64_t start = clock_now();
     marking_assist(start + duration);
-    note_assist("assist", start);
+    note_assist(start);
 }
 
 static uint64_t slice_for(size_t request)
@@ -512,7 +573,7 @@ static bool mark_until(uint64_t deadline)
     return going;
 }
 
-bool collection_advance_marking(size_t request)
+static bool advance_marking(size_t request)
 {
     if (helper_threads_are_in_the_way())
         helper_threads_move_aside();
@@ -538,6 +599,46 @@ bool collection_advance_marking(size_t request)
 bool collection_finish_marking(void)
 {
     return mark_until(NO_DEADLINE);
+}
+
+/* Steps that the pacer has found due. */
+
+/* False if no survey is under way. */
+static bool help_survey(size_t request)
+{
+    uint64_t start = clock_now();
+    uint64_t deadline = start + size_max(ASSIST_TIME_MOST, request * OVERDUE_ASSIST_TIME_PER_BYTE);
+    if (survey_percent_done() == 100)
+        return false;
+    if (!pacer_survey_is_behind(heap.in_use + request, survey_percent_done()))
+        return true;
+    while (survey_step() && clock_now() < deadline)
+        continue;
+    note_assist(start);
+    return true;
+}
+
+void collection_start_due(enum pacer_advice advice, size_t request)
+{
+    if (help_survey(request))
+        return;
+    collection.is_paced = true;
+    if (advice == ADVISE_YOUNG)
+        collection_start_young(true);
+    else if (advice == ADVISE_FULL)
+        collect_stopped(options.concurrent);
+    else
+        collection_start_concurrent();
+    collection.is_paced = false;
+}
+
+void collection_advance_marking(size_t request)
+{
+    if (help_survey(request))
+        return;
+    collection.is_paced = true;
+    advance_marking(request);
+    collection.is_paced = false;
 }
 
 /* The sweep, with which each kind ends. */

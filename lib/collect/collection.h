@@ -11,6 +11,7 @@
 #ifndef BESOM_COLLECT_COLLECTION_H
 #define BESOM_COLLECT_COLLECTION_H
 
+#include "collect/pacer.h"
 #include "collect/pause.h"
 
 enum collection_phase { PHASE_IDLE, PHASE_MARKING, PHASE_SWEEPING };
@@ -25,8 +26,9 @@ extern struct collection_hooks {
     int (*replace)(void);  /* runs when a collection is asked for, and then no other does */
 } collection_hooks;
 
-/* Any thread may ask these three. */
+/* Any thread may ask these four. */
 enum collection_phase collection_phase(void);
+bool collection_is_forked(void);
 bool collection_should_assist(void);
 bool collection_marking_needs_attention(void);
 
@@ -41,9 +43,13 @@ bool collection_start_young(bool may_give_up);
 bool collection_start_full(void);
 bool collection_start_concurrent(void);
 
+/* The same for what the pacer advises, before a request of that size. It may only take a step
+ * towards it, and stay in PHASE_IDLE. */
+void collection_start_due(enum pacer_advice advice, size_t request);
+
 /* In PHASE_MARKING: a short step, longer for a large request, or all that are left. False if
  * marking had to be dropped. */
-bool collection_advance_marking(size_t request);
+void collection_advance_marking(size_t request);
 bool collection_finish_marking(void);
 
 /* In PHASE_SWEEPING, sweeps up to that many spans. */

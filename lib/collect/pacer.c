@@ -17,6 +17,12 @@
 #define PARALLEL_BYTES_LEAST (4 * MIB)
 /* A forked collection costs more for what it marks, and so earns more headroom. */
 #define FORKED_COST_PERCENT 140
+/* So does a crowded process: these are bytes of it, for each thread and each mapping, and a share
+ * of surveyed memory. The program may use that share again during the survey. */
+#define THREAD_COST (64 * KIB)
+#define MAPPING_COST KIB
+#define SURVEYED_SHARE 32
+#define SERIAL_STEPS_LEAST 65536
 
 /* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and
  * stop when it runs out. Each full collection grants a share of its own cost, so that they are
@@ -49,8 +55,12 @@ static struct {
     size_t goal;      /* a full collection should be over at this many bytes in use */
     size_t trigger;   /* and so start at this many */
     bool fruitful;    /* the last full collection found garbage */
+    bool is_serial;   /* and took many steps */
     bool forks;       /* and it had a twin */
     double full_cost; /* its nanoseconds for each byte of headroom */
+
+    struct crowd crowd;
+    size_t survey_start; /* in use then */
 
     bool young_is_on;
     size_t nursery;
@@ -85,12 +95,21 @@ static void set_threshold(void)
 }
 
 /* How far ahead of the goal concurrent marking starts. Where pages are tracked or forked,
- * allocating during it costs faults, and second scans or copies, so a fast allocator does better to start late and assist. */
+ * allocating during it costs faults, and second scans or copies, so a fast allocator does better to
+ * start late and assist. */
 static size_t runway_within(size_t headroom)
 {
     if (rescan_is_tracking() || pacer.forks)
         return headroom / 8;
     return size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
+}
+
+static bool is_long(size_t work)
+{
+    /* A concurrent collection stops twice, and reads small mappings and stacks both times. */
+    size_t read_twice = size_min(pacer.roots, pacer.crowd.small_root_bytes);
+    return options.concurrent &&
+           (size_excess(work, read_twice) >= CONCURRENT_BYTES_LEAST || pacer.is_serial);
 }
 
 static void set_goal(void)
@@ -99,6 +118,8 @@ static void set_goal(void)
     /* What is held in doubt is mostly garbage, and takes the place of some of the headroom. */
     size_t basis = size_max(size_excess(pacer.work, pacer.held + pacer.held / 2), pacer.work / 3);
     basis = pacer.forks ? percent_of(basis, FORKED_COST_PERCENT) : basis;
+    basis += pacer.crowd.threads * THREAD_COST + pacer.crowd.mappings * MAPPING_COST +
+             pacer.crowd.surveyed_bytes / SURVEYED_SHARE;
     size_t headroom = size_max(size_max(percent_of(basis, options.growth), least), pacer.slack);
     /* The limit is soft: past it, some headroom stays, or the program would do nothing but
      * collect. */
@@ -106,7 +127,7 @@ static void set_goal(void)
     headroom = size_min(headroom, size_max(room, size_max(pacer.work / 16, MIB)));
     STORE_RELAXED(pacer.goal, pacer.floor + headroom);
     pacer.trigger = pacer.goal;
-    if (options.concurrent && pacer.work >= CONCURRENT_BYTES_LEAST && pacer.fruitful)
+    if (is_long(pacer.work) && pacer.fruitful)
         pacer.trigger -= runway_within(headroom);
     pacer.nursery = size_min(pacer.nursery, size_max(headroom / 2, HEADROOM_FLOOR));
     set_threshold();
@@ -164,7 +185,7 @@ static size_t expected_work(size_t in_use)
 
 bool pacer_expects_long_mark(size_t in_use)
 {
-    return options.concurrent && expected_work(in_use) >= CONCURRENT_BYTES_LEAST;
+    return is_long(expected_work(in_use));
 }
 
 bool pacer_expects_parallel_gain(size_t in_use)
@@ -181,6 +202,29 @@ enum pacer_advice pacer_advise(size_t in_use)
         in_use < pacer.goal + 2 * pacer.nursery && !collection_needs_full())
         return ADVISE_YOUNG;
     return pacer_expects_long_mark(in_use) ? ADVISE_CONCURRENT : ADVISE_FULL;
+}
+
+bool pacer_is_serial(size_t steps)
+{
+    return steps >= SERIAL_STEPS_LEAST;
+}
+
+void pacer_note_serial_marking(void)
+{
+    pacer.is_serial = true;
+}
+
+void pacer_note_survey_start(size_t in_use)
+{
+    pacer.survey_start = in_use;
+}
+
+bool pacer_survey_is_behind(size_t in_use, unsigned percent_done)
+{
+    size_t allowed = size_max(pacer.crowd.surveyed_bytes / SURVEYED_SHARE, 4 * HEADROOM_LEAST);
+    return in_use > pacer.survey_start + (pacer_is_near_limit(pacer.survey_start + allowed)
+                                              ? 0
+                                              : percent_of(allowed, 25 + percent_done * 3 / 4));
 }
 
 static void end_young_trial(void)
@@ -234,7 +278,8 @@ static void consider_young(const struct collection_report *report)
         pacer.credit_halvings = 0;
     if (pacer.fruitful)
         pacer.credit += CREDIT_SHARE * (double)(report->time >> pacer.credit_halvings);
-    pacer.young_is_on = options.young && pacer.fruitful && pacer.credit > 0 && !report->forked;
+    pacer.young_is_on = options.young && pacer.fruitful && pacer.credit > 0 && !report->forked &&
+                        !report->crowd.surveyed_bytes;
 }
 
 static void note_full(const struct collection_report *report)
@@ -243,6 +288,8 @@ static void note_full(const struct collection_report *report)
     pacer.fruitful = report->reclaimed + report->held > growth / 8;
     pacer.held = report->held;
     pacer.forks = report->forked;
+    pacer.is_serial = pacer_is_serial(report->steps);
+    pacer.crowd = report->crowd;
     pacer.slack = pacer.fruitful || options.ignore_free
                       ? 0
                       : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),

@@ -3,7 +3,7 @@
 #ifndef BESOM_COLLECT_PACER_H
 #define BESOM_COLLECT_PACER_H
 
-#include "base/compiler.h"
+#include "collect/pause.h"
 
 enum pacer_advice { ADVISE_NOTHING, ADVISE_YOUNG, ADVISE_FULL, ADVISE_CONCURRENT };
 
@@ -12,6 +12,8 @@ struct collection_report {
     bool young, concurrent, forked;
     size_t in_use_at_start, in_use_at_end; /* of marking */
     size_t marked, held, untouched, roots, dirty, reclaimed;
+    size_t steps;
+    struct crowd crowd;
     uint64_t time;       /* in pauses, assists and sweeping */
     uint64_t pause_time; /* in the last pause */
     uint64_t fixed_time; /* the part of a young pause that does not grow with the nursery */
@@ -31,6 +33,14 @@ enum pacer_advice pacer_advise(size_t in_use);
  * parallel. */
 bool pacer_expects_long_mark(size_t in_use);
 bool pacer_expects_parallel_gain(size_t in_use);
+
+/* Whether a marking of that many steps is too long for a pause; and one has been given up so. */
+bool pacer_is_serial(size_t steps);
+void pacer_note_serial_marking(void);
+
+/* A step that is due has to wait for a survey. The program earns growth as that goes. */
+void pacer_note_survey_start(size_t in_use);
+bool pacer_survey_is_behind(size_t in_use, unsigned percent_done);
 
 void pacer_note_collection(const struct collection_report *report);
 void pacer_note_young_failure(uint64_t time);

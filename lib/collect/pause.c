@@ -5,10 +5,12 @@
 #include "base/options.h"
 #include "dirty/dirty.h"
 #include "heap/thread_heap.h"
+#include "mark/helpers.h"
 #include "os/descriptor.h"
 #include "os/event_log.h"
 #include "os/pagemap.h"
 #include "roots/kernel_held.h"
+#include "roots/survey.h"
 #include "world/world.h"
 
 /* A smaller process keeps no descriptor open, at the price of opening one in each pause. */
@@ -40,6 +42,7 @@ const char *pause_begin(struct pause *pause)
 
 void pause_end(struct pause *pause, const char *name)
 {
+    survey_leave_pause();
     root_memory_close();
     markers_catch_up();
     if (pause->stopped && !heap.marking && !dirty_is_tracking() &&
@@ -91,10 +94,13 @@ void pause_mark_roots(struct pause *pause, struct marker *marker, enum root_exte
               marker);
     world_visit_registers(mark_from, marker);
     kernel_held_visit(mark_from, marker);
-    if (!root_memory_visit(extent, marker_visit_root, marker))
+    bool shares = helpers_are_running() && !heap.marking && extent == ROOTS_ALL && !marking.witness;
+    if (!root_memory_visit(extent, shares ? marker_share_root : marker_visit_root, marker))
         marking.failed = true;
     if (extent == ROOTS_ALL)
         unwatched_root_bytes = marker->root_bytes;
+    pause->crowd = (struct crowd){ world_thread_count(), root_memory_mappings()->count,
+                                   root_memory_small_bytes(), survey_bytes() };
     pause_end_phase(pause, "roots");
     pause->fixed_time = pause->phase_start - pause->start;
 }

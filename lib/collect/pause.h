@@ -11,12 +11,20 @@ struct caller {
     uintptr_t deepest; /* the stack pointer at which it left for the private stack */
 };
 
+/* What makes every pause longer, whatever the heap. */
+struct crowd {
+    size_t threads, mappings;
+    size_t small_root_bytes; /* outside large mappings */
+    size_t surveyed_bytes;
+};
+
 struct pause {
     struct caller caller;
     uint64_t start, end;
     uint64_t phase_start;
     uint64_t fixed_time; /* to stop the threads, mark the roots and find what was written */
     size_t in_use;       /* bytes, if marking ended in it */
+    struct crowd crowd;
     bool stopped;
     uint32_t protection_keys;
 };

@@ -122,17 +122,11 @@ static void stress(void)
     collection_finish_sweep();
 }
 
-static void start_what_is_due(void)
+static void start_what_is_due(size_t request)
 {
     enum pacer_advice advice = pacer_advise(heap.in_use);
-    if (advice == ADVISE_NOTHING || !schedule_may_pause())
-        return;
-    if (advice == ADVISE_YOUNG)
-        collection_start_young(true);
-    else if (advice == ADVISE_FULL)
-        collection_start_full();
-    else
-        collection_start_concurrent();
+    if (advice != ADVISE_NOTHING && schedule_may_pause())
+        collection_start_due(advice, request);
 }
 
 static void step(struct task *task)
@@ -142,7 +136,7 @@ static void step(struct task *task)
         if (schedule_may_pause())
             stress();
     } else if (collection_phase() == PHASE_IDLE) {
-        start_what_is_due();
+        start_what_is_due(task->request);
     } else if (collection_phase() == PHASE_MARKING && schedule_may_pause()) {
         collection_advance_marking(task->request);
     }

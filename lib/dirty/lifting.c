@@ -13,9 +13,9 @@ enum {
 /* Hints that any thread updates. A race repeats or skips a call, which hides no store. */
 static struct {
     enum protection_state { UNPROTECTED, PROTECTED, LIFTING } state;
-    size_t lifted;     /* bytes from each area's start */
-    size_t last_span;  /* that writes were expected in */
-    size_t last_group; /* one past the group lifted since the last harvest, or 0 */
+    size_t lifted;       /* bytes from each area's start */
+    size_t last_span;    /* that writes were expected in */
+    size_t last_group;   /* one past the group lifted since the last harvest, or 0 */
     size_t forked_spans; /* about how many may still be protected by a fork */
 } protection;
 

@@ -72,6 +72,14 @@ void blocks_add_flags(struct range range, uint8_t flags)
     add_large_flags(range_overlap(range, heap_large_area()), flags);
 }
 
+void blocks_note_guard(struct range pages)
+{
+    blocks_add_flags(pages, FLAG_GUARDED);
+    atomic_size_lower(&heap.first_guarded_page, pages.start >> PAGE_SHIFT);
+    atomic_size_raise(&heap.end_guarded_page, align_up(pages.end, PAGE_BYTES) >> PAGE_SHIFT);
+    heap.any_guarded = true;
+}
+
 struct visit {
     uint8_t states;
     block_visitor *visit;

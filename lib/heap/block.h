@@ -42,6 +42,9 @@ bool block_find_allocated(uintptr_t address, struct block *block, uint8_t *state
  * a block freed meanwhile. */
 void blocks_add_flags(struct range range, uint8_t flags);
 
+/* The same with FLAG_GUARDED, for pages that may stop being ordinary memory. */
+void blocks_note_guard(struct range pages);
+
 /* In a pause: visits each block whose state is one of `states`. */
 void blocks_visit(uint8_t states, block_visitor *visit, void *context);
 

@@ -17,6 +17,7 @@ void heap_init(void)
     heap.page_owners = region_start(REGION_PAGE_OWNERS);
     heap.large_records = region_start(REGION_LARGE_RECORDS);
     heap.marked = STATE_EVEN;
+    heap.first_guarded_page = SIZE_MAX;
     central_init();
     large_init();
 }

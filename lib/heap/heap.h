@@ -75,6 +75,8 @@ struct heap {
     bool marking;   /* concurrently, so spans keep their class; follows collection.phase */
 
     atomic_bool any_guarded; /* some block has had FLAG_GUARDED; only ever set */
+    /* The pages that the flag was set for lie between these. They only move apart. */
+    _Atomic size_t first_guarded_page, end_guarded_page;
 
     /* Policy, set from above. */
     bool prefer_roomy;   /* between young collections, leave nearly full spans alone */

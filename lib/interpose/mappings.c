@@ -6,6 +6,7 @@
 #include "dirty/dirty.h"
 #include "interpose/readable.h"
 #include "process/hooks.h"
+#include "roots/survey.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -19,18 +20,32 @@
 #define MADV_GUARD_INSTALL 102
 #endif
 
+static struct range pages_at(long start, size_t size)
+{
+    return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, PAGE_BYTES) };
+}
+
+/* A survey can start, or be used, at any moment in between. */
+static long call_losing(struct call *call, struct range pages)
+{
+    survey_note_loss(pages, true);
+    long result = call_directly(call);
+    survey_note_loss(pages, false);
+    return result;
+}
+
 /* For calls whose first two arguments are an address and a size. */
 long handle_page_change(struct call *call)
 {
     process_before_page_change(call_pointer(call, 0), call_size(call, 1));
-    long result = call_directly(call);
+    long result = call_losing(call, pages_at(call->arguments[0], call_size(call, 1)));
     readable_pages_forget();
     return result;
 }
 
-static struct range pages_at(long start, size_t size)
+long handle_shmdt(struct call *call)
 {
-    return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, PAGE_BYTES) };
+    return call_losing(call, (struct range){ 0, UINTPTR_MAX });
 }
 
 static long map(struct call *call)
@@ -68,7 +83,10 @@ static long map_and_watch(struct call *call)
 
 long handle_mmap(struct call *call)
 {
-    return may_join_watched(call) ? map_and_watch(call) : map(call);
+    long start = may_join_watched(call) ? map_and_watch(call) : map(call);
+    if (start != -1 && call_int(call, 3) & MAP_SHARED)
+        survey_note_view(pages_at(start, call_size(call, 1)));
+    return start;
 }
 
 /* It fails on a range of several mappings, which watching part of one can make. */
@@ -92,7 +110,9 @@ static bool changes_pages(int advice)
 
 long handle_madvise(struct call *call)
 {
-    return changes_pages(call_int(call, 2)) ? handle_page_change(call) : call_directly(call);
+    return changes_pages(call_int(call, 2))
+               ? handle_page_change(call)
+               : call_losing(call, pages_at(call->arguments[0], call_size(call, 1)));
 }
 
 /* The descriptor may name this process. If it does not, some blocks are only read more slowly. */
@@ -102,7 +122,7 @@ long handle_process_madvise(struct call *call)
     size_t count = call_size(call, 2);
     if (!changes_pages(call_int(call, 3)) || count > IOV_MAX ||
         !memory_is_readable(ranges, count * sizeof *ranges))
-        return call_directly(call);
+        return call_losing(call, (struct range){ 0, UINTPTR_MAX });
     for (size_t index = 0; index < count; index++)
         process_before_page_change(ranges[index].iov_base, ranges[index].iov_len);
     long result = call_directly(call);
@@ -154,6 +174,7 @@ long handle_mlockall(struct call *call)
 INTERPOSE(mprotect, handle_page_change);
 INTERPOSE(pkey_mprotect, handle_page_change);
 INTERPOSE(munmap, handle_page_change);
+INTERPOSE_COUNTED(shmdt, 1, handle_shmdt);
 INTERPOSE(mmap, handle_mmap);
 INTERPOSE(mmap64, handle_mmap);
 INTERPOSE(mremap, handle_mremap);

@@ -18,6 +18,7 @@ enum {
     RESCAN_COST_BYTES = 256,
     SPARSE_PIECE_BYTES = 8 << 20,
     HALVED_BYTES_LEAST = 8 * PIECE_BYTES,
+    SHARED_ROOTS = 64, /* are handed over at a time */
 };
 
 struct marking marking;
@@ -66,7 +67,8 @@ static void share(struct marker *marker)
     for (struct work *work = marker->stack; work < marker->top; work++) {
         struct range range = work_range(*work);
         enum work_type type = work_type(*work);
-        if (type > WORK_TRACKED || range_size(range) < HALVED_BYTES_LEAST)
+        if ((type > WORK_TRACKED && type != WORK_STOPPED_ROOT) ||
+            range_size(range) < HALVED_BYTES_LEAST)
             continue;
         uintptr_t middle = range.start + align_down(range_size(range) / 2, PIECE_BYTES);
         struct work upper = work_of(type, (struct range){ middle, range.end });
@@ -126,6 +128,23 @@ void marker_visit_root(struct range range, enum root_access access, void *contex
         marker_push(marker, WORK_ROOT, range);
 }
 
+void marker_share_root(struct range range, enum root_access access, void *context)
+{
+    struct marker *marker = context;
+    if (access != ROOT_DIRECT) {
+        marker_visit_root(range, access, marker);
+        return;
+    }
+    marker->root_bytes += range_size(range);
+    marker_push(marker, WORK_STOPPED_ROOT,
+                (struct range){ align_down(range.start, sizeof(uintptr_t)),
+                                align_up(range.end, sizeof(uintptr_t)) });
+    if (marker->top - marker->stack >= SHARED_ROOTS) {
+        work_give(marker->stack, (size_t)(marker->top - marker->stack));
+        marker->top = marker->stack;
+    }
+}
+
 /* Puts back all but the first `size` bytes, and returns those with the overlap. */
 static struct range first_piece(struct marker *marker, struct work work, size_t size,
                                 size_t overlap)
@@ -152,30 +171,37 @@ static void push_resident(struct range pages, void *context)
     marker_push(sparse->marker, sparse->type, part);
 }
 
-static void scan_sparse(struct marker *marker, struct work work)
+static ALWAYS_INLINE bool is_near_guards(struct range range)
 {
-    struct range range = first_piece(marker, work, SPARSE_PIECE_BYTES, OVERLAP_BYTES);
-    struct range pages = { align_down(range.start, PAGE_BYTES), align_up(range.end, PAGE_BYTES) };
-    struct sparse_scan sparse = { marker, work_type(work) - WORK_SPARSE_PLAIN, range, 0 };
-    /* The program may have mapped a file over a guarded block. */
-    if (heap.any_guarded || !pagemap_visit_private(pages, push_resident, &sparse))
-        pages_visit_resident(pages, true, push_resident, &sparse);
-    marker->untouched_bytes += size_excess(range_size(range), sparse.found_bytes);
-    marker->check_now = true;
+    return range.end >> PAGE_SHIFT >= heap.first_guarded_page &&
+           range.start >> PAGE_SHIFT < heap.end_guarded_page;
 }
 
 static bool is_guarded(struct range range)
 {
     struct block first;
     struct block last;
-    return (block_find(range.start, &first) && first.flags & FLAG_GUARDED) ||
-           (block_find(range.end - 1, &last) && last.flags & FLAG_GUARDED);
+    return is_near_guards(range) &&
+           ((block_find(range.start, &first) && first.flags & FLAG_GUARDED) ||
+            (block_find(range.end - 1, &last) && last.flags & FLAG_GUARDED));
+}
+
+static void scan_sparse(struct marker *marker, struct work work)
+{
+    struct range range = first_piece(marker, work, SPARSE_PIECE_BYTES, OVERLAP_BYTES);
+    struct range pages = { align_down(range.start, PAGE_BYTES), align_up(range.end, PAGE_BYTES) };
+    struct sparse_scan sparse = { marker, work_type(work) - WORK_SPARSE_PLAIN, range, 0 };
+    /* The program may have mapped a file over a guarded block. */
+    if (is_guarded(range) || !pagemap_visit_private(pages, push_resident, &sparse))
+        pages_visit_resident(pages, true, push_resident, &sparse);
+    marker->untouched_bytes += size_excess(range_size(range), sparse.found_bytes);
+    marker->check_now = true;
 }
 
 static void scan_contents(struct marker *marker, struct work work)
 {
     struct range range = first_piece(marker, work, PIECE_BYTES, OVERLAP_BYTES);
-    if (UNLIKELY(heap.any_guarded) && is_guarded(range))
+    if (UNLIKELY(is_guarded(range)))
         scan_copy(marker, range, work_type(work), false);
     else
         scan_memory(marker, range, range.start, work_type(work));
@@ -190,6 +216,9 @@ NOINLINE static void do_work(struct marker *marker, struct work work)
         scan_sparse(marker, work);
     } else if (type == WORK_ROOT) {
         scan_copy(marker, first_piece(marker, work, COPY_BYTES, OVERLAP_BYTES), WORK_ROOT, true);
+    } else if (type == WORK_STOPPED_ROOT) {
+        struct range piece = first_piece(marker, work, COPY_BYTES, OVERLAP_BYTES);
+        scan_memory(marker, piece, piece.start, WORK_ROOT);
     } else if (type <= WORK_RESCAN_TRACKED) {
         /* Pieces of a large block must be big enough to be scanned as sparse. */
         size_t size = work.start < heap.large_start ? SPAN_BYTES : SPARSE_PIECE_BYTES;
@@ -205,9 +234,26 @@ NOINLINE static void do_work(struct marker *marker, struct work work)
     }
 }
 
-static void step(struct marker *marker, bool may_batch)
+/* How many items at the top of the stack may go in one batch, which reads them directly. */
+static size_t batch_items(const struct marker *marker)
 {
-    if (may_batch && scan_batch(marker))
+    size_t most = size_min((size_t)(marker->top - marker->stack), BATCH_ITEMS);
+    if (UNLIKELY(marking.witness))
+        return 0;
+    if (LIKELY(!heap.any_guarded))
+        return most;
+    size_t count = 0;
+    for (const struct work *work = marker->top - 1;
+         count < most && !(is_near_guards(work_range(*work)) && is_guarded(work_range(*work)));
+         work--)
+        count++;
+    return count;
+}
+
+static void step(struct marker *marker)
+{
+    marker->steps++;
+    if (scan_batch(marker, batch_items(marker)))
         return;
     marker_publish_marks();
     do_work(marker, *--marker->top);
@@ -225,6 +271,7 @@ static void report(struct marker *marker)
     marker->check_now = false;
     add_total(&marking.marked_bytes, &marker->marked_bytes);
     add_total(&marking.scanned_bytes, &marker->scanned_bytes);
+    add_total(&marking.steps, &marker->steps);
     add_total(&marking.root_bytes, &marker->root_bytes);
     add_total(&marking.written_bytes, &marker->written_bytes);
     add_total(&marking.untouched_bytes, &marker->untouched_bytes);
@@ -250,10 +297,9 @@ void marker_drain(struct marker *marker, uint64_t deadline)
         /* It might wait for a page that this very thread serves. The last pause gives up. */
         if (heap.marking && dirty_has_rival())
             marker->top = marker->stack;
-        bool may_batch = !marking.witness && !heap.any_guarded;
         while (marker->top > marker->stack && marker->scanned_bytes < CHECK_BYTES &&
                !marker->check_now)
-            step(marker, may_batch);
+            step(marker);
         report(marker);
         if (must_rest(marker, deadline))
             break;

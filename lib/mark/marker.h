@@ -30,6 +30,7 @@ struct marker {
     bool check_now;               /* the last item took long, though it scanned little */
     /* Bytes since they were last added to `marking`. */
     size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
+    size_t steps;
     uint64_t harvest_end, harvest_streak; /* of its page harvests: see make_way_for_the_program */
     struct work stack[MARKER_STACK_ITEMS];
     uintptr_t found[MARKER_FOUND_MOST]; /* pointers on their way to being marked */
@@ -62,6 +63,7 @@ extern struct marking {
      * data. */
     _Alignas(64) _Atomic size_t marked_bytes, scanned_bytes, root_bytes, written_bytes,
         untouched_bytes;
+    _Atomic size_t steps; /* batches and single items; a list takes one for each block */
 } marking;
 
 /* NULL if there is no memory. */
@@ -101,6 +103,9 @@ void marker_follow(struct marker *marker, uintptr_t word);
 
 /* A root_visitor; the context is the marker. */
 void marker_visit_root(struct range range, enum root_access access, void *marker);
+
+/* The same for a pause that finishes or drops all its work. Other markers scan while it goes on. */
+void marker_share_root(struct range range, enum root_access access, void *marker);
 
 /* Works until there is nothing to take, the deadline passes or the work is recalled, then hands
  * back what is left. It may be called with a deadline of 0, just to hand back. */

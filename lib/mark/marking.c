@@ -94,7 +94,7 @@ void marking_begin(bool young, bool marks_are_mixed)
     marking.observer = heap.marking && options.verify ? verify_observe : NULL;
     marking.failed = false;
     marking.marked_bytes = marking.scanned_bytes = marking.root_bytes = marking.written_bytes = 0;
-    marking.harvest_time = marking.helper_time = marking.untouched_bytes = 0;
+    marking.harvest_time = marking.helper_time = marking.untouched_bytes = marking.steps = 0;
 }
 
 void marking_drop_work(void)

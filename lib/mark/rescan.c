@@ -61,8 +61,7 @@ bool rescan_has_plain_within(size_t most)
     if (large.count > SEPARATE_LARGE_MOST)
         return false;
     size_t count = span_count();
-    for (size_t number = 0, bytes = large.bytes; bytes <= most;
-         bytes += SPAN_BYTES) {
+    for (size_t number = 0, bytes = large.bytes; bytes <= most; bytes += SPAN_BYTES) {
         number = bytes_find(heap.summaries, number + 1, count, plain_spans(), plain_spans(), true);
         if (number == count)
             return true;

@@ -7,7 +7,6 @@
 #include "heap/tags.h"
 
 enum {
-    BATCH_ITEMS = 256,
     BATCH_BYTES = 65536,
     /* Blocks up to one cache line are scanned in line. None can hold a jmp_buf. */
     TINY_BYTES_MOST = 64,
@@ -245,11 +244,11 @@ static ALWAYS_INLINE uintptr_t *find_in_tiny(struct work work, bytes16 window_by
 }
 
 /* Scans items off the top of the stack for as long as they are tiny, and counts what it finds. */
-static size_t scan_tiny_items(struct marker *marker)
+static size_t scan_tiny_items(struct marker *marker, size_t most_items)
 {
     const bytes16 window_bytes = bytes_repeat(marking.pattern.window_byte);
     struct work *top = marker->top;
-    const struct work *bottom = top - size_min((size_t)(top - marker->stack), BATCH_ITEMS);
+    const struct work *bottom = top - most_items;
     for (const struct work *ahead = top; ahead > bottom && ahead > top - PREFETCH_DISTANCE;)
         __builtin_prefetch((const void *)(--ahead)->start);
     uintptr_t *found = marker->found;
@@ -286,8 +285,7 @@ static size_t prefetch(struct work work)
 static size_t scan_short_items(struct marker *marker, size_t count, size_t most_items)
 {
     const bytes16 window_bytes = bytes_repeat(marking.pattern.window_byte);
-    const struct work *bottom =
-        marker->top - size_min((size_t)(marker->top - marker->stack), most_items);
+    const struct work *bottom = marker->top - most_items;
     const struct work *ahead = marker->top;
     size_t bytes_ahead = 0;
     size_t bytes = 0;
@@ -309,12 +307,12 @@ static size_t scan_short_items(struct marker *marker, size_t count, size_t most_
     return count;
 }
 
-bool scan_batch(struct marker *marker)
+bool scan_batch(struct marker *marker, size_t most_items)
 {
     const struct work *top = marker->top;
     marker_publish_marks();
-    size_t count = scan_tiny_items(marker);
-    count = scan_short_items(marker, count, BATCH_ITEMS - (size_t)(top - marker->top));
+    size_t count = scan_tiny_items(marker, most_items);
+    count = scan_short_items(marker, count, most_items - (size_t)(top - marker->top));
     if (marker->top == top)
         return false;
     if (UNLIKELY(marking.observer))

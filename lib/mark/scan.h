@@ -8,7 +8,10 @@
  * for those from `origin` on. */
 void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, enum work_type type);
 
-/* Scans the short items at the top of the marker's stack together. False if there is none. */
-bool scan_batch(struct marker *marker);
+enum { BATCH_ITEMS = 256 };
+
+/* Scans the short items at the top of the marker's stack together: no more than `most_items`, which
+ * it must hold, or BATCH_ITEMS. False if there is none. */
+bool scan_batch(struct marker *marker, size_t most_items);
 
 #endif

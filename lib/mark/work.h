@@ -13,6 +13,8 @@ enum work_type {
     WORK_SPARSE_TRACKED,
     /* Scan this root memory, which the program may unmap at any moment. */
     WORK_ROOT,
+    /* The same in a pause, for memory that can be read directly. */
+    WORK_STOPPED_ROOT,
     /* Scan what marked blocks of one kind lie in this part of the heap. */
     WORK_RESCAN_PLAIN,
     WORK_RESCAN_TRACKED,

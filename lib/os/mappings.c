@@ -33,6 +33,8 @@ static bool is_memory(const char *name)
 
 static enum mapping_type type_of(const char *name, bool shared)
 {
+    if (*name == '\0' && !shared)
+        return MAPPING_ANONYMOUS;
     if (starts_with(name, "[v") || starts_with(name, "[uprobes") || starts_with(name, "/sys/") ||
         starts_with(name, "/proc/bus/") || (starts_with(name, "/dev/") && !is_memory(name)))
         return MAPPING_SPECIAL;
@@ -40,7 +42,7 @@ static enum mapping_type type_of(const char *name, bool shared)
         return MAPPING_RING;
     if (shared)
         return is_memory(name) ? MAPPING_SHARED_MEMORY : MAPPING_SHARED_FILE;
-    return *name == '\0' || *name == '[' ? MAPPING_ANONYMOUS : MAPPING_PRIVATE_FILE;
+    return *name == '[' ? MAPPING_ANONYMOUS : MAPPING_PRIVATE_FILE;
 }
 
 /* The fields before the name have neither of these. */
@@ -58,7 +60,10 @@ struct mapping mapping_parse(const char *line)
     line++;
     mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
                          (line[2] == 'x' ? PROT_EXEC : 0);
-    mapping.type = type_of(mapping_name(line), line[3] == 's');
+    const char *name = mapping_name(line);
+    mapping.type = type_of(name, line[3] == 's');
+    mapping.can_be_opened =
+        *name == '/' && !starts_with(name, "/dev/zero") && !starts_with(name, "/SYSV");
     return mapping;
 }
 

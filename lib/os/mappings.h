@@ -26,7 +26,8 @@ struct mapping {
     int protection; /* PROT_READ and so on */
     enum mapping_type type;
     enum service service;
-    bool is_pristine;  /* known to have no private page */
+    bool can_be_opened; /* it is a file, which a descriptor may write to */
+    bool is_pristine;   /* known to have no private page */
     bool is_wiped_by_fork;
     struct range dead; /* for the list's user; empty at first */
 };

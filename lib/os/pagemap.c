@@ -13,7 +13,7 @@
 #include <sys/uio.h>
 #include <valgrind/valgrind.h>
 
-enum { REGIONS_PER_SCAN = 256, PAGES_PER_READ = 1024 };
+enum { REGIONS_PER_SCAN = 256, NEARBY_PAGES = 32 };
 
 /* Up to this much, reading the entries is too quick for scanning to be worth a trial. */
 #define READ_BYTES_MOST (64 * MIB)
@@ -161,7 +161,11 @@ struct joiner {
     struct range pending;
     range_visitor *visit;
     void *context;
+    bool takes_files;
 };
+
+#define JOINER(visitor, its_context) \
+    ((struct joiner){ .visit = (visitor), .context = (its_context) })
 
 static void join_flush(const struct joiner *joiner)
 {
@@ -196,9 +200,9 @@ static struct range page_at(uintptr_t first, size_t index)
 static bool read_some(uint64_t *entries, uintptr_t start, size_t count)
 {
     int file = LOAD_RELAXED(pagemap.number);
-    return file && raw_syscall(SYS_pread64, file, entries, count * sizeof *entries,
-                               (start >> PAGE_SHIFT) * sizeof *entries) ==
-                       (long)(count * sizeof *entries);
+    return file &&
+           raw_syscall(SYS_pread64, file, entries, count * sizeof *entries,
+                       (start >> PAGE_SHIFT) * sizeof *entries) == (long)(count * sizeof *entries);
 }
 
 size_t pagemap_count_unshared(struct range pages)
@@ -211,24 +215,50 @@ size_t pagemap_count_unshared(struct range pages)
     return unshared;
 }
 
+static void join_entries(const uint64_t *entries, struct range pages, range_visitor *join_swapped,
+                         struct joiner *joiner)
+{
+    for (size_t i = 0; i < range_size(pages) >> PAGE_SHIFT; i++)
+        if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) &&
+            (!(entries[i] & ENTRY_FILE) || joiner->takes_files))
+            (entries[i] & ENTRY_PRESENT ? join : join_swapped)(page_at(pages.start, i), joiner);
+}
+
 static bool read_entries(struct range pages, range_visitor *join_swapped, struct joiner *joiner)
 {
     uint64_t entries[PAGES_PER_READ];
     for (; pages.start < pages.end; pages.start += PAGES_PER_READ * PAGE_BYTES) {
-        size_t count = size_min(range_size(pages) >> PAGE_SHIFT, PAGES_PER_READ);
-        if (!read_some(entries, pages.start, count))
+        struct range some = { pages.start,
+                              size_min(pages.end, pages.start + PAGES_PER_READ * PAGE_BYTES) };
+        if (!read_some(entries, some.start, range_size(some) >> PAGE_SHIFT))
             return false;
-        for (size_t i = 0; i < count; i++)
-            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entries[i] & ENTRY_FILE))
-                (entries[i] & ENTRY_PRESENT ? join : join_swapped)(page_at(pages.start, i), joiner);
+        join_entries(entries, some, join_swapped, joiner);
     }
     return true;
+}
+
+/* Each read that follows on from the last is longer. The first takes in a guard page above. */
+static const uint64_t *read_ahead(struct pagemap_reader *reader, struct range pages)
+{
+    if (pages.start < reader->pages.start || pages.end > reader->pages.end) {
+        bool follows = pages.start - reader->pages.start <=
+                       range_size(reader->pages) + NEARBY_PAGES * PAGE_BYTES;
+        size_t count = (range_size(pages) >> PAGE_SHIFT) + 1 +
+                       (follows ? 2 * range_size(reader->pages) >> PAGE_SHIFT : 0);
+        count = size_min(count, PAGES_PER_READ);
+        reader->pages = (struct range){ 0, 0 };
+        if (!read_some(reader->entries, pages.start, count))
+            return NULL;
+        reader->pages = (struct range){ pages.start, pages.start + count * PAGE_BYTES };
+    }
+    return reader->entries + ((pages.start - reader->pages.start) >> PAGE_SHIFT);
 }
 
 static bool visit_written(struct range pages, range_visitor *join_swapped, struct joiner *joiner)
 {
     const struct page_query written = { .any_of = PAGES_PRESENT | PAGES_SWAPPED,
-                                        .none_of = PAGES_FILE | PAGES_ZERO | PAGES_GUARD };
+                                        .none_of = (joiner->takes_files ? 0 : PAGES_FILE) |
+                                                   PAGES_ZERO | PAGES_GUARD };
     bool scans =
         (range_size(pages) > READ_BYTES_MOST || sandbox_is_known_to_allow(ABLE_TO_SCAN_PAGES)) &&
         can_scan();
@@ -240,15 +270,36 @@ static bool visit_written(struct range pages, range_visitor *join_swapped, struc
 
 bool pagemap_visit_private(struct range pages, range_visitor *visit, void *context)
 {
-    return visit_written(pages, join_if_readable, &(struct joiner){ { 0, 0 }, visit, context });
+    return visit_written(pages, join_if_readable, &JOINER(visit, context));
 }
 
 bool pagemap_visit_occupied(struct range pages, range_visitor *visit, void *context)
 {
-    return visit_written(pages, join, &(struct joiner){ { 0, 0 }, visit, context });
+    return visit_written(pages, join, &JOINER(visit, context));
 }
 
-static bool swap_is_unused(void)
+bool pagemap_visit_mapped(struct range pages, range_visitor *visit, void *context)
+{
+    struct joiner joiner = JOINER(visit, context);
+    joiner.takes_files = true;
+    return visit_written(pages, join, &joiner);
+}
+
+bool pagemap_visit_in_order(struct pagemap_reader *reader, struct range pages, bool only_readable,
+                            range_visitor *visit, void *context)
+{
+    struct joiner joiner = JOINER(visit, context);
+    range_visitor *join_swapped = only_readable ? join_if_readable : join;
+    const uint64_t *entries =
+        range_size(pages) - 1 < NEARBY_PAGES * PAGE_BYTES ? read_ahead(reader, pages) : NULL;
+    if (!entries)
+        return visit_written(pages, join_swapped, &joiner);
+    join_entries(entries, pages, join_swapped, &joiner);
+    join_flush(&joiner);
+    return true;
+}
+
+bool swap_is_unused(void)
 {
     struct sysinfo system = { 0 };
     return syscall_if(ABLE_TO_ASK_SYSTEM, SYS_sysinfo, &system) == 0 &&
@@ -259,7 +310,7 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
                           void *context)
 {
     uint8_t resident[PAGES_PER_READ];
-    struct joiner joiner = { { 0, 0 }, visit, context };
+    struct joiner joiner = JOINER(visit, context);
     for (; pages.start < pages.end; pages.start += PAGES_PER_READ * PAGE_BYTES) {
         size_t count = size_min(range_size(pages) >> PAGE_SHIFT, PAGES_PER_READ);
         /* mincore cannot tell a page in swap from one never touched. */

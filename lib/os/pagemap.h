@@ -48,8 +48,26 @@ bool pagemap_visit_private(struct range pages, range_visitor *visit, void *conte
 /* The same without touching any, so it may also visit guard pages and their like. */
 bool pagemap_visit_occupied(struct range pages, range_visitor *visit, void *context);
 
-/* The same without the page map, and for shared mappings too. It may visit more than holds data,
- * and what it visits must be read with memory_copy. */
+enum { PAGES_PER_READ = 1024 };
+
+/* Spares a system call for each of many small ranges. Start it with no pages. */
+struct pagemap_reader {
+    struct range pages;
+    uint64_t entries[PAGES_PER_READ];
+};
+
+/* One or the other of those, for ranges in address order while nothing changes them. */
+bool pagemap_visit_in_order(struct pagemap_reader *reader, struct range pages, bool only_readable,
+                            range_visitor *visit, void *context);
+
+/* Visits the pages of a shared mapping that are in this process's own page tables. */
+bool pagemap_visit_mapped(struct range pages, range_visitor *visit, void *context);
+
+/* False if that cannot be known. */
+bool swap_is_unused(void);
+
+/* The pages with data without the page map, and for shared mappings too. It may visit more than
+ * holds data, and what it visits must be read with memory_copy. */
 void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor *visit,
                           void *context);
 

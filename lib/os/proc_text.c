@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Small enough for a signal stack, or a thread with the least stack allowed. */
@@ -145,7 +146,7 @@ static void read_if_labelled(char *line, void *context)
     const char *text = line + strlen(search->label);
     text += strspn(text, " \t");
     if (digit_value(*text) < 10)
-        search->number = proc_parse_number(&text, 10);
+        search->number = strtoull(text, NULL, 10);
 }
 
 size_t file_read_labelled(const char *path, const char *label)

@@ -29,6 +29,7 @@ static const size_t capacities[REGION_COUNT] = {
     [REGION_MARK_WORK] = 32 * GIB,
     [REGION_FREED_BITS] = 3 * GIB,
     [REGION_VERDICT] = 3 * GIB,
+    [REGION_SURVEY] = 8 * MIB,
     [REGION_STACKS] = 64 * MIB,
     [REGION_FORK_WITNESS] = 2 * MIB,
     [REGION_THREAD_STATES] = 256 * MIB,
@@ -52,7 +53,7 @@ static const size_t capacities[REGION_COUNT] = {
 
 static size_t huge_pages_end = HUGE_PAGES_END; /* guarded as region_commit_dense is */
 
-static atomic_bool stays_huge;                 /* until the kernel has none to give */
+static atomic_bool stays_huge; /* until the kernel has none to give */
 
 /* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
 static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };

@@ -38,8 +38,7 @@ void process_before_page_change(const void *start, size_t size)
         !range_size(range_overlap(pages, heap_large_area())))
         return;
     process_start();
-    blocks_add_flags(pages, FLAG_GUARDED);
-    heap.any_guarded = true;
+    blocks_note_guard(pages);
     /* A marker that has already decided to read these pages directly must finish first. */
     markers_catch_up();
 }

@@ -12,6 +12,7 @@
 #include "os/pagemap.h"
 #include "os/region.h"
 #include "roots/dead_stack.h"
+#include "roots/survey.h"
 
 #include <errno.h>
 #include <string.h>
@@ -30,6 +31,7 @@
 /* All of this is the collecting thread's, in a pause. */
 static mapping_list mappings;
 static bool is_probed;
+static size_t small_bytes;
 static size_t exposed_count; /* the mappings that expose_heap has been through */
 
 static atomic_bool is_open; /* markers read it */
@@ -45,6 +47,7 @@ struct walk {
     struct range live;  /* what is being visited, which may start or end inside a page */
     struct range reach; /* the same with the edges of its neighbours, for visit_by_copy */
     bool complete;
+    struct pagemap_reader *reader;
 };
 
 /* A sealed mapping stays as it is for the program too, so what cannot be read now never will be. */
@@ -69,10 +72,8 @@ static bool protect_heap_part(const struct mapping *mapping, int protection, boo
         struct range part = range_overlap(mapping->range, areas[i]);
         if (!range_size(part) || is_ordinary(mapping))
             continue;
-        if (flag) {
-            heap.any_guarded = true;
-            blocks_add_flags(part, FLAG_GUARDED);
-        }
+        if (flag)
+            blocks_note_guard(part);
         if (!(mapping->protection & PROT_READ))
             changed &= set_protection(part, protection);
     }
@@ -213,6 +214,8 @@ static void visit_live(struct range range, void *context)
 {
     const struct walk *walk = context;
     struct range live = range_overlap(range, walk->live);
+    if (range_size(walk->live) < WATCHED_BYTES_LEAST)
+        small_bytes += range_size(live);
     if (range_size(live))
         walk->visit(live, walk->access, walk->context);
 }
@@ -228,11 +231,13 @@ static void visit_pages(struct range live, enum mapping_type type, struct walk *
                         range_visitor *visit)
 {
     struct range pages = { align_down(live.start, PAGE_BYTES), align_up(live.end, PAGE_BYTES) };
+    if (!range_size(live))
+        return;
     walk->live = live;
     walk->access = ROOT_DIRECT;
     /* Only a direct read needs pages that are sure to be readable. */
     if (type <= MAPPING_PRIVATE_FILE &&
-        (visit == visit_live ? pagemap_visit_private : pagemap_visit_occupied)(pages, visit, walk))
+        pagemap_visit_in_order(walk->reader, pages, visit == visit_live, visit, walk))
         return;
     /* Shared pages need not be in this process's page tables, and can vanish at any moment. */
     walk->access = ROOT_COPY;
@@ -267,7 +272,7 @@ static void note_any(struct range range, void *context)
 /* No thread runs, so none can notice the change of protection. */
 static void visit_unreadable(const struct mapping *mapping, struct walk *walk)
 {
-    struct walk probe = { .complete = true };
+    struct walk probe = { .complete = true, .reader = walk->reader };
     visit_pages(mapping->range, mapping->type, &probe, note_any);
     if (probe.complete)
         return;
@@ -350,6 +355,11 @@ size_t root_memory_large_bytes(void)
     return bytes;
 }
 
+size_t root_memory_small_bytes(void)
+{
+    return small_bytes;
+}
+
 void root_memory_keep_only(bool (*is_kept)(const struct mapping *mapping))
 {
     for (size_t i = 0; i < mappings.count; i++)
@@ -401,15 +411,19 @@ static void extend(struct range *adjacent, struct range next, struct walk *walk)
 
 bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *context)
 {
-    struct walk walk = { .extent = extent, .visit = visit, .context = context, .complete = true };
+    struct pagemap_reader reader;
+    struct walk walk = { extent, visit, context, .complete = true, .reader = &reader };
+    reader.pages = (struct range){ 0, 0 };
     if (extent >= ROOTS_ALL_AND_WATCH) {
         STORE_RELAXED(first_watched_page, ADDRESS_MASK >> PAGE_SHIFT);
         STORE_RELAXED(end_watched_page, 0);
     }
     struct range adjacent = { 0, 0 };
+    small_bytes = 0;
     for (size_t i = 0; i < mappings.count; i++) {
         const struct mapping *mapping = &mappings.items[i];
-        if (!may_hold_pointers(mapping) || visit_if_large(mapping, &walk))
+        if (!may_hold_pointers(mapping) || visit_if_large(mapping, &walk) ||
+            survey_visit(mapping, visit, context))
             continue;
         if (!(mapping->protection & PROT_READ)) {
             visit_unreadable(mapping, &walk);
@@ -428,7 +442,9 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
 
 void root_memory_visit_dead(root_visitor *visit, void *context)
 {
-    struct walk walk = { .visit = visit, .context = context };
+    struct pagemap_reader reader;
+    struct walk walk = { .visit = visit, .context = context, .reader = &reader };
+    reader.pages = (struct range){ 0, 0 };
     for (size_t i = 0; i < mappings.count; i++)
         if (range_size(mappings.items[i].dead) && !window_owns(mappings.items[i].range))
             visit_pages(mappings.items[i].dead, mappings.items[i].type, &walk, visit_live);

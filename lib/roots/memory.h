@@ -45,6 +45,9 @@ void root_memory_leave_out_dead_stack(struct frame frame);
 bool root_memory_is_large(const struct mapping *mapping);
 size_t root_memory_large_bytes(void);
 
+/* About how much the last visit found outside them. */
+size_t root_memory_small_bytes(void);
+
 /* Between the two: the other mappings now count as MAPPING_SPECIAL, and so are not visited. */
 void root_memory_keep_only(bool (*is_kept)(const struct mapping *mapping));
 

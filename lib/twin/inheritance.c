@@ -10,8 +10,8 @@ static VECTOR(struct range) known;
 
 static struct range heap_part(struct range range)
 {
-    return range_overlap(range, range.end <= heap.large_start ? heap_small_area()
-                                                              : heap_large_area());
+    return range_overlap(range,
+                         range.end <= heap.large_start ? heap_small_area() : heap_large_area());
 }
 
 /* The part of a mapping that the pause leaves to the twin. */
@@ -111,8 +111,8 @@ static void compare(const struct mapping *mapping, const struct mapping *own,
                     const struct mapping *end, struct check *check)
 {
     for (struct range rest = mapping->range; range_size(rest); own++) {
-        struct range hole = range_overlap(
-            rest, (struct range){ 0, own < end ? own->range.start : UINTPTR_MAX });
+        struct range hole =
+            range_overlap(rest, (struct range){ 0, own < end ? own->range.start : UINTPTR_MAX });
         if (range_size(hole) && !make_blank(hole))
             check->outcome = TWIN_COULD_NOT_READ;
         note_left_out(mapping, hole, check);

@@ -52,9 +52,8 @@ static const char *const failures[] = {
 
 static const char *fail(const char *reason, bool may_be_cured)
 {
-    twin.rests = may_be_cured && !twin.failures
-                     ? 0
-                     : 1U << size_min(twin.failures, REST_DOUBLINGS_MOST);
+    twin.rests =
+        may_be_cured && !twin.failures ? 0 : 1U << size_min(twin.failures, REST_DOUBLINGS_MOST);
     twin.failures++;
     return twin.failure = reason;
 }
@@ -88,9 +87,9 @@ static void end_child(void)
 static bool child_is_gone(void)
 {
     int status = 0;
-    long result = child.id ? raw_syscall(SYS_wait4, child.id, &status,
-                                         __WCLONE | WNOHANG | WUNTRACED, NULL)
-                           : -ECHILD;
+    long result =
+        child.id ? raw_syscall(SYS_wait4, child.id, &status, __WCLONE | WNOHANG | WUNTRACED, NULL)
+                 : -ECHILD;
     if (result > 0 && WIFSTOPPED(status))
         end_child();
     if (result)
@@ -182,7 +181,7 @@ static enum twin_news hear_end(enum twin_stage stage)
         fail(failures[stage], stage == TWIN_LACKED_PAGES);
         return TWIN_HAS_FAILED;
     }
-    event_log("concurrent", "twin", twin.start);
+    event_log("concurrent", "mark", twin.start);
     verdict_adopt_findings();
     twin.has_judged = true;
     return TWIN_HAS_JUDGED;

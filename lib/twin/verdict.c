@@ -85,6 +85,7 @@ void verdict_write(void)
     shared.verdict->marked_bytes = marking.marked_bytes;
     shared.verdict->root_bytes = marking.root_bytes;
     shared.verdict->untouched_bytes = marking.untouched_bytes;
+    shared.verdict->steps = marking.steps;
     shared.verdict->doubts = doubts_findings();
 }
 
@@ -94,6 +95,7 @@ void verdict_adopt_findings(void)
     memcpy((void *)shunned.start, shared.shunned, range_size(shunned));
     marking.root_bytes = shared.verdict->root_bytes;
     marking.untouched_bytes = shared.verdict->untouched_bytes;
+    marking.steps = shared.verdict->steps;
     doubts_adopt(shared.verdict->doubts);
 }
 

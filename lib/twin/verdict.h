@@ -23,7 +23,7 @@ struct verdict {
     atomic_bool is_awaited;        /* the program has nothing better to do */
     _Atomic size_t marked_bytes;   /* so far */
     _Atomic size_t signs_of_life;
-    size_t root_bytes, untouched_bytes;
+    size_t root_bytes, untouched_bytes, steps;
     struct doubt_findings doubts;
     char last_words[LAST_WORDS_BYTES];
     size_t uninherited_count;

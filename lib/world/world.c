@@ -67,6 +67,7 @@ PER_PROCESS static struct {
     uint32_t pause; /* 0 if the caller is alone and the gate was left open */
     uint64_t start, patience, mask;
     const char *failure;
+    bool is_first; /* no thread is known from an earlier pause */
     bool handler_checked;
     bool distrusts_regions;
     bool timed_out; /* kept for the next pause */
@@ -273,6 +274,10 @@ static void stop_everyone(void)
 {
     int listings_without_caller = 0;
     unsigned searches = 0;
+    /* Listing is slow, and needless if only these are new. */
+    helper_threads_visit(enlist, &(struct listing){ 0 });
+    if (world.is_first)
+        thread_states_visit_owners(enlist, &(struct listing){ 0 });
     for (stop_members(); !world.failure && !all_are_accounted_for(); stop_members()) {
         struct listing listing = { 0 };
         if (!tasks_list(enlist, &listing))
@@ -307,6 +312,7 @@ static void begin_pause(pid_t last_caller)
     world.handler_checked = false;
     if (!roster_reserve(world.count))
         return;
+    world.is_first = world.count == 0;
     roster_renew(last_caller);
     world.pause = gate_close();
     if (!world.pause)
@@ -424,6 +430,11 @@ void world_visit_threads(void (*visit)(const struct stopped_thread *thread, void
         else if (member->standing == IN_REGION)
             visit(&(struct stopped_thread){ member->thread, NULL, member->frame }, context);
     }
+}
+
+size_t world_thread_count(void)
+{
+    return world.count;
 }
 
 bool world_has_thread(pid_t thread)

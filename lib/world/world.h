@@ -33,6 +33,9 @@ struct stopped_thread {
 void world_visit_threads(void (*visit)(const struct stopped_thread *thread, void *context),
                          void *context);
 
+/* While stopped: about how many other threads there are. */
+size_t world_thread_count(void);
+
 /* While stopped: false only if that thread has ended. */
 bool world_has_thread(pid_t thread);
 

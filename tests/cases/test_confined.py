@@ -82,9 +82,10 @@ def skip_if_confinement_itself_stops(name, mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("options", ["", "verify=on"], ids=["default", "verify"])
 @pytest.mark.parametrize("name", ALL)
-def test_any_case_passes(name, mode):
-    result = run_confined(name, mode, "")
+def test_any_case_passes(name, options, mode):
+    result = run_confined(name, mode, options)
     if result.returncode != 0:
         skip_if_confinement_itself_stops(name, mode)
     assert_passed(result)

@@ -1,6 +1,7 @@
 """Limits that only the whole machine can set. `make platforms` runs these in virtual machines."""
 
 import contextlib
+import json
 import os
 import re
 import signal
@@ -23,8 +24,13 @@ LIMIT_MIB = 64
 WASTEFUL = "young=off:growth=400"
 
 
+@pytest.fixture
+def limit_mib():
+    return LIMIT_MIB
+
+
 @pytest.fixture(params=["own group", "parent group"])
-def in_limited_cgroup(request, tmp_path):
+def in_limited_cgroup(request, tmp_path, limit_mib):
     """The words to put before a command, in whichever version of cgroups is mounted."""
     is_version_1 = (CGROUPS / "memory").is_dir()
     parent = (CGROUPS / "memory" if is_version_1 else CGROUPS) / tmp_path.name
@@ -34,7 +40,7 @@ def in_limited_cgroup(request, tmp_path):
         (parent / "cgroup.subtree_control").write_text("+memory")
     limited = own if request.param == "own group" else parent
     limit = limited / ("memory.limit_in_bytes" if is_version_1 else "memory.max")
-    limit.write_text(f"{LIMIT_MIB}M")
+    limit.write_text(f"{limit_mib}M")
     yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', own / "cgroup.procs"]
     own.rmdir()
     parent.rmdir()
@@ -50,6 +56,20 @@ def test_it_is_killed_when_the_cgroup_is_ignored(in_limited_cgroup):
     options = f"{WASTEFUL}:limit=off"
     result = run_scenario("meets_limits", "steady_leak", options, under=in_limited_cgroup)
     assert result.returncode == -signal.SIGKILL
+
+
+@pytest.mark.parametrize("limit_mib", [480])
+def test_twin_gives_way_before_the_cgroup_runs_out(in_limited_cgroup, tmp_path):
+    kills = kills_for_memory()
+    options = f"page_tracking=off:young=off:growth=20:stats={tmp_path}/stats"
+    result = run_scenario("meets_twin", "writes_everywhere", options, under=in_limited_cgroup)
+    assert_passes_quietly(result)
+    assert kills_for_memory() == kills
+    assert "too little memory" in json.loads((tmp_path / "stats").read_text())["long_pause_reason"]
+
+
+def kills_for_memory():
+    return re.search(r"oom_kill (\d+)", Path("/proc/vmstat").read_text())[1]
 
 
 @contextlib.contextmanager

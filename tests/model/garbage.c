@@ -63,7 +63,7 @@ void garbage_account(enum collection collection)
 
 void garbage_check(enum collection collection)
 {
-    static const char *const collections[] = { "young", "full", "concurrent" };
+    static const char *const collections[] = { "young", "full", "concurrent", "forked" };
     static const char *const kinds[] = { "plain", "tracked", "data" };
     for (int kind = 0; kind < KINDS; kind++) {
         for (int is_large = 0; is_large < 2; is_large++) {

@@ -20,6 +20,7 @@ enum {
 };
 
 static enum climate climate;
+static enum collection sorts[] = { YOUNG, FULL, CONCURRENT };
 
 static void operate(enum collection collection, enum stage stage, size_t count)
 {
@@ -30,7 +31,7 @@ static void operate(enum collection collection, enum stage stage, size_t count)
 }
 
 /* False if the marking was dropped, as it is by a fork. */
-static bool mark_concurrently(void)
+static bool mark_concurrently(enum collection collection)
 {
     size_t allowances[STAGE_COUNT];
     for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
@@ -40,7 +41,7 @@ static bool mark_concurrently(void)
                            ? below(allowances[stage] + 1)
                            : allowances[stage];
         allowances[stage] -= count;
-        operate(CONCURRENT, stage, count);
+        operate(collection, stage, count);
         if (stepper_stage() != IDLE && one_in(1000))
             stepper_abandon();
         if (stepper_stage() != IDLE)
@@ -73,11 +74,9 @@ static void collect(enum collection collection)
     litter();
     operate(collection, IDLE, between(1, OPERATIONS_MOST));
     garbage_expect(collection);
-    stepper_start(collection);
+    collection = stepper_start(collection);
     CHECK(stepper_stage() != IDLE);
-    if (collection == CONCURRENT && stepper_stage() == SWEEPING)
-        collection = FULL;
-    if (collection == CONCURRENT && !mark_concurrently())
+    if (collection >= CONCURRENT && !mark_concurrently(collection))
         return;
     check_marks();
     sweep(collection);
@@ -89,33 +88,25 @@ static void collect(enum collection collection)
 static enum collection choose_collection(void)
 {
     for (;;) {
-        enum collection collection = below(COLLECTION_COUNT);
+        enum collection collection = sorts[below(COUNT(sorts))];
         if (stepper_can_start(collection) && (!schedule_is_done(collection) || one_in(8)))
             return collection;
     }
 }
 
-static void run_schedule(enum collection last, bool may_guard_blocks)
+static void run_schedule(bool may_guard_blocks)
 {
     size_t count = 0;
-    for (enum collection collection = 0; collection <= last; collection++)
-        schedule_add(collection, may_guard_blocks);
-    for (enum collection collection = 0; collection <= last; collection++)
-        for (; !schedule_is_done(collection) && count < COLLECTIONS_MOST; count++)
+    for (size_t i = 0; i < COUNT(sorts); i++)
+        schedule_add(sorts[i], may_guard_blocks);
+    for (size_t i = 0; i < COUNT(sorts); i++)
+        for (; !schedule_is_done(sorts[i]) && count < COLLECTIONS_MOST; count++)
             collect(choose_collection());
     if (count == COLLECTIONS_MOST) {
         schedule_print();
         fflush(stdout);
         fail("some operation keeps failing to happen in some phase");
     }
-}
-
-static enum collection last_possible(void)
-{
-    if (climate == LITTLE_PLAIN || stepper_can_track_pages())
-        return CONCURRENT;
-    fputs("without page tracking, no collection of this heap is concurrent\n", stderr);
-    return FULL;
 }
 
 int main(int count, char **arguments)
@@ -126,11 +117,12 @@ int main(int count, char **arguments)
     stepper_take_over();
     shadow_create();
     garbage_init();
-    enum collection last = last_possible();
-    run_schedule(last, false);
-    run_schedule(last, true);
-    for (enum collection collection = 0; collection <= last; collection++)
-        garbage_check(collection);
+    if (climate != LITTLE_PLAIN && !stepper_can_track_pages())
+        sorts[COUNT(sorts) - 1] = FORKED;
+    run_schedule(false);
+    run_schedule(true);
+    for (size_t i = 0; i < COUNT(sorts); i++)
+        garbage_check(sorts[i]);
     struct besom_stats stats;
     besom_get_stats(&stats, sizeof stats);
     CHECK(stats.collections_skipped == 0);

@@ -73,6 +73,11 @@ static const char *const phases[COLLECTION_COUNT][STAGE_COUNT] = {
                      [HARVESTING] = "concurrent: harvesting",
                      [OUT_OF_TIME] = "concurrent: out of time",
                      [SWEEPING] = "concurrent: sweeping" },
+    [FORKED] = { [IDLE] = "forked: before",
+                 [TWIN_MARKING] = "forked: twin marking",
+                 [VERDICT_HEARD] = "forked: verdict heard",
+                 [VERDICT_PARTLY_APPLIED] = "forked: verdict partly applied",
+                 [SWEEPING] = "forked: sweeping" },
 };
 
 static struct progress {

@@ -5,7 +5,7 @@
 #include "stepper.h"
 
 /* Asks for each operation to be done several times in each stage of this collection. Once one
- * block has been guarded the collector takes slower paths for good, so those operations can wait.
+ * block has been guarded the collector takes other paths, so those operations can wait.
  */
 void schedule_add(enum collection collection, bool may_guard_blocks);
 

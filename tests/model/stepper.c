@@ -1,5 +1,6 @@
 #include "stepper.h"
 
+#include "base/message.h"
 #include "base/options.h"
 #include "collect/collection.h"
 #include "collect/schedule.h"
@@ -8,12 +9,14 @@
 #include "heap/block.h"
 #include "mark/marking.h"
 #include "os/clock.h"
+#include "twin/twin.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static enum stage marking_stage;
 static unsigned steps_left;
-static bool is_hurried, has_harvested;
+static bool is_hurried, has_harvested, is_applying;
 static uint64_t now, lateness;
 
 /* Replaces libc's. Time passes only by being read, so each deadline falls at the same item of work
@@ -21,7 +24,7 @@ static uint64_t now, lateness;
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     now += MICROSECOND;
-    if (is_hurried && lock_is_taken(LOCK_LARGE))
+    if ((is_hurried && lock_is_taken(LOCK_LARGE)) || is_applying)
         lateness += 10 * MILLISECOND;
     time->tv_sec = (time_t)((now + lateness) / SECOND);
     time->tv_nsec = (long)((now + lateness) % SECOND);
@@ -71,13 +74,35 @@ static void start_full(void)
 static void start_concurrent(void)
 {
     collection_start_concurrent();
-    marking_stage = CLEANING_QUEUED;
+    marking_stage = collection_is_forked() ? TWIN_MARKING : CLEANING_QUEUED;
     has_harvested = false;
 }
 
-void stepper_start(enum collection collection)
+enum collection stepper_start(enum collection collection)
 {
+    options.fork_marking = collection == FORKED;
     call(collection == YOUNG ? start_young : collection == FULL ? start_full : start_concurrent);
+    if (collection == YOUNG || collection == FULL)
+        return collection;
+    return stepper_stage() == SWEEPING ? FULL : marking_stage == TWIN_MARKING ? FORKED : CONCURRENT;
+}
+
+/* It marks memory that stands still, so its verdict does not depend on when it runs. */
+static void await_twin(void)
+{
+    enum twin_news news;
+    while ((news = twin_look()) == TWIN_IS_MARKING)
+        usleep(100);
+    ASSERT(news == TWIN_HAS_JUDGED);
+    marking_stage = VERDICT_HEARD;
+}
+
+static void apply_a_little(void)
+{
+    is_applying = true;
+    collection_advance_marking(0);
+    is_applying = false;
+    marking_stage = VERDICT_PARTLY_APPLIED;
 }
 
 static void mark_a_little(void)
@@ -105,6 +130,10 @@ static void take_steps(void)
          steps_left--) {
         if (stage == SWEEPING)
             collection_sweep(1);
+        else if (stage == TWIN_MARKING)
+            await_twin();
+        else if (collection_is_forked())
+            apply_a_little();
         else if (work_is_finished())
             end_round();
         else

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum collection { YOUNG, FULL, CONCURRENT, COLLECTION_COUNT };
+enum collection { YOUNG, FULL, CONCURRENT, FORKED, COLLECTION_COUNT };
 
 enum stage {
     IDLE,
@@ -15,6 +15,9 @@ enum stage {
     HARVEST_QUEUED,
     HARVESTING,
     OUT_OF_TIME, /* just after a pause that meant to be the last */
+    TWIN_MARKING,
+    VERDICT_HEARD,
+    VERDICT_PARTLY_APPLIED,
     SWEEPING,
     STAGE_COUNT,
 };
@@ -24,12 +27,13 @@ void stepper_take_over(void);
 
 enum stage stepper_stage(void);
 
-/* From IDLE: the first pause. A concurrent collection may turn out to be a full one. */
+/* From IDLE: the first pause. The result is the sort that it has turned out to be. */
 bool stepper_can_start(enum collection collection);
-void stepper_start(enum collection collection);
+enum collection stepper_start(enum collection collection);
 
 /* Takes that many steps, or fewer if the stage changes. A step is one harvest, 16 KiB of marking,
- * the end of a round or one span of the sweep. A hurried pause runs out of time if it can. */
+ * the end of a round, all of a twin's work, a piece of its verdict or one span of the sweep.
+ * A hurried pause runs out of time if it can. */
 void stepper_advance(unsigned steps, bool hurried);
 
 /* Drops a concurrent collection's marking. */

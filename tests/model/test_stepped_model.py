@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from scenarios import kernel_tracks_pages
 from support import BUILD, UBSAN_BUILD, assert_success, run
 
 SCALES = ["small", "large", "sparse", "huge"]
@@ -40,6 +41,13 @@ CONCURRENT_PHASES = [
     "concurrent: out of time",
     "concurrent: sweeping",
 ]
+FORKED_PHASES = [
+    "forked: before",
+    "forked: twin marking",
+    "forked: verdict heard",
+    "forked: verdict partly applied",
+    "forked: sweeping",
+]
 
 BUILDS = {"plain": BUILD, "ubsan": UBSAN_BUILD}
 CONFIGURATIONS = [
@@ -51,7 +59,9 @@ CONFIGURATIONS = [
     ("plain", "many-large", "free=ignore"),
     ("plain", "few-large", "verify=on"),
     ("plain", "little-plain", "verify=on:free=ignore:page_tracking=off"),
+    ("plain", "few-large", "verify=on:page_tracking=off"),
     ("ubsan", "many-large", ""),
+    ("ubsan", "few-large", "page_tracking=off"),
 ]
 
 
@@ -64,9 +74,6 @@ def tried_in(table):
 def test_each_operation_in_each_phase_loses_no_block(build, climate, options):
     result = run(BUILDS[build] / "tests/model/model", climate, env={"BESOM_OPTIONS": options})
     assert_success(result)
-    tried = tried_in(result.stdout)
-    assert tried >= set(itertools.product(STOPPED_PHASES, OPERATIONS))
-    if "no collection of this heap is concurrent" not in result.stderr:
-        assert tried == set(itertools.product(STOPPED_PHASES + CONCURRENT_PHASES, OPERATIONS))
-    elif "page_tracking=off" not in options:
-        pytest.skip("this kernel cannot track pages, so the concurrent phases were left out")
+    tracks = "page_tracking=off" not in options and kernel_tracks_pages()
+    others = CONCURRENT_PHASES if tracks or climate == "little-plain" else FORKED_PHASES
+    assert tried_in(result.stdout) == set(itertools.product(STOPPED_PHASES + others, OPERATIONS))

@@ -31,7 +31,9 @@ def test_cards_alone_suffice_when_few_blocks_are_plain(verify):
     assert_marked_concurrently(move_pointers("threads_with_few_plain_blocks", options))
 
 
-@pytest.mark.parametrize("options", ["concurrent=off:markers=4", "page_tracking=off"])
+@pytest.mark.parametrize(
+    "options", ["concurrent=off:markers=4", "page_tracking=off:fork_marking=off"]
+)
 def test_marking_in_a_pause_finds_them_too(options):
     result = move_pointers("threads", options)
     assert_passes_quietly(result)

@@ -100,12 +100,44 @@ static void missing_or_damaged_files_mean_no_limit_and_leave_errno_alone(void **
     assert_int_equal(limit(), SIZE_MAX);
 }
 
+static size_t room(void)
+{
+    char membership[PATH_MAX];
+    snprintf(membership, sizeof membership, "%s/membership", folder);
+    return cgroup_memory_room(membership, folder);
+}
+
+static void room_is_the_least_of_any_group_and_counts_cached_files(void **state)
+{
+    write_file("membership", "0::/a/b\n");
+    write_file("a/b/memory.current", "300\n");
+    assert_int_equal(room(), SIZE_MAX);
+    write_file("a/b/memory.max", "1000\n");
+    assert_int_equal(room(), 700);
+    write_file("a/b/memory.stat", "anon 5\nfile 100\ninactive_file 20\nactive_file 3\n");
+    assert_int_equal(room(), 723);
+    write_file("a/memory.high", "5000\n");
+    write_file("a/memory.current", "4900\n");
+    assert_int_equal(room(), 100);
+}
+
+static void group_whose_use_is_unknown_has_no_room(void **state)
+{
+    write_file("membership", "4:memory:/a\n");
+    write_file("memory/a/memory.limit_in_bytes", "6000\n");
+    assert_int_equal(room(), 0);
+    write_file("memory/a/memory.usage_in_bytes", "1000\n");
+    assert_int_equal(room(), 5000);
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, make_folder, remove_folder)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(lowest_limit_on_the_way_to_the_root_applies),
+        TEST(room_is_the_least_of_any_group_and_counts_cached_files),
+        TEST(group_whose_use_is_unknown_has_no_room),
         TEST(container_sees_its_own_group_as_the_root),
         TEST(version_1_uses_only_the_memory_controller),
         TEST(missing_or_damaged_files_mean_no_limit_and_leave_errno_alone),
