@@ -46,7 +46,7 @@
  *     slot or one freed meanwhile. Nothing that the program does to those matters.
  *   - The twin's marks count only if it says that they are complete. Otherwise the marking is
  *     dropped, like any other, and starts again.
- * Blocks marked unseen may point to dead ones by stale words, so a full collection comes next. */
+ * Every block that is left is then old, as a young collection needs. */
 #include "collect/collection.h"
 
 #include "base/options.h"
@@ -110,8 +110,8 @@ static struct {
     bool was_put_off; /* the last pause was, for a survey */
     bool is_forked;   /* a twin marks, or has; any thread reads it */
     enum {
-        MARKS_SOUND,     /* every marked block has been scanned */
-        MARKS_UNSCANNED, /* a young marking has begun and not ended, or the last was forked */
+        MARKS_SOUND,     /* no marked block leads to an unmarked one but by a later store */
+        MARKS_UNSCANNED, /* a young marking has begun, and not ended */
         MARKS_MIXED,     /* a full one has not ended, so old marks of both senses exist */
     } marks;
     struct pause pause;
@@ -272,7 +272,7 @@ static bool finish_marking(const char *pause_name)
         collection_hooks.inspect();
     ASSERT(work_is_finished());
     heap.marking = false;
-    collection.marks = collection.is_forked ? MARKS_UNSCANNED : MARKS_SOUND;
+    collection.marks = MARKS_SOUND;
     collection.pause.in_use = heap.in_use;
     survey_forget();
     sweep_start(collection.young);
@@ -392,6 +392,7 @@ static bool finish_forked(void)
     if (!twin_conclude())
         return resume_idle(NULL) && start_again();
     pause_note_roots_of_twin();
+    verify_excuse_next(true);
     bool finished = finish_marking("concurrent finish");
     twin_tidy_up();
     return finished;

@@ -141,6 +141,11 @@ void verify_marks(void)
     memory_release(region_committed(REGION_FREED_BITS));
 }
 
+void verify_excuse_next(bool excuses)
+{
+    incomplete = excuses;
+}
+
 void verify_reset_after_fork(void)
 {
     if (lock_is_taken(LOCK_VERIFY)) {

@@ -22,6 +22,10 @@ void verify_observe(struct range memory, uintptr_t origin, bool aligned_only);
 /* In the pause that ends any marking. Aborts with a message if a block would be lost. */
 void verify_marks(void);
 
+/* Whether the next check only learns which words dangle. It must, after blocks have been marked
+ * unseen; but not if it follows a full marking of memory that has stood still. */
+void verify_excuse_next(bool excuses);
+
 void verify_reset_after_fork(void);
 
 #endif

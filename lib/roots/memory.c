@@ -263,6 +263,13 @@ static void visit_apart(const struct mapping *mapping, struct walk *walk)
     visit_pages(mapping->range, mapping->type, walk, visit_by_copy);
 }
 
+static bool may_hold_pointers(const struct mapping *mapping)
+{
+    return mapping->type != MAPPING_SPECIAL && !mapping->is_pristine &&
+           !window_owns(mapping->range) &&
+           (mapping->type != MAPPING_SHARED_FILE || mapping->protection & PROT_WRITE);
+}
+
 static void note_any(struct range range, void *context)
 {
     (void)range;
@@ -276,10 +283,16 @@ static void visit_unreadable(const struct mapping *mapping, struct walk *walk)
     visit_pages(mapping->range, mapping->type, &probe, note_any);
     if (probe.complete)
         return;
-    walk->complete &= set_protection(mapping->range, mapping->protection | PROT_READ);
+    /* A pointer may reach into a neighbour that is closed too. */
+    const struct mapping *last = mapping + (continues_into_next(mapping) &&
+                                            !(mapping[1].protection & PROT_READ) &&
+                                            may_hold_pointers(mapping + 1));
+    for (const struct mapping *each = mapping; each <= last; each++)
+        walk->complete &= set_protection(each->range, each->protection | PROT_READ);
     if (walk->complete)
         visit_apart(mapping, walk);
-    set_protection(mapping->range, mapping->protection);
+    for (const struct mapping *each = mapping; each <= last; each++)
+        set_protection(each->range, each->protection);
 }
 
 static void visit_with_edges(struct range range, void *context)
@@ -331,13 +344,6 @@ static bool harvest(struct range pages, struct walk *walk)
 static bool is_small(const struct mapping *mapping)
 {
     return range_size(mapping->range) - range_size(mapping->dead) < WATCHED_BYTES_LEAST;
-}
-
-static bool may_hold_pointers(const struct mapping *mapping)
-{
-    return mapping->type != MAPPING_SPECIAL && !mapping->is_pristine &&
-           !window_owns(mapping->range) &&
-           (mapping->type != MAPPING_SHARED_FILE || mapping->protection & PROT_WRITE);
 }
 
 bool root_memory_is_large(const struct mapping *mapping)

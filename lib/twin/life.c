@@ -140,6 +140,7 @@ void twin_live(struct verdict *verdict, struct marker *marker, long program)
     if (stage != TWIN_APART)
         end(stage);
     mark(marker);
+    verify_excuse_next(false);
     if (options.verify)
         verify_marks();
     verdict_write();

@@ -1,4 +1,5 @@
-/* An unaligned pointer lies across the edge between a readable and an unreadable page of a root. */
+/* An unaligned pointer lies across the edge between a readable and an unreadable page of a root,
+ * and then between two unreadable mappings. */
 #include "case.h"
 
 static char *region;
@@ -26,7 +27,11 @@ int main(void)
     hold();
     protect_every_other_page(PROT_NONE);
     churn();
-    protect_every_other_page(PROT_READ);
+    for (unsigned i = 1; i <= BLOCKS; i += 2)
+        CHECK(madvise(region + i * PAGE, PAGE, MADV_DONTDUMP) == 0);
+    CHECK(mprotect(region, (BLOCKS + 1) * PAGE, PROT_NONE) == 0);
+    churn();
+    CHECK(mprotect(region, (BLOCKS + 1) * PAGE, PROT_READ) == 0);
     for (unsigned i = 0; i < BLOCKS; i++) {
         void *block;
         memcpy(&block, slot(i), sizeof block);

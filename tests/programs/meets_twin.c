@@ -306,6 +306,7 @@ static NOINLINE void take_from_holder(besom_weak *weak)
 /* Marking from the target in the last pause would not save these. */
 static void revives_by_weak_reference(void)
 {
+    litter_through(1);
     besom_weak *weak = weak_to_holder();
     scrub();
     litter_until_twin();

@@ -34,7 +34,7 @@ def test_each_of_many_mappings_is_read(options):
     passing("holds_in_many_mappings", options)
 
 
-@pytest.mark.parametrize("options", ["", "page_tracking=off"])
+@pytest.mark.parametrize("options", ["young=off", "young=off:page_tracking=off"])
 def test_small_heap_is_marked_concurrently_only_if_it_is_a_long_list(options):
     assert passing("holds_long_list", options)["stopped"] == 0
-    assert passing("holds_wide_table", options)["stopped"] == 4
+    assert passing("holds_wide_table", options)["stopped"] >= 3

@@ -1,6 +1,5 @@
 """Starting one of the systems on its own kernel, under QEMU, to run a script and power off."""
 
-import os
 import shutil
 import subprocess
 import tempfile
@@ -18,6 +17,7 @@ PROCESSOR = "Nehalem"
 
 # Only a hung machine takes this long.
 HANG_MINUTES = 60
+KVM_BOOT_SECONDS = 10
 
 # With norandmaps, QEMU need not translate libc again for every process.
 KERNEL_OPTIONS = (
@@ -37,16 +37,33 @@ def fill_tree(tree: Path, system: System, build: Path, script: str) -> None:
     (tree / "job").write_text(script)
 
 
+def machine_command(kernel: Path, accelerator: str) -> list[str]:
+    return [
+        *["qemu-system-x86_64", "-accel", accelerator, "-cpu", PROCESSOR],
+        *["-smp", str(PROCESSORS), "-m", MEMORY, "-kernel", str(kernel)],
+        *["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"],
+    ]
+
+
+def kvm_works(kernel: Path) -> bool:
+    """Inside another virtual machine it may be there, and yet hang. This boot lacks only a disk."""
+    boot = [*machine_command(kernel, "kvm"), "-append", "console=ttyS0 panic=-1"]
+    done = subprocess.run(
+        ["timeout", str(KVM_BOOT_SECONDS), *boot],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    return b"Unable to mount root" in done.stdout
+
+
 def qemu_command(kernel: Path, disk: Path) -> list[str]:
     """The disk is NVMe because the kernels have that driver built in."""
-    accelerator = "kvm" if os.access("/dev/kvm", os.R_OK | os.W_OK) else "tcg,thread=multi"
+    accelerator = "kvm" if kvm_works(kernel) else "tcg,thread=multi"
     drive = f"file={str(disk).replace(',', ',,')},format=raw,cache=unsafe,if=none,id=disk"
     return [
-        *["timeout", "--foreground", f"{HANG_MINUTES}m", "qemu-system-x86_64"],
-        *["-accel", accelerator, "-cpu", PROCESSOR, "-smp", str(PROCESSORS), "-m", MEMORY],
-        *["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"],
-        *["-drive", drive, "-device", "nvme,serial=besom,drive=disk"],
-        *["-kernel", str(kernel), "-append", KERNEL_OPTIONS],
+        *["timeout", "--foreground", f"{HANG_MINUTES}m", *machine_command(kernel, accelerator)],
+        *["-drive", drive, "-device", "nvme,serial=besom,drive=disk", "-append", KERNEL_OPTIONS],
     ]
 
 
