@@ -428,6 +428,9 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
     small_bytes = 0;
     for (size_t i = 0; i < mappings.count; i++) {
         const struct mapping *mapping = &mappings.items[i];
+        /* The reader wants address order. */
+        if (!(mapping->protection & PROT_READ))
+            extend(&adjacent, (struct range){ 0, 0 }, &walk);
         if (!may_hold_pointers(mapping) || visit_if_large(mapping, &walk) ||
             survey_visit(mapping, visit, context))
             continue;
