@@ -22,6 +22,7 @@
 #define THREAD_COST (64 * KIB)
 #define MAPPING_COST KIB
 #define SURVEYED_SHARE 32
+#define CROWD_LEAST 2000 /* threads and mappings */
 #define SERIAL_STEPS_LEAST 65536
 
 /* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and
@@ -272,6 +273,12 @@ static void note_young(const struct collection_report *report)
     set_threshold();
 }
 
+/* A pause then costs too much for a nursery's worth of garbage. */
+static bool is_crowded(struct crowd crowd)
+{
+    return crowd.surveyed_bytes || crowd.threads + crowd.mappings > CROWD_LEAST;
+}
+
 static void consider_young(const struct collection_report *report)
 {
     if (pacer.young_is_on)
@@ -279,7 +286,7 @@ static void consider_young(const struct collection_report *report)
     if (pacer.fruitful)
         pacer.credit += CREDIT_SHARE * (double)(report->time >> pacer.credit_halvings);
     pacer.young_is_on = options.young && pacer.fruitful && pacer.credit > 0 && !report->forked &&
-                        !report->crowd.surveyed_bytes;
+                        !is_crowded(report->crowd);
 }
 
 static void note_full(const struct collection_report *report)

@@ -149,6 +149,7 @@ bool glibc_thread_read(uintptr_t address, struct range mapping, struct glibc_thr
         .range = { address, address + layout.size },
         .tls_table = { table, table + sizeof table },
         .stack_start = end_in_descriptor(stack, address) ? size_max(stack.start, mapping.start) : 0,
+        .guard_start = end_in_descriptor(stack, address) ? stack.start : 0,
         .id = int_at(address, layout.id_offset),
         .is_exiting = state & STATE_EXITING,
         .is_released = state & STATE_RELEASED,

@@ -17,6 +17,7 @@ struct glibc_thread {
     struct range range;
     struct range tls_table; /* the word that points to it */
     uintptr_t stack_start;  /* the stack ends at the descriptor; 0 if it is elsewhere */
+    uintptr_t guard_start;  /* the same, even if that is below the mapping */
     pid_t id;               /* 0 or less once it has ended, except that the first may keep it */
     bool is_exiting;        /* it has begun to end, and may have finished */
     bool is_released;       /* and is joined or detached: nobody will ask for its result */

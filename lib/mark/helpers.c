@@ -41,6 +41,9 @@ static void help(unsigned index)
     uint64_t now = clock_now();
     for (uint64_t last_work = now; !dismissed && now - last_work < IDLE_TIME_MOST;
          now = clock_now()) {
+        /* The pause that they were started for has yet to give them work. */
+        if (!LOAD_RELAXED(heap.marking) && lock_is_taken(LOCK_LARGE))
+            last_work = now;
         if (!work_await(now + LOOK_UP_EVERY, false))
             continue;
         uint64_t start = clock_now();

@@ -27,13 +27,6 @@ enum operation {
 
 enum { OPERAND_BITS = 0x3f, REMEMBERED_MOST = 4 };
 
-/* The base is the caller's stack pointer. An offset from it of 0 means that nothing was saved. */
-struct rules {
-    uint64_t base_register;
-    intptr_t base_offset, frame_pointer_offset, return_address_offset;
-    uint64_t saved_words;
-};
-
 struct machine {
     const uint8_t *next, *end;
     const uint8_t *code; /* the whole function */
@@ -41,7 +34,7 @@ struct machine {
     uintptr_t location, target;
     uint64_t code_factor;
     intptr_t data_factor;
-    struct rules rules, remembered[REMEMBERED_MOST];
+    struct frame_rules rules, remembered[REMEMBERED_MOST];
     size_t remembered_count;
 };
 
@@ -66,7 +59,7 @@ static uint64_t read_leb128(const uint8_t **next, bool is_signed)
     return is_signed && byte & 0x40 ? value | UINT64_MAX << shift : value;
 }
 
-static void set_saved(struct rules *rules, uint64_t number, intptr_t offset)
+static void set_saved(struct frame_rules *rules, uint64_t number, intptr_t offset)
 {
     size_t word = (size_t)-offset / sizeof(uintptr_t);
     if (word < 64)
@@ -80,7 +73,7 @@ static void set_saved(struct rules *rules, uint64_t number, intptr_t offset)
 static bool execute(struct machine *machine, uint8_t byte)
 {
     const uint8_t **next = &machine->next;
-    struct rules *rules = &machine->rules;
+    struct frame_rules *rules = &machine->rules;
     switch (byte >= ADVANCE ? byte & RESTORE : byte) {
     case ADVANCE:
         machine->location += (byte & OPERAND_BITS) * machine->code_factor;
@@ -231,7 +224,7 @@ enum unwind_result unwind_find_rule(uintptr_t instruction, struct unwind_rule *r
 {
     struct machine machine = { .target = instruction };
     enum unwind_result result = find_rules(&machine);
-    const struct rules *rules = &machine.rules;
+    const struct frame_rules *rules = &machine.rules;
     *rule = (struct unwind_rule){ (int32_t)rules->base_offset, (int16_t)rules->frame_pointer_offset,
                                   rules->base_register == DWARF_FRAME_POINTER };
     bool fits = rule->base_offset == rules->base_offset &&
@@ -240,31 +233,54 @@ enum unwind_result unwind_find_rule(uintptr_t instruction, struct unwind_rule *r
     return result == UNWIND_STEPPED && !fits ? UNWIND_UNKNOWN : result;
 }
 
-enum unwind_result unwind_step_noting(struct frame *frame, struct range readable,
-                                      uint64_t *saved_words)
+static struct unwind_recipe find_recipe(uintptr_t instruction)
 {
-    struct machine machine = { .target = frame->instruction };
+    struct machine machine = { .target = instruction };
     enum unwind_result result = find_rules(&machine);
-    if (result != UNWIND_STEPPED)
-        return result;
-    const struct rules *rules = &machine.rules;
+    /* A frame found by its frame pointer leads on even if it has moved the stack pointer into an
+     * array of its own, above its other variables. */
+    if (result == UNWIND_STEPPED && machine.rules.base_register == DWARF_FRAME_POINTER &&
+        code_may_load_stack_pointer(machine.code, machine.code_size))
+        result = UNWIND_UNKNOWN;
+    return (struct unwind_recipe){ instruction, result, machine.rules };
+}
+
+static enum unwind_result follow(const struct unwind_recipe *recipe, struct frame *frame,
+                                 struct range readable)
+{
+    const struct frame_rules *rules = &recipe->rules;
+    if (recipe->result != UNWIND_STEPPED)
+        return recipe->result;
     uintptr_t base =
         rules->base_register == DWARF_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
     base += (uintptr_t)rules->base_offset;
-    /* A frame found by its frame pointer leads on even if it has moved the stack pointer into an
-     * array of its own, above its other variables. */
-    if (rules->base_register == DWARF_FRAME_POINTER &&
-        code_may_load_stack_pointer(machine.code, machine.code_size))
-        return UNWIND_UNKNOWN;
     if (base <= frame->stack_pointer ||
         !read_saved(base, rules->return_address_offset, readable, &frame->instruction) ||
         (rules->frame_pointer_offset &&
          !read_saved(base, rules->frame_pointer_offset, readable, &frame->frame_pointer)))
         return UNWIND_UNKNOWN;
-    *saved_words = rules->saved_words;
     frame->instruction--;
     frame->stack_pointer = base;
     return UNWIND_STEPPED;
+}
+
+enum unwind_result unwind_step_noting(struct frame *frame, struct range readable,
+                                      uint64_t *saved_words)
+{
+    struct unwind_recipe recipe = find_recipe(frame->instruction);
+    enum unwind_result result = follow(&recipe, frame, readable);
+    if (result == UNWIND_STEPPED)
+        *saved_words = recipe.rules.saved_words;
+    return result;
+}
+
+enum unwind_result unwind_step_recalling(struct unwind_memory *memory, struct frame *frame,
+                                         struct range readable)
+{
+    struct unwind_recipe *recipe = &memory->recipes[frame->instruction % COUNT_OF(memory->recipes)];
+    if (recipe->instruction != frame->instruction || !frame->instruction)
+        *recipe = find_recipe(frame->instruction);
+    return follow(recipe, frame, readable);
 }
 
 enum unwind_result unwind_step(struct frame *frame, struct range readable)

@@ -15,6 +15,25 @@ enum unwind_result unwind_step(struct frame *frame, struct range readable);
 enum unwind_result unwind_step_noting(struct frame *frame, struct range readable,
                                       uint64_t *saved_words);
 
+/* The base is the caller's stack pointer. An offset from it of 0 means that nothing was saved. */
+struct frame_rules {
+    uint64_t base_register;
+    intptr_t base_offset, frame_pointer_offset, return_address_offset;
+    uint64_t saved_words;
+};
+
+/* Many threads wait in the same few functions. Zero it whenever code may have been unloaded. */
+struct unwind_memory {
+    struct unwind_recipe {
+        uintptr_t instruction;
+        enum unwind_result result;
+        struct frame_rules rules;
+    } recipes[61];
+};
+
+enum unwind_result unwind_step_recalling(struct unwind_memory *memory, struct frame *frame,
+                                         struct range readable);
+
 /* How to step out of the frame of one instruction. The offsets are in bytes. */
 struct unwind_rule {
     int32_t base_offset; /* from the stack or frame pointer to the caller's stack pointer */

@@ -15,6 +15,13 @@ enum {
 
 static atomic_bool trusted, distrusted; /* each is only ever set */
 
+static struct unwind_memory unwinding; /* the pause's */
+
+void dead_stacks_start_pause(void)
+{
+    unwinding = (struct unwind_memory){ 0 };
+}
+
 void dead_stacks_trust(void)
 {
     glibc_thread_learn();
@@ -32,7 +39,7 @@ static bool reach_outermost(struct frame *frame, struct range mapping)
     struct range readable = { frame->live_from, mapping.end };
     enum unwind_result result = UNWIND_STEPPED;
     for (int count = 0; count < FRAMES_MOST && result == UNWIND_STEPPED; count++)
-        result = unwind_step(frame, range_overlap(readable, mapping));
+        result = unwind_step_recalling(&unwinding, frame, range_overlap(readable, mapping));
     return result == UNWIND_OUTERMOST;
 }
 
@@ -45,7 +52,7 @@ static uintptr_t find_stack_start(uintptr_t outermost, struct range mapping)
     for (uintptr_t at = align_up(outermost, GLIBC_THREAD_ALIGNMENT); at < end;
          at += GLIBC_THREAD_ALIGNMENT)
         if (glibc_thread_starts_at(at, (const uintptr_t *)at))
-            return glibc_thread_read(at, mapping, &thread) ? thread.stack_start : 0;
+            return glibc_thread_read(at, mapping, &thread) ? thread.guard_start : 0;
     return 0;
 }
 

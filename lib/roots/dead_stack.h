@@ -17,7 +17,10 @@ void dead_stacks_trust(void);
 /* For good: the program jumps between frames, or makes threads without libc. Async-signal-safe. */
 void dead_stacks_distrust(void);
 
-/* In a pause, for a thread whose stack pointer is in that readable mapping. It may be empty. */
+void dead_stacks_start_pause(void);
+
+/* After that, for a thread whose stack pointer is in that readable mapping. It may be empty, or
+ * take in the stack's guard below the mapping. */
 struct range dead_stack_of(struct frame frame, struct range mapping);
 
 #endif

@@ -21,6 +21,8 @@
 /* Below this much data, scanning a mapping costs less than tracking it. */
 #define WATCHED_BYTES_LEAST (512 * KIB)
 
+#define FEW_FRAMES_BYTES (4 * PAGE_BYTES)
+
 /* Without /proc: how much the kernel is asked about, in one stretch, and how much is read. */
 #define PROBED_RESERVATION_MOST (64 * GIB)
 #define PROBED_BYTES_MOST (8 * GIB)
@@ -133,6 +135,7 @@ const char *root_memory_open(void)
         if (!can_be_read_without_waiting(&mappings.items[i]))
             return "some pages can be had only from the program's own userfaultfd";
     }
+    dead_stacks_start_pause();
     is_open = true;
     return expose_heap() ? NULL : "a block's protected pages cannot be read";
 }
@@ -205,9 +208,14 @@ void root_memory_leave_out(struct range dead)
 
 void root_memory_leave_out_dead_stack(struct frame frame)
 {
-    const struct mapping *mapping = mappings_find(&mappings, frame.live_from);
-    if (mapping && mapping->type == MAPPING_ANONYMOUS && !window_owns(mapping->range))
-        root_memory_leave_out(dead_stack_of(frame, mapping->range));
+    struct mapping *mapping = mappings_find(&mappings, frame.live_from);
+    if (!mapping || mapping->type != MAPPING_ANONYMOUS || window_owns(mapping->range))
+        return;
+    struct range dead = dead_stack_of(frame, mapping->range);
+    if (mapping > mappings.items && mapping[-1].range.start >= dead.start &&
+        mapping[-1].protection == PROT_NONE)
+        mapping[-1].is_pristine = true;
+    root_memory_leave_out(range_overlap(dead, mapping->range));
 }
 
 static void visit_live(struct range range, void *context)
@@ -284,9 +292,9 @@ static void visit_unreadable(const struct mapping *mapping, struct walk *walk)
     if (probe.complete)
         return;
     /* A pointer may reach into a neighbour that is closed too. */
-    const struct mapping *last = mapping + (continues_into_next(mapping) &&
-                                            !(mapping[1].protection & PROT_READ) &&
-                                            may_hold_pointers(mapping + 1));
+    const struct mapping *last =
+        mapping + (continues_into_next(mapping) && !(mapping[1].protection & PROT_READ) &&
+                   may_hold_pointers(mapping + 1));
     for (const struct mapping *each = mapping; each <= last; each++)
         walk->complete &= set_protection(each->range, each->protection | PROT_READ);
     if (walk->complete)
@@ -405,6 +413,26 @@ static bool visit_if_large(const struct mapping *mapping, struct walk *walk)
     return true;
 }
 
+static bool is_followed_by_readable(const struct mapping *mapping)
+{
+    return continues_into_next(mapping) && mapping[1].protection & PROT_READ;
+}
+
+/* The frames of a thread that waits fill few pages, and it has touched them. Trying those costs
+ * less than asking the page map. */
+static bool visit_if_few(struct range live, struct walk *walk)
+{
+    if (range_size(live) > FEW_FRAMES_BYTES)
+        return false;
+    for (uintptr_t page = align_up(live.start, PAGE_BYTES); page < live.end; page += PAGE_BYTES)
+        if (!page_can_be_read(page))
+            return false;
+    walk->live = live;
+    walk->access = ROOT_DIRECT;
+    visit_live(live, walk);
+    return true;
+}
+
 /* Adjacent private mappings go together: a variable can span two, as .data runs into .bss. */
 static void extend(struct range *adjacent, struct range next, struct walk *walk)
 {
@@ -440,7 +468,9 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
             visit_apart(mapping, &walk);
         } else if (range_size(mapping->dead)) {
             extend(&adjacent, (struct range){ mapping->range.start, mapping->dead.start }, &walk);
-            extend(&adjacent, (struct range){ mapping->dead.end, mapping->range.end }, &walk);
+            struct range live = { mapping->dead.end, mapping->range.end };
+            if (is_followed_by_readable(mapping) || !visit_if_few(live, &walk))
+                extend(&adjacent, live, &walk);
         } else {
             extend(&adjacent, mapping->range, &walk);
         }

@@ -405,11 +405,20 @@ void world_visit_registers(range_visitor *visit, void *context)
     }
 }
 
+/* The stack of a thread that sleeps is in no cache. */
+static void prefetch_frames(uintptr_t innermost)
+{
+    for (size_t offset = 0; offset < PAGE_BYTES / 2; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)(innermost + offset), 0, 2);
+}
+
 void world_visit_frames(void (*visit)(struct frame frame))
 {
     if (!world.pause)
         return;
     for (const struct member *member = roster->members; member < members_end(); member++) {
+        if (member + 1 < members_end() && member[1].standing == IN_REGION)
+            prefetch_frames(member[1].frame);
         if (member->standing == IN_HANDLER)
             visit(frame_of_context(stop_request_context(&member->request)));
         else if (member->standing == IN_REGION)

@@ -96,6 +96,8 @@ def test_option_turns_twins_off(statistics_of):
 @pytest.mark.parametrize("verify", ["off", "on"])
 @pytest.mark.parametrize("scenario", ["threads", "forks", "forks_without_handlers"])
 def test_pointers_that_move_meanwhile_are_found(scenario, verify):
-    result = run_scenario("moves_pointers", scenario, f"{UNTRACKED}:growth=25:markers=8:verify={verify}")
+    result = run_scenario(
+        "moves_pointers", scenario, f"{UNTRACKED}:growth=25:markers=8:verify={verify}"
+    )
     assert_passes_quietly(result)
     assert figures(result)["concurrent"] >= 3
