@@ -7,7 +7,8 @@
 # make demo     a leaking program's memory, with and without Besom
 # make test     all the tests; ONLY=word runs those with the word in their name
 # make lint     formatters, linters and the analyser; `make format` rewrites what they dislike
-# make soak     real test suites and servers; ONLY=redis runs one, OPTIONS=verify=on adds options
+# make soak     real test suites and servers; ONLY=redis runs one, OPTIONS=verify=on adds options,
+#               CONFINED=container puts them under a filter
 # make platforms   the tests on other Debian releases, kernels and confinements; ONLY=sid selects
 # make bench    Besom beside other allocators; ONLY='trees lua' selects, ARGS=--help says more
 # make bench-snapshots   `besom leaks`, `why` and `diff` on snapshots of millions of blocks

@@ -48,7 +48,7 @@ static word_function *before_clone(struct interposer *interposer, const long *ar
 static word_function *before_thread(struct interposer *interposer, const long *arguments)
 {
     (void)arguments;
-    process_before_task();
+    process_before_thread();
     return interposer_next(interposer);
 }
 

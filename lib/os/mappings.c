@@ -58,8 +58,9 @@ struct mapping mapping_parse(const char *line)
     line++;
     mapping.range.end = proc_parse_number(&line, 16);
     line++;
-    mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
-                         (line[2] == 'x' ? PROT_EXEC : 0);
+    mapping.protection =
+        (uint8_t)((line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
+                  (line[2] == 'x' ? PROT_EXEC : 0));
     const char *name = mapping_name(line);
     mapping.type = type_of(name, line[3] == 's');
     mapping.can_be_opened =

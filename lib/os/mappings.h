@@ -4,7 +4,7 @@
 
 #include "os/vector.h"
 
-enum mapping_type {
+enum __attribute__((packed)) mapping_type {
     MAPPING_ANONYMOUS, /* private */
     MAPPING_PRIVATE_FILE,
     MAPPING_SHARED_MEMORY,
@@ -15,7 +15,7 @@ enum mapping_type {
 };
 
 /* Whether a userfaultfd of the program's supplies its pages. */
-enum service {
+enum __attribute__((packed)) service {
     SERVED_NOT,
     SERVED_IF_MISSING, /* a page that is not in memory has no contents yet */
     SERVED_UNTOLD,     /* even one with contents may have to be waited for */
@@ -23,7 +23,7 @@ enum service {
 
 struct mapping {
     struct range range;
-    int protection; /* PROT_READ and so on */
+    uint8_t protection; /* PROT_READ and so on */
     enum mapping_type type;
     enum service service;
     bool can_be_opened; /* it is a file, which a descriptor may write to */

@@ -4,11 +4,12 @@
 
 #include <string.h>
 
-enum { FIRST_CAPACITY = 64 };
+/* Copying touches new pages, which a pause may have to wait for. The unused rest costs nothing. */
+enum { FIRST_CAPACITY = 64, GROWTH = 4 };
 
 bool vector_grow(void **items, size_t *capacity, size_t item_size)
 {
-    size_t larger = size_max(*capacity * 2, FIRST_CAPACITY);
+    size_t larger = size_max(*capacity * GROWTH, FIRST_CAPACITY);
     void *grown = metadata_allocate(larger * item_size);
     if (!grown)
         return false;

@@ -5,6 +5,7 @@
 #include "collect/pacer.h"
 #include "collect/schedule.h"
 #include "dirty/dirty.h"
+#include "glibc/glibc.h"
 #include "heap/block.h"
 #include "leaks/final_snapshot.h"
 #include "mark/helpers.h"
@@ -155,6 +156,14 @@ void process_before_task(void)
         return;
     suspend_markers();
     resume_markers();
+}
+
+/* With one thread nothing can notice the descriptor, and the first pause can then have helpers. */
+void process_before_thread(void)
+{
+    if (glibc_is_single_threaded() && is_ours() && options.reclaim)
+        task_room_read_limit();
+    process_before_task();
 }
 
 /* Without starting Besom, and with no system call that a filter may kill for. */

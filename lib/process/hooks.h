@@ -32,6 +32,7 @@ void process_before_filter(unsigned threats);
 
 /* The program is about to start a thread or a process. */
 void process_before_task(void);
+void process_before_thread(void);
 
 /* The process is about to exit, or replace its program; or has failed to. Pass on the result. */
 bool process_before_leaving(void);

@@ -424,7 +424,7 @@ static bool visit_if_few(struct range live, struct walk *walk)
 {
     if (range_size(live) > FEW_FRAMES_BYTES)
         return false;
-    for (uintptr_t page = align_up(live.start, PAGE_BYTES); page < live.end; page += PAGE_BYTES)
+    for (uintptr_t page = align_down(live.start, PAGE_BYTES); page < live.end; page += PAGE_BYTES)
         if (!page_can_be_read(page))
             return false;
     walk->live = live;

@@ -24,14 +24,14 @@ static bool is_one_mapping(const char *start, const char *end)
     return found;
 }
 
-static void grow_by(unsigned route)
+static bool merges(unsigned route, size_t garbage)
 {
     char *arena = mmap(NULL, 2 * PIECE, PROT_NONE, ANONYMOUS, -1, 0);
     char *second = arena + PIECE;
 
     map_piece(arena, RW, MAP_FIXED);
     memset(arena, 1, PIECE);
-    make_garbage(50 * MB);
+    make_garbage(garbage);
     if (route == 0) {
         map_piece(second, RW, MAP_FIXED);
     } else if (route == 1) {
@@ -45,14 +45,21 @@ static void grow_by(unsigned route)
     }
     memset(second, 1, PIECE);
     if (!is_one_mapping(arena, second + PIECE))
-        fail("the pieces of route %u have not merged", route);
+        return munmap(arena, 2 * PIECE) != 0;
     CHECK((arena = mremap(arena, 2 * PIECE, 4 * PIECE, MREMAP_MAYMOVE)) != MAP_FAILED);
     CHECK(munmap(arena, 4 * PIECE) == 0);
+    return true;
 }
 
 int main(void)
 {
-    for (unsigned route = 0; route < 4; route++)
-        grow_by(route);
+    /* What this kernel does by itself, before anything has been allocated to collect. */
+    bool should_merge[4];
+    for (unsigned route = 0; route < COUNT(should_merge); route++)
+        should_merge[route] = merges(route, 0);
+    CHECK(should_merge[0] || should_merge[2]);
+    for (unsigned route = 0; route < COUNT(should_merge); route++)
+        if (should_merge[route] && !merges(route, 50 * MB))
+            fail("the pieces of route %u have not merged", route);
     return pass();
 }

@@ -7,6 +7,7 @@ BESOM_OPTIONS is passed on. `make bench` builds what this needs and then runs it
 
 import argparse
 import dataclasses
+import glob
 import json
 import sys
 import tempfile
@@ -109,6 +110,9 @@ def main() -> int:
             if not suited:
                 show_progress("")
                 print(f"{workload.name} runs only on {', '.join(workload.heaps)}", end="\n\n")
+            elif workload.needs and not glob.glob(workload.needs):
+                show_progress("")
+                print(f"{workload.name} is left out: `make soak` installs it", end="\n\n")
             elif workload is PATHS:
                 counts = bench.count(suited, place)
                 print(instructions_table(counts), end="\n\n", flush=True)

@@ -1,5 +1,6 @@
 """What the benchmarks run: the workloads, and the heaps that each runs on."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from leak_inputs import snapshot_name, write_snapshot
 from libgc_programs import LIBGC_PROGRAMS, write_libgc_inputs
+from postgresql import POSTGRESQL
 from programs import PROGRAMS, write_inputs
 
 
@@ -18,6 +20,7 @@ class Heap:
     variant: str = "free"  # the build of a workload that it needs; see workloads/heap.h
     libraries: str = ""  # the folder of the build that the loader searches first
     launcher: tuple[str, ...] = ()  # starts the workload, and reports on standard error
+    confinement: str = ""  # a mode of tests/programs/confined.c
 
 
 BESOM = "besom"
@@ -34,6 +37,8 @@ HEAPS = [
     Heap(BESOM, "libbesom.so"),
     Heap("besom-ignore", "libbesom.so", options="free=ignore"),
     Heap("besom-leak", "libbesom.so", variant="leak"),
+    Heap("besom-container", "libbesom.so", variant="leak", confinement="container"),
+    Heap("besom-old-kernel", "libbesom.so", variant="leak", confinement="old-kernel"),
     Heap("besom-tracked", variant="tracked"),
     Heap("besom-libgc", variant="libgc", libraries="compat"),
     Heap("leaks", launcher=(*LEAKS, "--")),
@@ -45,6 +50,8 @@ FREEING_PEERS = ("glibc", "mimalloc", "jemalloc", "tcmalloc")
 UNDER_MALLOC = (*FREEING_PEERS, "libgc-preload", BESOM, "besom-ignore")
 # For a workload that allocates through heap.h.
 VARIANTS = (*FREEING_PEERS, "libgc", BESOM, "besom-leak", "besom-tracked", "besom-libgc")
+LEAKING = ("besom-leak", "besom-container", "besom-old-kernel")
+ALSO_CONFINED = (*VARIANTS, *LEAKING[1:])
 LINKED_WITH_LIBGC = ("libgc", "besom-libgc")
 
 
@@ -56,17 +63,31 @@ class Workload:
     is_ours: bool = True  # the command starts with the name of a file in workloads/
     is_driver: bool = False  # it takes the heap's settings as arguments, for what it starts
     write_inputs: Callable[[Path], None] | None = None
+    options: str = ""
+    needs: str = ""  # a pattern of files, without one of which it is left out
 
 
 PATHS = Workload("instructions", ["paths"], VARIANTS)
+CROWDS = "threads-0 threads-2000 mappings-5000 mappings-50000 shared-1024 list-12".split()
 
 WORKLOADS = [
     PATHS,
     Workload("trees", ["trees"], VARIANTS),
     Workload("churn-1", ["churn", "1"]),
     Workload("churn-2", ["churn", "2"]),
-    Workload("cache", ["cache"], VARIANTS),
-    Workload("cache-1g", ["cache", "1024", "16"], VARIANTS),
+    Workload("cache", ["cache"], ALSO_CONFINED),
+    Workload("cache-1g", ["cache", "1024", "16"], ALSO_CONFINED),
+    Workload("cache-limit", ["cache", "500", "1"], ("glibc", *LEAKING), options="limit=600M"),
+    Workload("cache-guard", ["cache", "256", "8", "0", "guard"], ("glibc", "besom-leak")),
+    *(Workload(name, ["crowded", *name.split("-")], ("glibc", *LEAKING)) for name in CROWDS),
+    Workload(
+        "postgresql",
+        [sys.executable, str(Path(__file__).with_name("postgresql.py").resolve())],
+        ("glibc", BESOM),
+        is_ours=False,
+        is_driver=True,
+        needs=POSTGRESQL,
+    ),
     Workload("relay-1", ["relay", "1"]),
     Workload("relay-4", ["relay", "4", "5"]),
     Workload("grow", ["grow"]),
@@ -101,6 +122,7 @@ GROUPS = {
     "leaks": ["leaks-lua", "analyse-1m", "analyse-10m"],
     "programs": list(PROGRAMS),
     "libgc-programs": list(LIBGC_PROGRAMS),
+    "crowded": CROWDS,
     "churn": ["churn-1", "churn-2"],
     "relay": ["relay-1", "relay-4"],
     "forest": ["forest-1x", "forest-10x"],

@@ -43,8 +43,8 @@ def cell(results: Results, heap: str, metric: str) -> str:
 def workload_table(name: str, results: Results) -> str:
     metrics = [metric for metric in METRICS if values_of(next(iter(results.values())), metric)]
     heading = "".join(f"{METRICS[metric]:>12} spread    ratio" for metric in metrics)
-    rows = (f"  {heap:14}" + "".join(cell(results, heap, m) for m in metrics) for heap in results)
-    return "\n".join([f"{name:16}{heading}", *rows])
+    rows = (f"  {heap:17}" + "".join(cell(results, heap, m) for m in metrics) for heap in results)
+    return "\n".join([f"{name:19}{heading}", *rows])
 
 
 def table(title: str, headings: list[str], rows: dict[str, list[str]]) -> str:

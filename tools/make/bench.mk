@@ -1,7 +1,7 @@
 # `make bench`. tools/bench/workloads/heap.h describes the builds of a workload.
 
 BENCH_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) \
-	libgc-dev libmimalloc2.0 libjemalloc2 libtcmalloc-minimal4 w3m neko
+	libgc-dev libmimalloc2.0 libjemalloc2 libtcmalloc-minimal4 w3m neko libseccomp-dev
 
 WORKLOADS := tools/bench/workloads
 WORKLOAD_HEADERS := $(wildcard $(WORKLOADS)/*.h include/*.h)
@@ -25,10 +25,13 @@ counted-libraries:
 	@+$(SUBMAKE) BUILD=$(BUILD)/counted CFLAGS='$(CFLAGS) -DNVALGRIND -w' \
 		$(BUILD)/counted/libbesom.so $(BUILD)/counted/compat/libgc.so.1
 
-bench-programs: all $(BUILD)/bench/libgc_malloc.so $(BENCH_PROGRAMS)
+bench-programs: all $(BUILD)/bench/confined $(BUILD)/bench/libgc_malloc.so $(BENCH_PROGRAMS)
 
 $(BUILD)/bench/libgc_malloc.so: tools/bench/libgc_malloc.c
 	$(BUILD_WORKLOAD) -shared -fPIC -fno-builtin -Wl,-Bsymbolic-functions -lgc
+
+$(BUILD)/bench/confined: tests/programs/confined.c
+	$(BUILD_WORKLOAD) -Wno-conversion -lseccomp
 
 $(BUILD)/bench/%-free: $(WORKLOADS)/%.c $(WORKLOAD_HEADERS)
 	$(BUILD_WORKLOAD)

@@ -1,7 +1,7 @@
 # `make lint` and `make format`. Each check is a target of its own, such as `make lint-tidy`.
 
 LINT_PACKAGES := $(BUILD_PACKAGES) clang-format clang-tidy shellcheck black flake8 mypy \
-	node-typescript libcmocka-dev libgc-dev
+	node-typescript libcmocka-dev libgc-dev libseccomp-dev
 
 find_files = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
 C_FILES = $(call find_files,include lib tools demos tests,*.[ch]) $(call find_files,tests,*.cc)

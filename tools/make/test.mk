@@ -16,12 +16,13 @@ TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev g
 	libgc-dev pkgconf groff-base $(CONFINEMENT_PACKAGES)
 # The servers come with services, which start at the next boot, so only `make soak` asks for them.
 SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs \
-	redis-server redis-tools python3-redis memcached python3-pymemcache haproxy php-cli \
+	redis-server redis-tools python3-redis memcached python3-pymemcache haproxy php-cli postgresql \
 	$(CONFINEMENT_PACKAGES)
 
 SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
-PYTEST = BESOM_BUILD='$(abspath $(BUILD))' CC='$(CC)' $(PYTHON) -m pytest -c tests/pytest.ini \
-	$(if $(ONLY),-k '$(ONLY)')
+PYTEST = BESOM_BUILD='$(abspath $(BUILD))' CC='$(CC)' \
+	$(if $(CONFINED),$(PYTHON) tests/confinement.py $(CONFINED)) \
+	$(PYTHON) -m pytest -c tests/pytest.ini $(if $(ONLY),-k '$(ONLY)')
 
 MALLOC_FAMILY := malloc calloc realloc free aligned_alloc posix_memalign strdup strndup
 TEST_WARNINGS := -Wall -Wextra -Wno-unused-parameter

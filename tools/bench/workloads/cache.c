@@ -1,11 +1,13 @@
 /* Latency: a server-like loop over a large, pointer-rich live heap. Each request
  * builds a short-lived list, and one in eight replaces a random cache entry.
  * The program times its own requests, so every stall counts, whatever its cause.
- * Usage: cache [LIVE_MIB [MILLION_REQUESTS [IDLE_THREADS]]]. Prints one line of JSON. */
+ * Usage: cache [LIVE_MIB [MILLION_REQUESTS [IDLE_THREADS [guard]]]]. Prints one line of JSON.
+ * With the last, a page of one block is a guard for a moment, before all else. */
 #include "heap.h"
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -72,10 +74,20 @@ static void start_idle_threads(long count)
             abort();
 }
 
+static void guard_a_page(void)
+{
+    static void *volatile stack;
+    stack = aligned_alloc(4096, 65536);
+    if (mprotect(stack, 4096, PROT_NONE) != 0 || mprotect(stack, 4096, PROT_READ | PROT_WRITE) != 0)
+        abort();
+}
+
 int main(int argc, char **argv)
 {
     HEAP_START();
     start_idle_threads(argc > 3 ? strtol(argv[3], NULL, 10) : 0);
+    if (argc > 4)
+        guard_a_page();
     size_t live_mib = argc > 1 ? strtoul(argv[1], NULL, 10) : 256;
     long requests = (argc > 2 ? strtol(argv[2], NULL, 10) : 8) * 1000000;
     size_t entries = (live_mib << 20) / (ENTRY_CELLS * sizeof(struct cell));
