@@ -6,6 +6,7 @@
 #include "mark/rescan.h"
 #include "os/cgroup.h"
 #include "os/clock.h"
+#include "os/region.h"
 
 /* Full collections. */
 #define HEADROOM_LEAST (8 * MIB) /* at growth=100 */
@@ -17,13 +18,14 @@
 #define PARALLEL_BYTES_LEAST (4 * MIB)
 /* A forked collection costs more for what it marks, and so earns more headroom. */
 #define FORKED_COST_PERCENT 140
+#define FORKED_COST_LEAST (32 * MIB)
 /* So does a crowded process: these are bytes of it, for each thread and each mapping, and a share
  * of surveyed memory. The program may use that share again during the survey. */
 #define THREAD_COST (64 * KIB)
 #define MAPPING_COST KIB
 #define SURVEYED_SHARE 32
 #define CROWD_LEAST 2000 /* threads and mappings */
-#define SERIAL_STEPS_LEAST 65536
+#define SERIAL_STEPS_LEAST 24576
 
 /* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and
  * stop when it runs out. Each full collection grants a share of its own cost, so that they are
@@ -118,7 +120,8 @@ static void set_goal(void)
     size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
     /* What is held in doubt is mostly garbage, and takes the place of some of the headroom. */
     size_t basis = size_max(size_excess(pacer.work, pacer.held + pacer.held / 2), pacer.work / 3);
-    basis = pacer.forks ? percent_of(basis, FORKED_COST_PERCENT) : basis;
+    if (pacer.forks)
+        basis = size_max(percent_of(basis, FORKED_COST_PERCENT), FORKED_COST_LEAST);
     basis += pacer.crowd.threads * THREAD_COST + pacer.crowd.mappings * MAPPING_COST +
              pacer.crowd.surveyed_bytes / SURVEYED_SHARE;
     size_t headroom = size_max(size_max(percent_of(basis, options.growth), least), pacer.slack);
@@ -297,6 +300,9 @@ static void note_full(const struct collection_report *report)
     pacer.forks = report->forked;
     pacer.is_serial = pacer_is_serial(report->steps);
     pacer.crowd = report->crowd;
+    /* The wait for a huge page is nothing beside such a pause. */
+    if (is_crowded(pacer.crowd))
+        region_stay_huge();
     pacer.slack = pacer.fruitful || options.ignore_free
                       ? 0
                       : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),

@@ -37,6 +37,7 @@ static long call_losing(struct call *call, struct range pages)
 /* For calls whose first two arguments are an address and a size. */
 long handle_page_change(struct call *call)
 {
+    process_before_new_mapping();
     process_before_page_change(call_pointer(call, 0), call_size(call, 1));
     long result = call_losing(call, pages_at(call->arguments[0], call_size(call, 1)));
     readable_pages_forget();
@@ -83,6 +84,7 @@ static long map_and_watch(struct call *call)
 
 long handle_mmap(struct call *call)
 {
+    process_before_new_mapping();
     long start = may_join_watched(call) ? map_and_watch(call) : map(call);
     if (start != -1 && call_int(call, 3) & MAP_SHARED)
         survey_note_view(pages_at(start, call_size(call, 1)));

@@ -32,6 +32,15 @@ static bool is_ours(void)
     return process_is_own();
 }
 
+/* A trial's fork takes longer with each. */
+void process_before_new_mapping(void)
+{
+    enum { MANY = 1024 };
+    static _Atomic unsigned count;
+    if (count < MANY && ++count == MANY && is_ours() && options.reclaim)
+        sandbox_try_now();
+}
+
 void process_before_page_change(const void *start, size_t size)
 {
     struct range pages = { (uintptr_t)start, (uintptr_t)start + size };
@@ -158,11 +167,14 @@ void process_before_task(void)
     resume_markers();
 }
 
-/* With one thread nothing can notice the descriptor, and the first pause can then have helpers. */
+/* The first pause would otherwise do both. With one thread, nothing can notice the descriptor, and
+ * the trial's fork is quick. */
 void process_before_thread(void)
 {
-    if (glibc_is_single_threaded() && is_ours() && options.reclaim)
+    if (glibc_is_single_threaded() && is_ours() && options.reclaim) {
         task_room_read_limit();
+        sandbox_try_now();
+    }
     process_before_task();
 }
 

@@ -12,6 +12,9 @@
  * or munmap. Cheap when they lie outside the heap. */
 void process_before_page_change(const void *start, size_t size);
 
+/* A call is about to make a mapping, or may split one. */
+void process_before_new_mapping(void);
+
 /* Whether pages are being tracked in this very process. */
 bool process_tracks_pages(void);
 
