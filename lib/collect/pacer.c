@@ -21,7 +21,7 @@
 #define FORKED_COST_LEAST (32 * MIB)
 /* So does a crowded process: these are bytes of it, for each thread and each mapping, and a share
  * of surveyed memory. The program may use that share again during the survey. */
-#define THREAD_COST (64 * KIB)
+#define THREAD_COST (32 * KIB)
 #define MAPPING_COST KIB
 #define SURVEYED_SHARE 32
 #define CROWD_LEAST 2000 /* threads and mappings */

@@ -88,6 +88,9 @@ bool tasks_list(void (*visit)(unsigned thread, void *context), void *context)
 
 bool task_exists(pid_t process, pid_t thread)
 {
+    /* It is the quicker, and a pause asks about every thread. */
+    if (sandbox_is_known_to_allow(ABLE_TO_START_HELPERS))
+        return raw_syscall(SYS_tgkill, process, thread, 0) != -ESRCH;
     siginfo_t info = { .si_code = SI_QUEUE };
     return syscall_if(ABLE_TO_STOP_THREADS, SYS_rt_tgsigqueueinfo, process, thread, 0, &info) !=
            -ESRCH;
