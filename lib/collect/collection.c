@@ -351,6 +351,8 @@ bool collection_start_young(bool may_give_up)
 static bool stay_stopped(const char *reason)
 {
     stats_long_pause_reason = reason;
+    /* If it were put off now, the next step would come this way again. */
+    collection.is_paced = false;
     return resume_idle(NULL) && collection_start_full();
 }
 

@@ -27,7 +27,8 @@ call_handler handle_kernel_sigaction, handle_sigqueueinfo, handle_tgsigqueueinfo
 call_handler handle_pidfd_send_signal;
 
 /* mappings.c */
-call_handler handle_page_change, handle_mmap, handle_mremap, handle_madvise, handle_shmdt;
+call_handler handle_page_change, handle_mmap, handle_mremap, handle_madvise, handle_shmat,
+    handle_shmdt;
 call_handler handle_process_madvise, handle_userfaultfd, handle_ioctl;
 call_handler handle_setrlimit, handle_prlimit, handle_mlockall;
 

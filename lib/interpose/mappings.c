@@ -44,6 +44,14 @@ long handle_page_change(struct call *call)
     return result;
 }
 
+/* It may replace another view, and munmap may remove it. */
+long handle_shmat(struct call *call)
+{
+    long start = call_losing(call, (struct range){ 0, UINTPTR_MAX });
+    survey_note_view((struct range){ 0, UINTPTR_MAX });
+    return start;
+}
+
 long handle_shmdt(struct call *call)
 {
     return call_losing(call, (struct range){ 0, UINTPTR_MAX });
@@ -91,18 +99,32 @@ long handle_mmap(struct call *call)
     return start;
 }
 
+static long remap(struct call *call)
+{
+    struct range replaced = call_int(call, 3) & MREMAP_FIXED
+                                ? pages_at(call->arguments[4], call_size(call, 2))
+                                : (struct range){ 0, 0 };
+    survey_note_loss(replaced, true);
+    long start = handle_page_change(call);
+    survey_note_loss(replaced, false);
+    /* With an old size of 0 this is a second view. */
+    if (start != -1 && !call_size(call, 1))
+        survey_note_view(pages_at(start, call_size(call, 2)));
+    return start;
+}
+
 /* It fails on a range of several mappings, which watching part of one can make. */
 long handle_mremap(struct call *call)
 {
     int errno_before = errno;
     if (call_int(call, 3) & MREMAP_FIXED)
         process_before_page_change(call_pointer(call, 4), call_size(call, 2));
-    long result = handle_page_change(call);
+    long result = remap(call);
     if (result != -1 || errno != EFAULT || !process_tracks_pages() ||
         !dirty_unwatch(pages_at(call->arguments[0], call_size(call, 1))))
         return result;
     errno = errno_before;
-    return handle_page_change(call);
+    return remap(call);
 }
 
 static bool changes_pages(int advice)
@@ -176,6 +198,7 @@ long handle_mlockall(struct call *call)
 INTERPOSE(mprotect, handle_page_change);
 INTERPOSE(pkey_mprotect, handle_page_change);
 INTERPOSE(munmap, handle_page_change);
+INTERPOSE_COUNTED(shmat, 3, handle_shmat);
 INTERPOSE_COUNTED(shmdt, 1, handle_shmdt);
 INTERPOSE(mmap, handle_mmap);
 INTERPOSE(mmap64, handle_mmap);

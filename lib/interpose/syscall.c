@@ -136,6 +136,8 @@ static call_handler *handler_for(int number)
     case SYS_pkey_mprotect:
     case SYS_munmap:
         return handle_page_change;
+    case SYS_shmat:
+        return handle_shmat;
     case SYS_shmdt:
         return handle_shmdt;
     case SYS_mmap:

@@ -58,6 +58,8 @@ void GC_alloc_lock(void)
 {
     STORE_RELAXED(is_in_use, true);
     acquire();
+    if (!bridge.signals->has_revealed)
+        bridge.signals->has_revealed = true;
     bridge.signals->revealing = true;
 }
 

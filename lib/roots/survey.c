@@ -16,9 +16,10 @@
 #define COPY_BYTES (32 * KIB)
 
 /* Another process may move a pointer to a page that has been passed, so a survey is kept for no
- * longer than this once it is over. */
+ * longer than this once it is over, or has stalled. */
 #define AGE_MOST (250 * MILLISECOND)
 
+enum { RESTS = 8 };
 enum { COLLECTOR_VIEW, HELPER_VIEW, VIEW_COUNT, PAGES_PER_PIECE = PIECE_BYTES / PAGE_BYTES };
 
 struct piece {
@@ -36,7 +37,8 @@ PER_PROCESS static struct {
     atomic_bool is_void;
     _Atomic unsigned losing; /* threads in the middle of a call that may make it so */
     struct candidate_pattern pattern;
-    size_t written; /* by system calls, when it started */
+    size_t events;  /* see count_file_events; when it started */
+    unsigned rests; /* pauses that are to do without, after one that was of no use */
     bool is_in_use; /* by this pause */
 } survey;
 
@@ -72,16 +74,29 @@ void survey_note_loss(struct range pages, bool is_about_to)
     survey.losing -= !is_about_to;
 }
 
-/* SIZE_MAX if that cannot be known. */
-static size_t bytes_written(void)
+/* It grows when the process writes by a system call, and when the kernel may have taken pages of
+ * files out of its tables. SIZE_MAX if that cannot be known. */
+static size_t count_file_events(void)
 {
-    return file_read_labelled("/proc/self/io", "wchar:");
+    size_t written = file_read_labelled("/proc/self/io", "wchar:");
+    size_t scanned = file_read_labelled("/proc/vmstat", "pgscan_file ");
+    size_t split = file_read_labelled("/proc/vmstat", "thp_split_page ");
+    return written == SIZE_MAX || scanned == SIZE_MAX
+               ? SIZE_MAX
+               : written + scanned + (split == SIZE_MAX ? 0 : split);
+}
+
+/* The kernel takes shared memory out of page tables to swap it, and to make or split huge pages. */
+static bool shared_memory_stays_mapped(void)
+{
+    size_t huge = file_read_labelled("/proc/meminfo", "ShmemHugePages:");
+    return swap_is_unused() && (huge == 0 || huge == SIZE_MAX);
 }
 
 static bool is_possible(const struct mapping *mapping)
 {
-    return (mapping->type == MAPPING_SHARED_FILE || swap_is_unused()) &&
-           (!mapping->can_be_opened || survey.written != SIZE_MAX);
+    return (mapping->type == MAPPING_SHARED_FILE || shared_memory_stays_mapped()) &&
+           (!mapping->can_be_opened || survey.events != SIZE_MAX);
 }
 
 static void add_pieces(const struct mapping *mapping)
@@ -101,7 +116,7 @@ static bool start(const mapping_list *mappings)
         !memory_copy_is_allowed() || !region_commit(REGION_SURVEY, VIEW_COUNT * VIEW_BYTES))
         return false;
     survey.is_void = false;
-    survey.written = bytes_written();
+    survey.events = count_file_events();
     first_shared_page = SIZE_MAX;
     end_shared_page = 0;
     for (size_t i = 0; i < mappings->count; i++) {
@@ -111,6 +126,7 @@ static bool start(const mapping_list *mappings)
             add_pieces(&mappings->items[i]);
     }
     candidate_pattern_init(&survey.pattern, heap.small_start, true);
+    survey.end = clock_now();
     survey.unfinished = survey.pieces.count;
     survey.untaken = survey.pieces.count;
     return survey.pieces.count;
@@ -127,8 +143,13 @@ bool survey_enter_pause(bool may_start)
     }
     survey.is_in_use = is_wanted && survey.pieces.count && !survey.is_void && !survey.losing &&
                        clock_now() - survey.end < AGE_MOST &&
-                       (!has_files || bytes_written() == survey.written);
-    return is_wanted && !survey.is_in_use && may_start && start(mappings);
+                       (!has_files || count_file_events() == survey.events);
+    if (!is_wanted || survey.is_in_use)
+        return false;
+    if (may_start && survey.rests == 0)
+        return start(mappings);
+    survey.rests = may_start ? survey.rests - 1 : RESTS;
+    return false;
 }
 
 void survey_leave_pause(void)
@@ -195,6 +216,9 @@ static bool step(size_t view)
         continue;
     if (!left)
         return false;
+    uint64_t last_end = survey.end;
+    if (clock_now() - last_end > AGE_MOST)
+        survey.is_void = true;
     if (!survey.is_void)
         read_piece(&survey.pieces.items[left - 1],
                    (uintptr_t)region_start(REGION_SURVEY) + view * VIEW_BYTES);

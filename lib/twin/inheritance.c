@@ -60,12 +60,14 @@ static bool make_blank(struct range pages)
                        -1, 0) > 0;
 }
 
-/* It goes on running the code of loaded objects, and the kernel's. */
+/* It goes on running the code of loaded objects, and the kernel's. Before glibc 2.35, any private
+ * mapping of a file may be such an object's. */
 static bool is_needed(const struct mapping *mapping)
 {
     return mapping->type == MAPPING_ANONYMOUS ||
            (mapping->type == MAPPING_SPECIAL && !(mapping->protection & PROT_WRITE)) ||
-           (mapping->type == MAPPING_PRIVATE_FILE && glibc_find_object(mapping->range.start).start);
+           (mapping->type == MAPPING_PRIVATE_FILE &&
+            (!glibc_itself().start || glibc_find_object(mapping->range.start).start));
 }
 
 bool inheritance_give_up_files(void)

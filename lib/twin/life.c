@@ -18,6 +18,7 @@
 #include <linux/close_range.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #define LOOK_UP_EVERY (500 * MICROSECOND)
 #define ROOT_PIECE_BYTES MIB
@@ -52,6 +53,9 @@ static void leave_last_words(const char *line, size_t length, bool is_last)
  * raise SIGCHLD. */
 static void come_apart(void)
 {
+    /* This limit, unlike 0, also stops a core from being piped to a program. */
+    const struct rlimit no_core = { 1, 1 };
+    raw_syscall(SYS_prlimit64, 0, RLIMIT_CORE, &no_core, NULL);
     raw_syscall(SYS_setpgid, 0, 0);
     if (raw_syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) != 0)
         end(TWIN_LACKED_FILES);

@@ -7,6 +7,7 @@
 #include "os/sandbox.h"
 #include "os/task_room.h"
 #include "twin/life.h"
+#include "weak/annotations.h"
 #include "weak/disappearing_links.h"
 
 #include <fcntl.h>
@@ -90,7 +91,7 @@ const char *obstacles_find(void)
         return "the marking is being watched";
     if (root_memory_is_probed())
         return "/proc cannot be opened";
-    if (disappearing_links_exist())
-        return "the program has disappearing links, which it can follow unseen";
+    if (disappearing_links_exist() || annotation_signals.has_revealed)
+        return "the program has disappearing links or hidden pointers, which it can follow unseen";
     return system_obstacle();
 }

@@ -214,7 +214,9 @@ bool twin_apply_verdict(uint64_t deadline)
 
 bool twin_conclude(void)
 {
-    if (weak_reads_any(verdict_condemns)) {
+    bool has_revived = weak_reads_any(verdict_condemns) || annotation_signals.has_revealed;
+    weak_reads_end();
+    if (has_revived) {
         fail("the program followed a weak reference to a block that the twin found dead", false);
         return false;
     }

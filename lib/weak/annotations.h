@@ -29,6 +29,7 @@ struct finalizer {
 extern struct annotation_signals {
     /* A thread may be turning a hidden pointer into a real one, so no annotated block may die. */
     atomic_bool revealing;
+    atomic_bool has_revealed; /* ever; set before the above */
     atomic_bool libgc_finalizers_are_due;
     /* A block whose ordered finalizer can never run, complemented so that it is no root; or 0. */
     _Atomic uintptr_t cycle;

@@ -1,49 +1,72 @@
 #include "weak/reads.h"
 
-#include "os/address_map.h"
+#include "os/metadata.h"
 
-static _Atomic unsigned era; /* odd while reads are listed; changed under LOCK_COLLECTOR */
+#include <string.h>
 
-/* Guarded by LOCK_ANNOTATIONS. */
-static struct address_map targets;
-static bool is_incomplete;
+enum { TARGET_BITS = 17, TARGET_COUNT = 1 << TARGET_BITS, PROBES_MOST = 32 };
 
-static void *read_and_list(const struct besom_weak *weak)
+/* There is no lock, because a signal handler may read a weak reference. */
+static struct {
+    _Atomic unsigned era;       /* odd while reads are listed; changed under LOCK_COLLECTOR */
+    _Atomic uintptr_t *targets; /* a hash table; the era publishes it */
+    atomic_bool has_any, is_incomplete;
+} reads;
+
+static void list(uintptr_t target)
 {
-    lock_take(LOCK_ANNOTATIONS);
-    void *target = LOAD_RELAXED(weak->target);
-    if (target && !address_map_put(&targets, (uintptr_t)target, 0))
-        is_incomplete = true;
-    KEEP_IN_REGISTER(target);
-    lock_give(LOCK_ANNOTATIONS);
-    return target;
+    size_t first = target * 0x9e3779b97f4a7c15U >> (64 - TARGET_BITS);
+    if (!reads.has_any)
+        reads.has_any = true;
+    for (size_t probe = 0; reads.targets && probe < PROBES_MOST; probe++) {
+        _Atomic uintptr_t *entry = &reads.targets[(first + probe) % TARGET_COUNT];
+        uintptr_t present = *entry;
+        if (present == target ||
+            (!present && atomic_compare_exchange_strong(entry, &present, target)))
+            return;
+    }
+    reads.is_incomplete = true;
 }
 
-/* A target that is loaded within an even era is in a register at the next pause, and so a root. */
+/* A target that is loaded within an even era is in a register at the next pause, and so a root. In
+ * an odd one it is listed before the pause that ends the era, or else is loaded again. */
 void *weak_read(const struct besom_weak *weak)
 {
-    unsigned before = era;
-    void *target = LOAD_RELAXED(weak->target);
-    KEEP_IN_REGISTER(target);
-    return LIKELY(before % 2 == 0 && era == before) ? target : read_and_list(weak);
+    for (;;) {
+        unsigned before = reads.era;
+        void *target = LOAD_RELAXED(weak->target);
+        if (UNLIKELY(before % 2) && target)
+            list((uintptr_t)target);
+        KEEP_IN_REGISTER(target);
+        if (LIKELY(reads.era == before))
+            return target;
+    }
 }
 
+/* A reference that is made later leads to a block which the program already has. */
 void weak_reads_begin(void)
 {
-    address_map_clear(&targets);
-    is_incomplete = false;
-    era++;
+    const size_t size = TARGET_COUNT * sizeof *reads.targets;
+    if (reads.has_any && reads.targets)
+        memset((void *)reads.targets, 0, size);
+    reads.has_any = false;
+    reads.is_incomplete = false;
+    if (!annotations_exist())
+        return;
+    if (!reads.targets)
+        reads.targets = metadata_allocate(size);
+    reads.era++;
 }
 
 bool weak_reads_any(bool (*test)(uintptr_t target))
 {
-    for (size_t i = 0; i < targets.capacity; i++)
-        if (targets.entries[i].address && test(targets.entries[i].address))
+    for (size_t i = 0; reads.has_any && reads.targets && i < TARGET_COUNT; i++)
+        if (reads.targets[i] && test(reads.targets[i]))
             return true;
-    return is_incomplete;
+    return reads.is_incomplete;
 }
 
 void weak_reads_end(void)
 {
-    era += era % 2;
+    reads.era += reads.era % 2;
 }

@@ -13,7 +13,7 @@ void weak_reads_begin(void);
 /* In a later one: whether `test` holds of any target that may have been read since. */
 bool weak_reads_any(bool (*test)(uintptr_t target));
 
-/* At any time, with LOCK_COLLECTOR. */
+/* In that pause, or at any time if the marking is dropped. */
 void weak_reads_end(void);
 
 #endif

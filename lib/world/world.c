@@ -274,6 +274,8 @@ static void stop_everyone(void)
 {
     int listings_without_caller = 0;
     unsigned searches = 0;
+    if (world.failure)
+        return;
     /* Listing is slow, and needless if only these are new. */
     helper_threads_visit(enlist, &(struct listing){ 0 });
     if (world.is_first)

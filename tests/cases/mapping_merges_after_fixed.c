@@ -57,7 +57,8 @@ int main(void)
     bool should_merge[4];
     for (unsigned route = 0; route < COUNT(should_merge); route++)
         should_merge[route] = merges(route, 0);
-    CHECK(should_merge[0] || should_merge[2]);
+    if (!should_merge[0] && !should_merge[2])
+        skip("this kernel does not merge a new mapping with one that has been written");
     for (unsigned route = 0; route < COUNT(should_merge); route++)
         if (should_merge[route] && !merges(route, 50 * MB))
             fail("the pieces of route %u have not merged", route);

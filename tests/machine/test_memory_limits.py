@@ -58,7 +58,7 @@ def test_it_is_killed_when_the_cgroup_is_ignored(in_limited_cgroup):
     assert result.returncode == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("limit_mib", [480])
+@pytest.mark.parametrize("limit_mib", [448])
 def test_twin_gives_way_before_the_cgroup_runs_out(in_limited_cgroup, tmp_path):
     kills = kills_for_memory()
     options = f"page_tracking=off:young=off:growth=20:stats={tmp_path}/stats"

@@ -1,6 +1,7 @@
 /* Programs with much besides their heap: large shared memory, many mappings, or one long list. */
 #include "harness.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #define SHARED_BYTES (256 * MB)
@@ -141,6 +142,25 @@ static void stores_late_through_file(void)
     store_after_survey(true, store_through_file);
 }
 
+static void *write_for_ever(void *unused)
+{
+    for (int nowhere = open("/dev/null", O_WRONLY);;)
+        CHECK(write(nowhere, "", 1) == 1);
+    return unused;
+}
+
+/* No survey of the file is ever of use. */
+static void keeps_writing(void)
+{
+    share(16 * MB, true);
+    spawn(write_for_ever, NULL);
+    static void *volatile ballast;
+    ballast = memset(must_alloc(32 * MB), 1, 32 * MB);
+    for (size_t done = 0; done < 512 * MB; done += 64 * BLOCK_SIZE)
+        litter();
+    CHECK(ballast && statistics().reclaimed_bytes > 256 * MB);
+}
+
 /* Readable, closed and untouched pages by turns, in runs of many lengths. */
 static void holds_in_many_mappings(void)
 {
@@ -191,7 +211,8 @@ int main(int count, char **arguments)
         SCENARIO(inherits_pointers),        SCENARIO(stores_late),
         SCENARIO(stores_late_and_discards), SCENARIO(stores_late_through_view),
         SCENARIO(stores_late_through_file), SCENARIO(holds_in_many_mappings),
-        SCENARIO(holds_long_list),          SCENARIO(holds_wide_table),
+        SCENARIO(holds_long_list),          SCENARIO(keeps_writing),
+        SCENARIO(holds_wide_table),
     };
     return run_scenario(arguments[1], scenarios, COUNT(scenarios));
 }

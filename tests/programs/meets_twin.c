@@ -372,18 +372,20 @@ static void sets_up_ring(void)
     litter_through(4);
 }
 
-/* Each page is copied while a twin lives. */
+/* Each page is copied while a twin lives, and all those pointers keep one busy for long. */
 static void writes_everywhere(void)
 {
-    const size_t size = 256 * MB;
-    char *data = allocate(BESOM_DATA, size);
-    for (int round = 0; round < 6; round++) {
-        for (size_t at = 0; at < size; at += PAGE)
-            data[at]++;
-        for (uint64_t before = statistics().pause_count; statistics().pause_count == before;)
-            litter();
-    }
-    CHECK(data[size - PAGE] == 6);
+    const size_t count = 256 * MB / sizeof list;
+    besom_disable();
+    struct cell *volatile *table = must_alloc(count * sizeof list);
+    for (size_t i = 0; i < count; i++)
+        table[i] = list;
+    besom_enable();
+    litter_until_twin();
+    for (size_t i = 0; i < count; i += PAGE / sizeof list)
+        table[i] = NULL;
+    litter_through(1);
+    CHECK(table[count - 1] == list);
 }
 
 int main(int count, char **arguments)

@@ -29,6 +29,10 @@ def test_pointer_stored_after_the_survey_keeps_its_block(how):
     passing(f"stores_late{how}")
 
 
+def test_collections_go_on_when_no_survey_is_of_use():
+    passing("keeps_writing", "page_tracking=off:fork_marking=off")
+
+
 @pytest.mark.parametrize("options", ["markers=1", "markers=4", "markers=4:verify=on"])
 def test_each_of_many_mappings_is_read(options):
     passing("holds_in_many_mappings", options)
