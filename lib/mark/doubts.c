@@ -6,6 +6,9 @@
 #define HELD_BYTES_LEAST (256 * KIB)
 enum { HELD_SHARE = 8, BLAME_SHARE = 8 };
 
+/* As one item, the settling would pass from marker to marker. */
+enum { SETTLING_SHARES = 32 };
+
 static struct {
     bool is_settling;     /* changed only while no marker is busy, as is the next */
     size_t marked_before; /* bytes, when the settling started */
@@ -33,7 +36,11 @@ bool doubts_queue_settling(struct marker *marker)
         return false;
     marking.defers_doubts = false;
     doubts = (typeof(doubts)){ .is_settling = true, .marked_before = marking.marked_bytes };
-    marker_push(marker, WORK_SETTLE_DOUBTS, heap_small_area());
+    struct range area = heap_small_area();
+    size_t share = align_up(range_size(area) / SETTLING_SHARES + 1, DOUBTS_PIECE_BYTES);
+    for (uintptr_t at = area.start; at < area.end; at += share)
+        marker_push(marker, WORK_SETTLE_DOUBTS,
+                    (struct range){ at, size_min(at + share, area.end) });
     return true;
 }
 

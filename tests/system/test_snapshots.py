@@ -54,10 +54,18 @@ def order(process, letter):
     return int(process.stdout.readline())
 
 
+def is_asleep(stat):
+    """A thread that ends after it was listed was not."""
+    try:
+        return ") S " in open(stat).read()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def await_sleep(process):
     """Until its threads have gone back to waiting."""
     tasks = f"/proc/{process.pid}/task"
-    while any(") S " not in open(f"{tasks}/{task}/stat").read() for task in os.listdir(tasks)):
+    while not all(is_asleep(f"{tasks}/{task}/stat") for task in os.listdir(tasks)):
         os.sched_yield()
 
 
