@@ -40,8 +40,9 @@ static inline bytes16 bytes_of_mask(unsigned mask)
 {
     const uint64_t each_byte = 0x0101010101010101;
     const bytes16 bits = { 1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128 };
-    bytes16 halves = (bytes16)_mm_set_epi64x((long long)((mask >> 8 & 0xff) * each_byte),
-                                             (long long)((mask & 0xff) * each_byte));
+    uint64_t high = (mask >> 8 & 0xff) * each_byte;
+    uint64_t low = (mask & 0xff) * each_byte;
+    bytes16 halves = (bytes16)_mm_set_epi64x((long long)high, (long long)low);
     return bytes_equal(halves & bits, bits);
 }
 

@@ -48,6 +48,7 @@ struct mover {
 static void *volatile lists[LISTS];
 static void ***nodes;
 static size_t plain_every = 2; /* so many nodes hold one plain one */
+static size_t place_count = PLACE_COUNT;
 static struct generator seeds;
 static atomic_bool finished;
 
@@ -101,7 +102,7 @@ static struct token **slot_of(struct mover *mover, size_t index)
 static void put(struct mover *mover, size_t index, struct token *token)
 {
     struct record *record = &mover->records[index];
-    record->place = below(mover, 2) ? IN_NODE : (enum place)below(mover, PLACE_COUNT);
+    record->place = below(mover, 2) ? IN_NODE : (enum place)below(mover, place_count);
     do
         record->node = below(mover, NODES / MOVERS) * MOVERS + mover->number;
     while (*slot_of(mover, index));
@@ -389,5 +390,7 @@ int main(int argc, char **argv)
         SCENARIO(idle_while_marking),
         SCENARIO(killed_while_marking),
     };
+    if (getenv("WITHOUT_WEAK_REFERENCES"))
+        place_count = BEHIND_WEAK;
     return run_scenario(argv[1], scenarios, COUNT(scenarios));
 }

@@ -95,9 +95,16 @@ def test_option_turns_twins_off(statistics_of):
 
 @pytest.mark.parametrize("verify", ["off", "on"])
 @pytest.mark.parametrize("scenario", ["threads", "forks", "forks_without_handlers"])
-def test_pointers_that_move_meanwhile_are_found(scenario, verify):
-    result = run_scenario(
-        "moves_pointers", scenario, f"{UNTRACKED}:growth=25:markers=8:verify={verify}"
-    )
+@pytest.mark.parametrize("revives", [False, True])
+def test_pointers_that_move_meanwhile_are_found(scenario, verify, revives, tmp_path):
+    """Only a block that is revived through a weak reference may void a twin's verdict."""
+    stats = tmp_path / "stats"
+    options = f"{UNTRACKED}:growth=25:markers=8:verify={verify}:stats={stats}"
+    under = () if revives else ("env", "WITHOUT_WEAK_REFERENCES=1")
+    result = run_scenario("moves_pointers", scenario, options, under)
     assert_passes_quietly(result)
-    assert figures(result)["concurrent"] >= 3
+    reason = json.loads(stats.read_text()).get("long_pause_reason")
+    if reason:
+        assert revives and "followed a weak reference" in reason
+    else:
+        assert figures(result)["concurrent"] >= 3
