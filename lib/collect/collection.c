@@ -23,8 +23,8 @@
  * Work names memory, not blocks, and the program changes blocks while their work waits:
  *   - Freed. Its work scans memory that no longer matters. That stays readable, because no page is
  *     unmapped and no span changes its class until marking ends.
- *   - Its slot is used again. From a thread's cache it keeps its mark, and is a marked block that
- * is being written. Any other way it is unmarked, of whatever kind, and its whole scan is to come.
+ *   - Its slot is used again. From a thread's cache it keeps its mark, and is a marked block
+ *     being written. Any other way it is unmarked, of whatever kind, and its whole scan is to come.
  *     A marker that overlooks the change marks it, and scans it after that, like any other.
  *   - Shrunk in place. That frees its tail.
  *   - Grown in place. Its work stops short of the new tail, and the cleaning may forget stores to
@@ -632,6 +632,8 @@ void collection_start_due(enum pacer_advice advice, size_t request)
         collect_stopped(options.concurrent);
     else
         collection_start_concurrent();
+    if (collection.phase == PHASE_MARKING && pacer_is_overdue(heap.in_use))
+        advance_marking(request);
     collection.is_paced = false;
 }
 

@@ -26,6 +26,8 @@
 #define SURVEYED_SHARE 32
 #define CROWD_LEAST 2000 /* threads and mappings */
 #define SERIAL_STEPS_LEAST 24576
+/* A concurrent marking takes about this many requests, however large they are. */
+#define STRIDES_AHEAD 8
 
 /* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and
  * stop when it runs out. Each full collection grants a share of its own cost, so that they are
@@ -71,6 +73,8 @@ static struct {
     unsigned credit_halvings;
 
     size_t start, expected, finish_by; /* of the concurrent mark in progress */
+    size_t last_request, last_in_use;  /* at the last step */
+    size_t stride;                     /* growth that each request has lately brought */
 
     size_t threshold; /* any thread reads it */
     /* The fewest bytes in use since the last collection. Any thread updates it: a lost update only
@@ -366,9 +370,19 @@ bool pacer_is_late(size_t in_use)
     return in_use > LOAD_RELAXED(pacer.finish_by);
 }
 
+/* One large request is no stride, and nor are several that the program frees again. */
+void pacer_note_step(size_t in_use, size_t request)
+{
+    pacer.stride =
+        size_min(size_min(request, pacer.last_request), size_excess(in_use, pacer.last_in_use));
+    pacer.last_request = request;
+    pacer.last_in_use = in_use;
+}
+
 bool pacer_is_overdue(size_t in_use)
 {
-    return in_use > pacer.finish_by + size_excess(pacer.goal, pacer.live) / 2;
+    return in_use + STRIDES_AHEAD * pacer.stride >
+           pacer.finish_by + size_excess(pacer.goal, pacer.live) / 2;
 }
 
 void pacer_note_use(size_t in_use)

@@ -54,7 +54,8 @@ void pacer_note_concurrent_start(size_t in_use);
 bool pacer_is_behind(size_t in_use, size_t marked);
 bool pacer_is_late(size_t in_use);
 
-/* So late that memory matters more than the length of a stall. */
+/* So late, or growing by such strides, that memory matters more than the length of a stall. */
+void pacer_note_step(size_t in_use, size_t request);
 bool pacer_is_overdue(size_t in_use);
 
 /* Any thread may call these. A program that relies on collection will fill the heap up to the

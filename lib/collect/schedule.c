@@ -131,6 +131,7 @@ static void start_what_is_due(size_t request)
 
 static void step(struct task *task)
 {
+    pacer_note_step(heap.in_use, task->request);
     if (stress_is_due()) {
         stress_bytes = 0;
         if (schedule_may_pause())

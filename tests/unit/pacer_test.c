@@ -80,6 +80,23 @@ static void marking_earns_the_runway(void **state)
     assert_true(pacer_is_overdue(251 * MIB));
 }
 
+static bool is_overdue_after(size_t growth, size_t earlier_request, size_t request)
+{
+    pacer_note_step(190 * MIB - growth, earlier_request);
+    pacer_note_step(190 * MIB, request);
+    return pacer_is_overdue(190 * MIB);
+}
+
+static void only_a_run_of_large_blocks_that_stay_makes_marking_overdue(void **state)
+{
+    note_full(100 * MIB);
+    pacer_note_concurrent_start(180 * MIB);
+    assert_true(is_overdue_after(10 * MIB, 10 * MIB, 10 * MIB));
+    assert_false(is_overdue_after(MIB, MIB, MIB));
+    assert_false(is_overdue_after(10 * MIB, 32 * KIB, 10 * MIB));
+    assert_false(is_overdue_after(0, 10 * MIB, 10 * MIB));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +104,8 @@ int main(void)
         cmocka_unit_test_setup(collection_is_due_before_the_heap_outgrows_the_option, start_afresh),
         cmocka_unit_test_setup(limit_takes_headroom_but_never_all, start_afresh),
         cmocka_unit_test_setup(marking_earns_the_runway, start_afresh),
+        cmocka_unit_test_setup(only_a_run_of_large_blocks_that_stay_makes_marking_overdue,
+                               start_afresh),
         cmocka_unit_test_setup(skip_waits_for_growth, start_afresh),
     };
     besom_disable();
