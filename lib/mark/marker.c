@@ -252,7 +252,8 @@ static size_t batch_items(const struct marker *marker)
 
 static void step(struct marker *marker)
 {
-    marker->steps++;
+    /* Roots do not wait for each other, and a concurrent marking would only read them twice. */
+    marker->steps += work_type(marker->top[-1]) != WORK_STOPPED_ROOT;
     if (scan_batch(marker, batch_items(marker)))
         return;
     marker_publish_marks();

@@ -205,6 +205,17 @@ static void holds_wide_table(void)
     print_collections();
 }
 
+static void holds_scattered_roots(void)
+{
+    enum { PAIRS = 26000 };
+    char *page = map_anonymous(PAIRS * (size_t)PAGE * 2);
+    for (unsigned i = 0; i < PAIRS; i++, page += (size_t)PAGE * 2) {
+        *page = 1;
+        CHECK(mprotect(page + PAGE, PAGE, PROT_NONE) == 0);
+    }
+    print_collections();
+}
+
 int main(int count, char **arguments)
 {
     const struct scenario scenarios[] = {
@@ -212,7 +223,7 @@ int main(int count, char **arguments)
         SCENARIO(stores_late_and_discards), SCENARIO(stores_late_through_view),
         SCENARIO(stores_late_through_file), SCENARIO(holds_in_many_mappings),
         SCENARIO(holds_long_list),          SCENARIO(keeps_writing),
-        SCENARIO(holds_wide_table),
+        SCENARIO(holds_wide_table),         SCENARIO(holds_scattered_roots),
     };
     return run_scenario(arguments[1], scenarios, COUNT(scenarios));
 }

@@ -42,3 +42,7 @@ def test_each_of_many_mappings_is_read(options):
 def test_small_heap_is_marked_concurrently_only_if_it_is_a_long_list(options):
     assert passing("holds_long_list", options)["stopped"] == 0
     assert passing("holds_wide_table", options)["stopped"] >= 3
+
+
+def test_many_small_roots_are_not_taken_for_a_long_list():
+    assert passing("holds_scattered_roots", "young=off:markers=2")["stopped"] >= 3
