@@ -61,7 +61,7 @@ class Workload:
     command: list[str]
     heaps: tuple[str, ...] = UNDER_MALLOC
     is_ours: bool = True  # the command starts with the name of a file in workloads/
-    is_driver: bool = False  # it takes the heap's settings as arguments, for what it starts
+    is_driver: bool = False  # its last arguments are the heap's settings, for what it starts
     write_inputs: Callable[[Path], None] | None = None
     options: str = ""
     needs: str = ""  # a pattern of files, without one of which it is left out

@@ -43,7 +43,7 @@ def command_for(workload: Workload, heap: Heap, build: Path, libraries: Path) ->
         f"BESOM_OPTIONS={options}",
     ]
     if workload.is_driver:
-        return [program, *settings, *arguments]
+        return [program, *arguments, *settings]
     confined = [str(build / "bench/confined"), heap.confinement] if heap.confinement else []
     return [*confined, "env", *settings, *heap.launcher, program, *arguments]
 

@@ -1,6 +1,6 @@
 /* Start-up: runs a program many times, and prints its median time and peak. The settings reach only
  * the program, so this driver is the same beside every heap.
- * Usage: startup [NAME=VALUE...] PATH. */
+ * Usage: startup PATH [NAME=VALUE...]. */
 #include "workload.h"
 
 #include <sys/resource.h>
@@ -43,12 +43,12 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         return 2;
-    for (int i = 1; i < argc - 1; i++)
+    for (int i = 2; i < argc; i++)
         putenv(argv[i]);
     static uint64_t times_ns[STARTS], peaks_kib[STARTS];
     for (size_t i = 0; i < STARTS; i++) {
         uint64_t start = now_ns();
-        peaks_kib[i] = peak_kib_of_run(&argv[argc - 1]);
+        peaks_kib[i] = peak_kib_of_run((char *[]){ argv[1], NULL });
         times_ns[i] = now_ns() - start;
     }
     printf("{\"seconds\": %.9f, \"own_peak_mib\": %.3f}\n", median(times_ns) / 1e9,
