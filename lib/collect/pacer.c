@@ -26,7 +26,7 @@
 #define SURVEYED_SHARE 32
 #define CROWD_LEAST 2000 /* threads and mappings */
 #define SERIAL_STEPS_LEAST 24576
-/* A concurrent marking takes about this many requests, however large they are. */
+/* A marking lasts for several requests, however large they are, so this many are foreseen. */
 #define STRIDES_AHEAD 8
 
 /* Young collections. They earn credit for the bytes that they reclaim and pay for their time, and

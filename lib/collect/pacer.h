@@ -54,8 +54,10 @@ void pacer_note_concurrent_start(size_t in_use);
 bool pacer_is_behind(size_t in_use, size_t marked);
 bool pacer_is_late(size_t in_use);
 
-/* So late, or growing by such strides, that memory matters more than the length of a stall. */
+/* Each step tells of its request, from which the pacer learns the heap's stride. */
 void pacer_note_step(size_t in_use, size_t request);
+
+/* So late, or growing by such strides, that memory matters more than the length of a stall. */
 bool pacer_is_overdue(size_t in_use);
 
 /* Any thread may call these. A program that relies on collection will fill the heap up to the
