@@ -74,7 +74,7 @@ $(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 needed-headers:
 	@CC='$(CC)' tools/make/packages check stdio.h=libc6-dev jansson.h=libjansson-dev \
 		gelf.h=libelf-dev elfutils/libdwfl.h=libdw-dev libunwind.h=libunwind-dev \
-		valgrind/valgrind.h=valgrind
+		valgrind/valgrind.h=valgrind $(DEMO_HEADERS)
 
 $(BUILD)/demos/%: demos/%.c | needed-headers
 	@mkdir -p $(@D)
