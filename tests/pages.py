@@ -1,7 +1,27 @@
-"""Reading a page that is open in the browser."""
+"""Reading and touching a page that is open in a browser."""
 
 import json
 import re
+
+import pytest
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
+
+VIEWPORTS = {"desktop": (1200, 900), "phone": (390, 800)}
+
+
+def on(*devices):
+    """Marks a test to run on each device, such as "firefox-phone"."""
+    return pytest.mark.parametrize("browser", devices, indirect=True)
+
+
+everywhere = on("chromium-desktop", "chromium-phone", "firefox-desktop", "firefox-phone")
+in_both_browsers = on("chromium-desktop", "firefox-desktop")
+on_phones = on("chromium-phone", "firefox-phone")
+
+
+def is_phone(browser):
+    return browser.viewport == VIEWPORTS["phone"]
 
 
 def find(browser, selector):
@@ -19,15 +39,53 @@ def text(browser, selector):
     return only
 
 
-def overflows(browser, width):
-    """Whether the page would scroll sideways in a window of that width."""
-    metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+def scroll_to(browser, element):
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+    return element
+
+
+def pointer(browser):
+    """Actions with a finger on a phone, and with a mouse elsewhere."""
+    kind = "touch" if is_phone(browser) else "mouse"
+    return ActionBuilder(browser, mouse=PointerInput(kind, kind), duration=0)
+
+
+def press(browser, element):
+    """Taps or clicks the middle of an element."""
+    actions = pointer(browser)
+    actions.pointer_action.move_to(scroll_to(browser, element)).pointer_down().pointer_up()
+    actions.perform()
+
+
+def is_in_sight(browser, element):
+    """Whether its middle is in the window, with nothing over it."""
+    script = """const {x, y, width, height} = arguments[0].getBoundingClientRect();
+        return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2))"""
+    return browser.execute_script(script, element)
+
+
+def overflows(browser, width=None):
+    """Whether the page scrolls sideways, or would in a window of that width."""
+    viewport = browser.viewport
+    browser.set_viewport(width or viewport[0], viewport[1])
+    script = """const root = document.documentElement;
+        requestAnimationFrame(() => arguments[0](root.scrollWidth > root.clientWidth))"""
     try:
-        script = "const {scrollWidth, clientWidth} = document.documentElement;"
-        return browser.execute_script(f"{script} return scrollWidth > clientWidth")
+        return browser.execute_async_script(script)
     finally:
-        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.set_viewport(*viewport)
+
+
+def cramped_cells(browser):
+    """The text of each table cell that spills out of its box, or has only a few letters a line."""
+    script = """return [...document.querySelectorAll("td, th")].filter(cell => {
+        const range = document.createRange();
+        range.selectNodeContents(cell);
+        const [ink, box] = [range, cell].map(each => each.getBoundingClientRect());
+        const spills = ink.left < box.left - 1 || ink.right > box.right + 1;
+        return ink.width && (spills || ink.height > Math.max(45, box.width));
+    }).map(cell => cell.textContent)"""
+    return browser.execute_script(script)
 
 
 def page_data(path):
