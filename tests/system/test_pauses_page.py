@@ -40,7 +40,7 @@ def test_page_draws_every_chart(browser, show):
         1,
     )
     assert marks(browser, "utilisation", "pauses only") == 41
-    assert find(browser, "#budget")[0].text == "Over the budget of 2 ms."
+    assert find(browser, "#budget")[0].text == "Over the budget of 2.00 ms."
 
 
 def test_page_has_the_terminal_s_figures(browser, show):
@@ -52,7 +52,7 @@ def test_pointing_names_a_pause_and_dragging_zooms(browser, show):
     show(trace_text(known_events()))
     actions = webdriver.ActionChains(browser, duration=0)
     actions.move_to_element(find(browser, "#pauses path[data-name=full]")[0]).perform()
-    assert find(browser, "#pauses .readout")[0].text == "full: 5 ms at 950 ms"
+    assert find(browser, "#pauses .readout")[0].text == "full: 5.00 ms at 950 ms"
     actions.move_to_element(find(browser, "#pauses svg")[0]).click_and_hold()
     actions.move_by_offset(100, 0).release().perform()
     assert 50 < marks(browser, "pauses", "young") < 150

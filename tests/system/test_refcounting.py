@@ -68,7 +68,7 @@ def test_only_plain_counting_leaks_and_the_page_shows_it(browser, open_page, tmp
     open_page(tmp_path / "page.html")
     check_page(browser)
     leaked_cells = texts(browser, "td:nth-child(2)")
-    assert leaked_cells[::4] == ["0", "206 MiB", "137.3 MiB", "54.94 MiB"]
+    assert leaked_cells[::4] == ["0 B", "206 MiB", "137 MiB", "54.9 MiB"]
 
 
 def test_manual_shows_the_real_table_and_keys(tmp_path):

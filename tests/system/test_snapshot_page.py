@@ -48,7 +48,7 @@ def test_real_heap_is_grouped_by_site_with_leaks_and_cycles_marked(browser, show
     (direct,) = labels(browser, ".diamond.direct")
     assert direct.endswith("called by lose_list, 100 B in 1 block")
     assert len(labels(browser, ".hexagon.cycle")) == len(find(browser, "#graph .arrow.cycle")) == 2
-    assert node(browser, "grow_tree").accessible_name.endswith("15.98 KiB in 1,023 blocks")
+    assert node(browser, "grow_tree").accessible_name.endswith("16.0 KiB in 1,023 blocks")
 
 
 def test_click_shows_the_path_from_a_named_root(browser, show, real_heap):

@@ -125,7 +125,8 @@ function drawSeries(series, place) {
  * @param {number} width pixels
  */
 function ticksThatFit({ticks, format}, width) {
-    const needed = ticks.length * Math.max(...ticks.map(tick => 7 * format(tick).length + 10));
+    const needed =
+        ticks.length * Math.max(...ticks.map(tick => 7 * withoutZeros(format(tick)).length + 10));
     return ticks.filter((_, index) => index % Math.ceil(needed / width) === 0);
 }
 
@@ -138,7 +139,7 @@ function drawAxes(chart, place, right) {
             tick =>
                 [across(tick, "grid"),
                  svg("text", {x: PLOT.left - 8, y: place.y(tick) + 4, "text-anchor": "end"},
-                     chart.y.format(tick)),
+                     withoutZeros(chart.y.format(tick))),
     ]),
         ...ticksThatFit(chart.x, right - PLOT.left)
             .flatMap(
@@ -151,7 +152,7 @@ function drawAxes(chart, place, right) {
                          y2: PLOT.bottom
                      }),
                      svg("text", {x: place.x(tick), y: PLOT.bottom + 16, "text-anchor": "middle"},
-                         chart.x.format(tick)),
+                         withoutZeros(chart.x.format(tick))),
     ]),
         ...chart.limit ? [across(chart.limit, "limit")] : [],
     ];
@@ -229,12 +230,10 @@ function addZoom(image, axis, right, zoom) {
 
 /**
  * A card that holds an empty box for `drawChart`.
- * @param {string} id @param {string} title @param {string} note @param {string} width
+ * @param {string} id @param {string} title @param {string} note
  */
-function chartCard(id, title, note, width = "") {
-    return html(
-        "section", {class: `card ${width}`}, html("h2", {}, title),
-        html("p", {class: "note"}, note), html("div", {id}));
+function chartCard(id, title, note, wide = false) {
+    return card({title, note, wide}, html("div", {id}));
 }
 
 /**

@@ -97,7 +97,7 @@ function isEstimate(group) {
 
 /** @param {Group} group */
 function describeAmount(group) {
-    return `${isEstimate(group) ? "about " : ""}${formatSize(group.bytes)} in ${
+    return `${isEstimate(group) ? "about " : ""}${formatBytes(group.bytes)} in ${
         formatCount(group.blocks, "block")}`;
 }
 

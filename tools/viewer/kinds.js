@@ -39,14 +39,9 @@ function kindIcon(kind) {
     return look ? shapeIcon(look) : "";
 }
 
-/** @param {number} bytes */
-function formatSize(bytes) {
-    return bytes ? formatBytes(bytes) : "0 B";
-}
-
 /** @param {Amount} amount */
 function formatAmount({blocks, bytes}) {
-    return `${formatCount(bytes, "byte")} in ${formatCount(blocks, "block")}`;
+    return `${formatExactBytes(bytes)} in ${formatCount(blocks, "block")}`;
 }
 
 /** @param {Amount[]} amounts */
@@ -69,7 +64,7 @@ function totalTiles(totals) {
                 html("h2", {}, kindIcon(kind), KINDS[kind].name),
                 html(
                     "p", {},
-                    html("b", {title: formatAmount(totals[kind])}, formatSize(totals[kind].bytes)),
+                    html("b", {title: formatAmount(totals[kind])}, formatBytes(totals[kind].bytes)),
                     " ", html("span", {}, `in ${formatCount(totals[kind].blocks, "block")}`)),
                 html("p", {class: "note"}, KINDS[kind].meaning))));
 }

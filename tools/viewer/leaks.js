@@ -56,7 +56,7 @@ function siteRow(site, place) {
                 "span", {class: "name"}, html("code", {}, label.name), " ",
                 html("span", {class: "note"}, label.place)),
             " ", html("span", {class: "count note"}, formatCount(site.blocks, "block")), " ",
-            html("b", {class: "size"}, formatSize(site.bytes)),
+            html("b", {class: "size"}, formatBytes(site.bytes)),
             sizeBar(site.kind, site.bytes / leaks.sites[0].bytes)),
         html("p", {}, describeSite(site)), stackList(frames));
 }

@@ -1,4 +1,4 @@
-// What all of Besom's pages share: their data, building elements, and formatting numbers.
+// What all of Besom's pages share: their data, and the parts that they are built from.
 // Text from the user's program only ever becomes text nodes, never markup.
 "use strict";
 
@@ -48,16 +48,50 @@ function svg(tag, attributes, ...children) {
         document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, ...children);
 }
 
-/** @param {string[][]} rows the heading first; a short row is padded */
+/** @param {string} kind such as "snapshot" @param {string} title */
+function pageHeading(kind, title) {
+    return [html("p", {class: "brand"}, `Besom ${kind}`), html("h1", {}, title)];
+}
+
+/**
+ * What the terminal says besides its figures, such as warnings.
+ * @param {string[]} notes
+ */
+function noteList(notes) {
+    const items = notes.map(note => html("li", {}, note));
+    return notes.length ? [html("ul", {id: "notes", class: "notes"}, ...items)] : [];
+}
+
+/** @param {string} text */
+function aside(text) {
+    return html("span", {class: "note"}, text);
+}
+
+/**
+ * @param {{ title: string, note?: string, controls?: Node[], wide?: boolean }} heading
+ * @param {Node[]} children
+ */
+function card({title, note, controls = [], wide}, ...children) {
+    const words =
+        html("div", {}, html("h2", {}, title), note ? html("p", {class: "note"}, note) : "");
+    return html(
+        "section", {class: wide ? "card wide" : "card"}, html("header", {}, words, ...controls),
+        ...children);
+}
+
+/**
+ * Figures with a name for each row. Where they are many, a phone has the name above them.
+ * @param {string[][]} rows the heading first; a short row is padded
+ */
 function table(rows) {
     const columns = Math.max(...rows.map(row => row.length));
+    /** @param {string[]} row @param {number} line */
+    const cells = (row, line) =>
+        Array.from({length: columns}, (_, at) => html(line ? "td" : "th", {}, row[at] ?? ""));
     return html(
-        "table", {},
-        ...rows.map(
-            (row, line) => html(
-                "tr", {},
-                ...Array.from(
-                    {length: columns}, (_, at) => html(line ? "td" : "th", {}, row[at] ?? "")))));
+        "table",
+        {class: columns > 4 ? "figures many" : "figures", style: `--figures: ${columns - 1}`},
+        ...rows.map((row, line) => html("tr", {}, ...cells(row, line))));
 }
 
 /**
@@ -87,34 +121,4 @@ function revealRow(row) {
     const [inner, outer] = [row.getBoundingClientRect(), box.getBoundingClientRect()];
     if (inner.top < outer.top + inner.height || inner.bottom > outer.bottom)
         box.scrollTop += inner.top - outer.top - outer.height / 2;
-}
-
-/**
- * @param {number} value
- * @param {[string, number][]} units smallest first
- * @param {number} digits
- */
-function formatScaled(value, units, digits) {
-    const [name, size] = units.filter(unit => value >= unit[1]).pop() ?? units[0];
-    return value ? `${Number((value / size).toPrecision(digits))} ${name}` : "0";
-}
-
-/** @param {number} ms */
-function formatDuration(ms, digits = 3) {
-    return formatScaled(ms, [["µs", 1e-3], ["ms", 1], ["s", 1e3]], digits);
-}
-
-/** @param {number} bytes */
-function formatBytes(bytes) {
-    return formatScaled(bytes, [["B", 1], ["KiB", 2 ** 10], ["MiB", 2 ** 20], ["GiB", 2 ** 30]], 4);
-}
-
-/** @param {number} fraction */
-function formatPercent(fraction) {
-    return `${Number((100 * fraction).toFixed(1))}%`;
-}
-
-/** @param {number} count @param {string} [noun] one that takes an s */
-function formatCount(count, noun) {
-    return count.toLocaleString("en") + (noun ? ` ${noun}${count === 1 ? "" : "s"}` : "");
 }

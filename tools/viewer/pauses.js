@@ -44,7 +44,7 @@ function pausesChart(process, time) {
         y: linearAxis(0, 1.08 * Math.max(highest(series), report.budget ?? 0), formatDuration),
         series,
         limit: report.budget,
-        describe: ({x, y}) => `${formatDuration(y)} at ${formatDuration(x, 6)}`,
+        describe: ({x, y}) => `${formatDuration(y)} at ${formatMoment(x)}`,
     };
 }
 
@@ -55,7 +55,7 @@ function heapChart(process, time) {
         x: time,
         y: linearAxis(0, 1.08 * (highest(series) || 2 ** 20), formatBytes, [1, 2], 2),
         series,
-        describe: ({x, y}) => `${formatBytes(y)} at ${formatDuration(x, 6)}`,
+        describe: ({x, y}) => `${formatBytes(y)} at ${formatMoment(x)}`,
     };
 }
 
@@ -113,9 +113,8 @@ function cardsOf(process) {
     return [
         chartCard(
             "pauses", "Pauses over time", `Drag to zoom; double-click to zoom out.${thinned}`,
-            "wide"),
-        chartCard(
-            "heap", "Heap size over time", "Live is what the latest collection kept.", "wide"),
+            true),
+        chartCard("heap", "Heap size over time", "Live is what the latest collection kept.", true),
         chartCard(
             "distribution", "Distribution of pauses", "How many pauses there were of each length."),
         chartCard(
@@ -150,7 +149,7 @@ function processChooser(chosen) {
 /** @param {TracedProcess} process @param {number[] | null} range of time, or null for all */
 function drawCharts(process, range) {
     const [from, to] = range ?? [0, process.elapsed];
-    const time = linearAxis(from, to, ms => formatDuration(ms, 9));
+    const time = linearAxis(from, to, ms => formatMoment(ms, 9));
     const zoom = (/** @type {number[] | null} */ next) => drawCharts(process, next);
     /** @type {Record<string, () => Chart>} */
     const charts = {

@@ -146,7 +146,7 @@ function groupsCard(choose) {
                 html("span", {class: "note"}, groupLabel(group).place)),
             html("td", {class: "state"}, KINDS[group.kind].name),
             html("td", {class: "number"}, about + formatCount(group.blocks)),
-            html("td", {class: "number"}, about + formatSize(group.bytes)),
+            html("td", {class: "number"}, about + formatBytes(group.bytes)),
             html(
                 "td", {class: "share", "aria-hidden": "true"},
                 sizeBar(group.kind, group.bytes / largest)));

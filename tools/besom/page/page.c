@@ -3,9 +3,8 @@
 #include "support/files.h"
 
 VIEWER_FILE(page_frame, "page.html");
-VIEWER_FILE(page_style, "page.css");
-VIEWER_FILE(page_script, "page.js");
-VIEWER_FILE(chart_script, "chart.js");
+VIEWER_FILE(page_style, "page.css, graph.css, player.css");
+VIEWER_FILE(page_script, "page.js, units.js, chart.js");
 
 /* In JSON a '<' can only be inside a string. Escaped, no text can close the script element. */
 static int write_escaped(const char *json, size_t size, void *page)
@@ -25,6 +24,6 @@ void page_write(const char *path, const char *script, json_t *data)
     fprintf(page, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
             page_frame, page_style);
     json_dump_callback(data, write_escaped, page, JSON_COMPACT | JSON_REAL_PRECISION(11));
-    fprintf(page, "</script>\n<script>\n%s%s%s</script>\n", page_script, chart_script, script);
+    fprintf(page, "</script>\n<script>\n%s%s</script>\n", page_script, script);
     file_close(page, path);
 }
