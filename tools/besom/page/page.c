@@ -18,12 +18,35 @@ static int write_escaped(const char *json, size_t size, void *page)
     return 0;
 }
 
+/* The policy lets a page load nothing, and `allowed` adds to it. */
+static void print_with_policy(FILE *page, const char *allowed, const char *script, json_t *data)
+{
+    fprintf(page,
+            "%s<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+            "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:%s\">\n",
+            page_frame, allowed);
+    fprintf(page,
+            "<style>\n%s</style>\n"
+            "<main id=\"page\"><noscript>This report needs JavaScript.</noscript></main>\n"
+            "<script id=\"data\" type=\"application/json\">",
+            page_style);
+    json_dump_callback(data, write_escaped, page, JSON_COMPACT | JSON_REAL_PRECISION(11));
+    fprintf(page, "</script>\n<script>\n%s%s</script>\n", page_script, script);
+}
+
+void page_print(FILE *page, const char *script, json_t *data)
+{
+    print_with_policy(page, "", script, data);
+}
+
+void page_print_served(FILE *page, const char *script, json_t *data)
+{
+    print_with_policy(page, "; connect-src 'self'", script, data);
+}
+
 void page_write(const char *path, const char *script, json_t *data)
 {
     FILE *page = file_create(path);
-    fprintf(page, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
-            page_frame, page_style);
-    json_dump_callback(data, write_escaped, page, JSON_COMPACT | JSON_REAL_PRECISION(11));
-    fprintf(page, "</script>\n<script>\n%s%s</script>\n", page_script, script);
+    page_print(page, script, data);
     file_close(page, path);
 }

@@ -3,6 +3,7 @@
 #define BESOM_COMMAND_PAGE_H
 
 #include <jansson.h>
+#include <stdio.h>
 
 /* Defines `name` as the text of some files in tools/viewer/, listed with commas between. */
 #define VIEWER_FILE(name, files)                                             \
@@ -11,6 +12,10 @@
     extern const char(name)[] __attribute__((visibility("hidden")))
 
 /* Writes the shared frame, style and chart code, then the data, then the script that shows it. */
+void page_print(FILE *page, const char *script, json_t *data);
 void page_write(const char *path, const char *script, json_t *data);
+
+/* The same, for a page that may call the server that it came from. */
+void page_print_served(FILE *page, const char *script, json_t *data);
 
 #endif

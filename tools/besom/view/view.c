@@ -6,14 +6,13 @@
 #include "support/support.h"
 #include "support/text.h"
 #include "view/recording.h"
+#include "view/recording_scripts.h"
 #include "view/view_snapshot.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define GRAPH_SCRIPTS "forces.js, shapes.js, graph.js"
-
-VIEWER_FILE(recording_script, GRAPH_SCRIPTS ", replay.js, player.js, recording.js");
+VIEWER_FILE(recording_script, PLAYER_SCRIPTS ", recording.js");
 VIEWER_FILE(snapshot_script, GRAPH_SCRIPTS ", stack.js, kinds.js, groups.js, snapshot.js");
 
 enum { FLAG_OUTPUT };
