@@ -9,9 +9,9 @@
  * is the request: the process sends a snapshot and closes. Anyone can bind such an address, so the
  * asker checks the process id in SO_PEERCRED.
  *
- * A snapshot is a snapshot_header and then records, in the order of their types. Each is a
- * snapshot_record and `size` bytes. Numbers are little-endian, and nothing is aligned. A reader
- * passes over types that it does not know. Text may be any bytes, and has no terminator. */
+ * A snapshot is a snapshot_header and then records, in the order of their types but for the last.
+ * Each is a snapshot_record and `size` bytes. Numbers are little-endian, and nothing is aligned. A
+ * reader passes over types that it does not know. Text may be any bytes, and has no terminator. */
 #ifndef BESOM_BASE_SNAPSHOT_FORMAT_H
 #define BESOM_BASE_SNAPSHOT_FORMAT_H
 
@@ -58,10 +58,13 @@ enum snapshot_type {
      * snapshot_edge_pack(). An edge may repeat. A block's pointer to itself is listed only if it
      * points to its start. */
     SNAPSHOT_EDGES,
-    SNAPSHOT_ROOTS,     /* snapshot_roots; a block has at most one of each kind */
-    SNAPSHOT_RECLAIMED, /* snapshot_reclaimeds, at most one for each stack and leak kind */
-    SNAPSHOT_END,       /* a snapshot_end; without it the snapshot is incomplete */
-    SNAPSHOT_FAILURE,   /* at any point, and last: text that says why there is no snapshot */
+    SNAPSHOT_ROOTS,      /* snapshot_roots; a block has at most one of each kind */
+    SNAPSHOT_RECLAIMED,  /* snapshot_reclaimeds, at most one for each stack and leak kind */
+    SNAPSHOT_END,        /* a snapshot_end; without it the snapshot is incomplete */
+    SNAPSHOT_FAILURE,    /* at any point, and last: text that says why there is no snapshot */
+    SNAPSHOT_HEAP_ERROR, /* a snapshot_heap_error */
+    /* A uint64_t: the bytes in the anonymous pages that hold data, but for the heap and stacks. */
+    SNAPSHOT_OTHER_MEMORY,
 };
 
 enum snapshot_cause {
@@ -75,7 +78,9 @@ enum snapshot_process_flags {
     /* Stacks were recorded, and sizes are those requested. Otherwise sizes are rounded up, and
      * stale words may hide leaks. */
     SNAPSHOT_RECORDED = 1,
-    SNAPSHOT_RECLAIMS = 2, /* the collector was running */
+    SNAPSHOT_RECLAIMS = 2,      /* the collector was running */
+    SNAPSHOT_CHECKS_WRITES = 4, /* the option check_heap was on */
+    SNAPSHOT_ERRORS_ONLY = 8,   /* it lists heap errors, and says nothing of blocks */
 };
 
 struct snapshot_process {
@@ -115,14 +120,15 @@ enum snapshot_allocator {
     ALLOCATOR_VALLOC,
     ALLOCATOR_PVALLOC,
     ALLOCATOR_BESOM_ALLOC, /* any of besom.h's, or of libgc's */
+    ALLOCATOR_FREE,        /* only heap errors have such stacks */
     ALLOCATOR_COUNT
 };
 
 static inline const char *snapshot_allocator_name(uint32_t allocator)
 {
     static const char *const names[ALLOCATOR_COUNT] = {
-        "malloc",        "calloc",         "realloc", "reallocarray", "memalign",
-        "aligned_alloc", "posix_memalign", "valloc",  "pvalloc",      "besom_alloc",
+        "malloc",         "calloc", "realloc", "reallocarray", "memalign", "aligned_alloc",
+        "posix_memalign", "valloc", "pvalloc", "besom_alloc",  "free",
     };
     return names[allocator < ALLOCATOR_COUNT ? allocator : ALLOCATOR_MALLOC];
 }
@@ -185,6 +191,25 @@ struct snapshot_reclaimed {
     uint64_t blocks, bytes; /* as counted */
     /* Under sampling, the sums of 1 / p and of size / p; 0 for stack 0. Otherwise the counts. */
     uint64_t estimated_blocks, estimated_bytes;
+};
+
+enum snapshot_error_kind {
+    SNAPSHOT_DOUBLE_FREE,
+    SNAPSHOT_INVALID_FREE,
+    SNAPSHOT_OVERFLOW,
+    SNAPSHOT_WRITE_AFTER_FREE,
+    SNAPSHOT_MISSING_BARRIER,
+    SNAPSHOT_ERROR_KINDS
+};
+
+/* The first of `count` errors of one kind and the same stacks. What is unknown is 0. */
+struct snapshot_heap_error {
+    uint32_t kind;
+    uint32_t stack; /* of the bad call; for a missing barrier, of the pointer's holder */
+    uint32_t allocation_stack, free_stack;
+    uint64_t count;
+    uint64_t address; /* that was freed, or first written, or that holds the pointer */
+    uint64_t block, size;
 };
 
 struct snapshot_end {

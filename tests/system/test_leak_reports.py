@@ -5,7 +5,6 @@ import math
 import random
 import re
 import resource
-import signal
 import struct
 
 import pytest
@@ -124,6 +123,13 @@ def test_json_on_standard_output_moves_the_text_aside(mixed):
     assert "leaked 237 bytes" in result.stderr
 
 
+def test_log_file_takes_the_text(mixed, tmp_path):
+    result = besom("leaks", "--log-file", tmp_path / "log", mixed)
+    assert (result.returncode, result.stdout, "leaked" in result.stderr) == (23, "", False)
+    assert (tmp_path / "log").read_text() == besom("leaks", mixed).stdout
+    assert_refused(besom("leaks", "--log-file", mixed, mixed), "would destroy the input")
+
+
 def test_a_program_in_place_of_a_snapshot_gets_a_hint():
     assert_refused(besom("leaks", COMMAND), "not a Besom snapshot.*leaks -- PROGRAM")
 
@@ -139,7 +145,7 @@ def test_a_failed_write_leaves_the_old_file_whole(mixed, tmp_path):
 
     (tmp_path / "old").write_text("kept")
     result = besom("leaks", "--json", tmp_path / "old", mixed, preexec_fn=limit_files)
-    assert result.returncode == -signal.SIGXFSZ
+    assert result.returncode == 125 and "File too large" in result.stderr
     assert (tmp_path / "old").read_text() == "kept"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mixed.snap", "old"]
 

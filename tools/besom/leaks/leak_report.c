@@ -155,11 +155,33 @@ static void add_leaks(struct leak_report *report, struct snapshot *snapshot,
     }
 }
 
+void leak_report_add_unchecked(struct leak_report *report, uint32_t id, const char *program,
+                               const char *reason)
+{
+    report->lacks_first |= !report->processes.count;
+    ARRAY_APPEND(&report->unchecked, (struct unchecked_process){ id, must_have(strdup(program)),
+                                                                 must_have(strdup(reason)) });
+}
+
+static struct leak_process describe_process(const struct snapshot *snapshot)
+{
+    struct leak_process process = { .record = snapshot->process,
+                                    .program = must_have(strdup(snapshot->program)),
+                                    .other_bytes = snapshot->other_bytes };
+    for (uint32_t block = 0; block < snapshot->block_count; block++)
+        process.heap_bytes += snapshot->sizes[block];
+    return process;
+}
+
 void leak_report_add(struct leak_report *report, struct snapshot *snapshot)
 {
-    ARRAY_APPEND(&report->processes,
-                 (struct leak_process){ .record = snapshot->process,
-                                        .program = must_have(strdup(snapshot->program)) });
+    heap_errors_add(&report->heap_errors, snapshot);
+    if (snapshot->process.flags & SNAPSHOT_ERRORS_ONLY) {
+        leak_report_add_unchecked(report, snapshot->process.id, snapshot->program,
+                                  "it ended after a heap error, with no search for leaks");
+        return;
+    }
+    ARRAY_APPEND(&report->processes, describe_process(snapshot));
     uint32_t *followers = report->suppressions.count ? suppress_followers(report, snapshot) : NULL;
     struct census census = census_take(snapshot, followers);
     census_share_out(&census, snapshot);
@@ -187,6 +209,12 @@ void leak_report_free(struct leak_report *report)
     for (size_t index = 0; index < report->processes.count; index++)
         free(report->processes.items[index].program);
     free(report->processes.items);
+    for (size_t index = 0; index < report->unchecked.count; index++) {
+        free(report->unchecked.items[index].program);
+        free(report->unchecked.items[index].reason);
+    }
+    free(report->unchecked.items);
+    heap_errors_free(&report->heap_errors);
     free(report->sites.items);
     tdestroy(report->index, free_site);
     suppressions_free(&report->suppressions);

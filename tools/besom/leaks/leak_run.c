@@ -21,6 +21,7 @@ struct gathering {
     const char *keep; /* where the user's own snapshot option wants copies */
     pid_t first_process;
     bool is_complete;
+    struct processes abandoned;
 };
 
 /* A program that root starts may change its user, and must still be able to write here. Others
@@ -94,7 +95,6 @@ static struct processes list_snapshots(struct gathering *gathering)
     if (!directory)
         FAIL_WITH_ERRNO("cannot read the snapshots in %s", gathering->directory);
     struct processes processes = { 0 };
-    size_t unchecked = 0;
     for (struct dirent *entry; (entry = readdir(directory));) {
         char *suffix;
         pid_t process = (pid_t)strtol(entry->d_name, &suffix, 10);
@@ -103,13 +103,10 @@ static struct processes list_snapshots(struct gathering *gathering)
             fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             S_ISREG(status.st_mode))
             ARRAY_APPEND(&processes, process);
-        unchecked +=
-            process != gathering->first_process && is_abandoned(gathering, process, suffix);
+        if (process != gathering->first_process && is_abandoned(gathering, process, suffix))
+            ARRAY_APPEND(&gathering->abandoned, process);
     }
     closedir(directory);
-    if (unchecked)
-        warnx("%zu child process%s not checked: killed, or replaced by a program without Besom",
-              unchecked, unchecked == 1 ? " was" : "es were");
     if (processes.count)
         qsort_r(processes.items, processes.count, sizeof *processes.items, compare_age,
                 &gathering->first_process);
@@ -131,8 +128,9 @@ static void add_process(struct gathering *gathering, pid_t process)
         file_write_private(copy, contents);
     free(contents.bytes);
     if (problem) {
-        progress_end();
-        warnx("the snapshot of process %d %s", process, problem);
+        char *reason = text_format("its snapshot %s", problem);
+        leak_report_add_unchecked(gathering->report, (uint32_t)process, "", reason);
+        free(reason);
         gathering->is_complete = false;
     } else {
         snapshot_analyse(&snapshot);
@@ -143,32 +141,26 @@ static void add_process(struct gathering *gathering, pid_t process)
     free(path);
 }
 
-static void explain_absence(const char *program, int status)
-{
-    if (WIFSIGNALED(status))
-        warnx("%s was not checked for leaks: it died of signal %d (%s) before it could report",
-              program, WTERMSIG(status), strsignal(WTERMSIG(status)));
-    else
-        warnx(
-            "%s was not checked for leaks: it wrote no snapshot, so it may have run without Besom",
-            program);
-}
-
 struct leak_run leak_run(struct leak_report *report, const struct arguments *arguments)
 {
     char *directory = make_directory();
     arguments_export_directory("snapshot", directory);
     struct outcome outcome = launch_for_leaks(arguments->program);
-    struct gathering gathering = { report, directory, arguments->options.snapshot, outcome.process,
-                                   true };
+    struct gathering gathering = { report,          directory, arguments->options.snapshot,
+                                   outcome.process, true,      { 0 } };
     ask_survivors(&gathering);
     struct processes processes = list_snapshots(&gathering);
     if (!processes.count || processes.items[0] != outcome.process) {
-        explain_absence(arguments->program[0], outcome.status);
+        leak_report_add_unchecked(report, (uint32_t)outcome.process, arguments->program[0],
+                                  "it was killed, or ran without Besom");
         gathering.is_complete = false;
     }
     for (size_t index = 0; index < processes.count; index++)
         add_process(&gathering, processes.items[index]);
+    for (size_t index = 0; index < gathering.abandoned.count; index++)
+        leak_report_add_unchecked(report, (uint32_t)gathering.abandoned.items[index], "",
+                                  "it was killed, or replaced by a program without Besom");
+    free(gathering.abandoned.items);
     free(processes.items);
     free(directory);
     scratch_remove();

@@ -3,7 +3,8 @@
 
 #include "support/support.h"
 #include "support/text.h"
-#include "support/units.h"
+
+#include <stdlib.h>
 
 enum { MOST_SITES_SHOWN = 50, MOST_PROCESSES_SHOWN = 10 };
 
@@ -47,15 +48,9 @@ static void print_sites(const struct leak_report *report, FILE *out)
 
 static void print_verdict(const struct leak_report *report, FILE *out)
 {
-    const struct leak_process *first = &report->processes.items[0];
-    text_print(out, "besom leaks: %s%s (process %u)", report->sites.count ? "" : "no leaks in ",
-               first->program, first->record.id);
-    size_t others = report->processes.count - 1;
-    if (others)
-        fprintf(out, " and %zu other process%s", others, plural(others, "es"));
-    if (report->sites.count)
-        fprintf(out, " leaked %s", amount_label(report->leaked).text);
-    fputs(".\n", out);
+    char *verdict = leak_report_verdict(report);
+    text_print(out, "besom leaks: %s\n", verdict);
+    free(verdict);
 }
 
 static void print_row(const char *name, struct amount amount, const char *meaning, FILE *out)
@@ -96,24 +91,53 @@ static void print_processes(const struct leak_report *report, FILE *out)
         fprintf(out, "  and %zu more leaked too\n", leaking - MOST_PROCESSES_SHOWN);
 }
 
-static void print_caveats(const struct snapshot_process *process, FILE *out)
+static bool are_alike(const struct unchecked_process *first, const struct unchecked_process *second)
 {
-    if (!(process->flags & SNAPSHOT_RECORDED))
-        fputs("The process recorded no stacks, so sizes are rounded up and some leaks may be "
-              "hidden.\nStart it under `besom leaks`, or with the option sample.\n",
-              out);
-    else if (process->sample)
-        fprintf(out,
-                "One stack was recorded for each %s, so sites are estimates; totals are not.\n",
-                bytes_label((double)process->sample).text);
+    return strcmp(first->program, second->program) == 0 &&
+           strcmp(first->reason, second->reason) == 0;
+}
+
+/* A build may run one static program a thousand times, so each program has one line. */
+static void print_unchecked(const struct leak_report *report, FILE *out)
+{
+    const struct unchecked_process *items = report->unchecked.items;
+    bool *is_told = array_new(report->unchecked.count, sizeof *is_told);
+    for (size_t index = 0; index < report->unchecked.count; index++) {
+        if (is_told[index])
+            continue;
+        size_t more = 0;
+        for (size_t other = index + 1; other < report->unchecked.count; other++) {
+            if (!is_told[other] && are_alike(&items[index], &items[other])) {
+                is_told[other] = true;
+                more++;
+            }
+        }
+        text_print(out, "  %-11s %s", "not checked", items[index].program);
+        if (items[index].id)
+            fprintf(out, " (process %u)", items[index].id);
+        if (more)
+            fprintf(out, " and %zu more", more);
+        text_print(out, ": %s\n", items[index].reason);
+    }
+    free(is_told);
+}
+
+static void print_notes(const struct leak_report *report, FILE *out)
+{
+    json_t *notes = leak_report_notes(report);
+    for (size_t index = 0; index < json_array_size(notes); index++)
+        text_print(out, "%s\n", json_string_value(json_array_get(notes, index)));
+    json_decref(notes);
 }
 
 void leak_report_print(const struct leak_report *report, FILE *out)
 {
     print_sites(report, out);
+    heap_errors_print(&report->heap_errors, out);
     print_verdict(report, out);
     print_totals(report, out);
     if (report->processes.count > 1)
         print_processes(report, out);
-    print_caveats(&report->processes.items[0].record, out);
+    print_unchecked(report, out);
+    print_notes(report, out);
 }

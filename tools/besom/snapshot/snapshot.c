@@ -34,7 +34,7 @@ void snapshot_free(struct snapshot *snapshot)
         snapshot->stack_numbers,    snapshot->roots,
         snapshot->graph.first_edge, snapshot->graph.targets,
         snapshot->parents,          snapshot->kinds,
-        snapshot->nearest_first,
+        snapshot->nearest_first,    snapshot->heap_errors.items,
     };
     for (size_t index = 0; index < COUNT_OF(arrays); index++)
         free(arrays[index]);

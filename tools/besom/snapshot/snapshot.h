@@ -44,6 +44,11 @@ struct snapshot {
         struct snapshot_reclaimed *items;
         size_t count;
     } reclaimed;
+    struct {
+        struct snapshot_heap_error *items;
+        size_t count;
+    } heap_errors;
+    uint64_t other_bytes; /* of memory that is not the heap's; 0 if that is unknown */
 
     /* The blocks, in address order. */
     uint32_t block_count;

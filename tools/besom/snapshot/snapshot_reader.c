@@ -198,10 +198,28 @@ static bool read_reclaimed(struct reader *reader, struct cursor body)
     return !remaining(body);
 }
 
+static bool read_heap_error(struct reader *reader, struct cursor body)
+{
+    struct snapshot_heap_error error;
+    size_t stacks = reader->snapshot->stacks.count;
+    if (!take(&body, &error, sizeof error) || error.kind >= SNAPSHOT_ERROR_KINDS ||
+        error.stack >= stacks || error.allocation_stack >= stacks || error.free_stack >= stacks ||
+        !error.count || (error.count | error.size) >= ADDRESS_LIMIT)
+        return false;
+    ARRAY_APPEND(&reader->snapshot->heap_errors, error);
+    return true;
+}
+
+static bool read_other_memory(struct reader *reader, struct cursor body)
+{
+    uint64_t *bytes = &reader->snapshot->other_bytes;
+    return take(&body, bytes, sizeof *bytes) && *bytes < ADDRESS_LIMIT;
+}
+
 static const struct {
     const char *subject;
     bool (*read)(struct reader *reader, struct cursor body);
-} record_types[SNAPSHOT_END] = {
+} record_types[] = {
     [SNAPSHOT_PROCESS] = { "the process", read_process },
     [SNAPSHOT_MODULE] = { "a module", read_module },
     [SNAPSHOT_STACK] = { "a stack", read_stack },
@@ -211,6 +229,8 @@ static const struct {
     [SNAPSHOT_EDGES] = { "pointers", read_edges },
     [SNAPSHOT_ROOTS] = { "roots", read_roots },
     [SNAPSHOT_RECLAIMED] = { "reclaimed leaks", read_reclaimed },
+    [SNAPSHOT_HEAP_ERROR] = { "a heap error", read_heap_error },
+    [SNAPSHOT_OTHER_MEMORY] = { "other memory", read_other_memory },
 };
 
 bool snapshot_is_one(const void *bytes, size_t size)
@@ -313,7 +333,8 @@ char *snapshot_parse(struct snapshot *snapshot, struct call_stacks *names, const
     struct cursor file = { start + sizeof(struct snapshot_header), start + size };
     struct cursor body;
     for (uint32_t type; take_record(&file, &type, &body);) {
-        if (type && type < SNAPSHOT_END && !record_types[type].read(&reader, body))
+        if (type < COUNT_OF(record_types) && record_types[type].read &&
+            !record_types[type].read(&reader, body))
             return text_format("is damaged: the record of %s at byte %td makes no sense",
                                record_types[type].subject, body.at - start);
     }
