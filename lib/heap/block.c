@@ -4,14 +4,20 @@
 
 static struct block small_block(const struct span *span, size_t slot)
 {
-    return (struct block){ span_slot_range(span, slot), &span->states[slot], span->kind,
-                           LOAD_RELAXED(span->flags), NULL };
+    return (struct block){ span_slot_range(span, slot),
+                           &span->states[slot],
+                           span->kind,
+                           LOAD_RELAXED(span->flags),
+                           NULL,
+                           shapes[span->shape] };
 }
 
 static struct block large_block(struct large *large)
 {
-    return (struct block){ large_range(large), &large->state, large->kind,
-                           LOAD_RELAXED(large->flags), large };
+    return (struct block){
+        large_range(large),         &large->state, large->kind,
+        LOAD_RELAXED(large->flags), large,         shapes[LOAD_RELAXED(large->shape)]
+    };
 }
 
 bool block_find(uintptr_t address, struct block *block)

@@ -11,6 +11,7 @@ struct block {
     enum besom_kind kind;
     uint8_t flags;       /* enum block_flags */
     struct large *large; /* NULL for a small one */
+    const struct shape *shape; /* or NULL */
 };
 
 /* How many of its bytes the program may use. */
@@ -26,6 +27,16 @@ static inline bool block_may_end_at(uintptr_t address)
 {
     return range_contains(heap_small_area(), address) && address % SPAN_BYTES &&
            span_summary(span_number_at(address)) & SUMMARY_TIGHT;
+}
+
+static inline uint8_t block_scan_method(const struct block *block)
+{
+    return block->shape ? (uint8_t)block->shape->scan : scan_method_of(block->kind);
+}
+
+static inline bool block_is_guest(const struct block *block)
+{
+    return block->shape && block->shape->is_guest;
 }
 
 typedef void block_visitor(const struct block *block, void *context);

@@ -8,16 +8,25 @@
 
 /* A span with free slots lies on a shelf by how many it has. The densest is used first, so that
  * sparse ones drain. One with almost none is on no shelf: finding them would cost too much. */
-enum shelf { SHELF_NONE, SHELF_DENSE, SHELF_ROOMY, SHELF_SPARSE, SHELF_COUNT };
+enum shelf { SHELF_NONE, SHELF_DENSE, SHELF_ROOMY, SHELF_SPARSE };
+
+_Static_assert(SHELF_SPARSE + 1 == SHELF_COUNT, "a shape has room for each shelf");
 
 static struct central {
-    _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards the shelves and this class's spans */
+    _Alignas(CACHE_LINE_BYTES) struct lock
+        lock; /* guards this class's shelves and spans, in any shape */
     uint32_t shelves[SHELF_COUNT];               /* the first span's number, or 0 */
 } centrals[SIZE_CLASS_COUNT];
 
 static struct central *central_of(const struct span *span)
 {
     return &centrals[LOAD_RELAXED(span->size_class)];
+}
+
+static uint32_t *shelves_of(unsigned shape, unsigned size_class)
+{
+    return shape ? shapes[shape]->shelves[size_class % CLASSES_PER_KIND]
+                 : centrals[size_class].shelves;
 }
 
 static enum shelf shelf_for(const struct span *span)
@@ -29,35 +38,35 @@ static enum shelf shelf_for(const struct span *span)
                                             : SHELF_SPARSE;
 }
 
-static void move_to_shelf(struct central *central, struct span *span, enum shelf shelf)
+static void move_to_shelf(struct span *span, enum shelf shelf)
 {
     if (span->shelf == shelf)
         return;
+    uint32_t *shelves = shelves_of(span->shape, span->size_class);
     if (span->shelf != SHELF_NONE) {
-        *(span->previous ? &heap.spans[span->previous].next : &central->shelves[span->shelf]) =
-            span->next;
+        *(span->previous ? &heap.spans[span->previous].next : &shelves[span->shelf]) = span->next;
         if (span->next)
             heap.spans[span->next].previous = span->previous;
     }
     span->shelf = (uint8_t)shelf;
     if (shelf != SHELF_NONE) {
         span->previous = 0;
-        span->next = central->shelves[shelf];
-        central->shelves[shelf] = (uint32_t)span_number(span);
+        span->next = shelves[shelf];
+        shelves[shelf] = (uint32_t)span_number(span);
         if (span->next)
-            heap.spans[span->next].previous = central->shelves[shelf];
+            heap.spans[span->next].previous = shelves[shelf];
     }
 }
 
 /* Puts a span where its free count says. While marking is concurrent an empty one must keep its
  * class, because a marker may be about to use its states. */
-static void settle(struct central *central, struct span *span)
+static void settle(struct span *span)
 {
     if (span->free_count == span->capacity && !heap.marking) {
-        move_to_shelf(central, span, SHELF_NONE);
+        move_to_shelf(span, SHELF_NONE);
         span_destroy(span);
     } else {
-        move_to_shelf(central, span, shelf_for(span));
+        move_to_shelf(span, shelf_for(span));
     }
 }
 
@@ -75,13 +84,22 @@ static void add_to_summary(const struct span *span, unsigned bits)
         span_set_summary(number, span_summary(number) | bits);
 }
 
-static struct span *densest_span(const struct central *central)
+static struct span *densest_span(const uint32_t *shelves)
 {
     for (int shelf = LOAD_RELAXED(heap.prefer_roomy) && !heap.marking ? SHELF_ROOMY : SHELF_DENSE;
          shelf < SHELF_COUNT; shelf++)
-        if (central->shelves[shelf])
-            return &heap.spans[central->shelves[shelf]];
+        if (shelves[shelf])
+            return &heap.spans[shelves[shelf]];
     return NULL;
+}
+
+/* Under the lock, so that no pause shows a procedure what the slots last held. */
+static void clear_claim(const struct span *span, struct claim *claim)
+{
+    for (const struct slot_run *run = claim->runs; run < claim->runs + claim->count; run++)
+        memset((void *)span_slot_range(span, run->first).start, 0,
+               (size_t)(run->end - run->first) * span->slot_size);
+    claim->zero_from = 0;
 }
 
 static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
@@ -97,8 +115,10 @@ static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
         uint16_t end = claim->runs[claim->count - 1].end;
         claim->descends = direction_descends(span, claim->runs[0].first);
         span->zero_from = (uint16_t)size_max(span->zero_from, end);
-        span->last_claim_end = claim->count == 1 ? end : 0;
+        span->last_claim_end = (claim->count == 1 ? end : 0U) & 0x1fffU;
     }
+    if (UNLIKELY(span->shape) && shapes[span->shape]->procedure)
+        clear_claim(span, claim);
     add_to_summary(span, SUMMARY_YOUNG | SUMMARY_CLAIMED);
     heap.in_use += taken * span->slot_size;
     return taken;
@@ -106,10 +126,11 @@ static size_t fill_claim(struct span *span, size_t most, struct claim *claim)
 
 static size_t claim_locked(unsigned size_class, size_t most, struct claim *claim)
 {
-    struct central *central = &centrals[size_class];
+    const uint32_t *shelves =
+        shelves_of(size_class / SHAPE_CLASS_STEP, size_class % SHAPE_CLASS_STEP);
     size_t taken = 0;
     while (taken == 0) {
-        struct span *span = densest_span(central);
+        struct span *span = densest_span(shelves);
         if (!span)
             span = span_create(size_class);
         if (!span)
@@ -119,16 +140,16 @@ static size_t claim_locked(unsigned size_class, size_t most, struct claim *claim
         /* A span in use stays at the front of its shelf until it is full. */
         if (span->shelf == SHELF_NONE || span->free_count == 0 ||
             span->search_from == span->capacity)
-            move_to_shelf(central, span, shelf_for(span));
+            move_to_shelf(span, shelf_for(span));
     }
     return taken;
 }
 
 size_t central_claim(unsigned size_class, size_t most, struct claim *claim)
 {
-    lock_acquire(&centrals[size_class].lock, LOCK_CLASSES, FOREVER);
+    lock_acquire(&centrals[size_class % SHAPE_CLASS_STEP].lock, LOCK_CLASSES, FOREVER);
     size_t taken = claim_locked(size_class, most, claim);
-    lock_release(&centrals[size_class].lock, LOCK_CLASSES);
+    lock_release(&centrals[size_class % SHAPE_CLASS_STEP].lock, LOCK_CLASSES);
     return taken;
 }
 
@@ -136,12 +157,12 @@ void *central_take_one(unsigned size_class)
 {
     struct claim claim;
     uintptr_t block = 0;
-    lock_acquire(&centrals[size_class].lock, LOCK_CLASSES, FOREVER);
+    lock_acquire(&centrals[size_class % SHAPE_CLASS_STEP].lock, LOCK_CLASSES, FOREVER);
     if (claim_locked(size_class, 1, &claim))
         block = span_slot_range(&heap.spans[claim.span], claim.runs[0].first).start;
     /* Once the lock is gone a pause can come, and no thread lists this claim. */
     KEEP_IN_REGISTER(block);
-    lock_release(&centrals[size_class].lock, LOCK_CLASSES);
+    lock_release(&centrals[size_class % SHAPE_CLASS_STEP].lock, LOCK_CLASSES);
     return (void *)block;
 }
 
@@ -181,7 +202,7 @@ void *central_free(void **blocks, uint32_t *count, uint32_t wanted)
             break;
         ensure_swept(span);
         freed = free_in_span(span, blocks + done, wanted - done);
-        settle(central, span);
+        settle(span);
     }
     void *invalid = done < wanted ? blocks[done] : NULL;
     *count -= wanted;
@@ -258,7 +279,7 @@ struct span *central_lock_span(size_t number)
 void central_unlock_span(struct span *span)
 {
     struct central *central = central_of(span);
-    settle(central, span);
+    settle(span);
     lock_release(&central->lock, LOCK_CLASSES);
 }
 

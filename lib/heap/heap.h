@@ -7,7 +7,7 @@
 #ifndef BESOM_HEAP_HEAP_H
 #define BESOM_HEAP_HEAP_H
 
-#include "base/compiler.h"
+#include "heap/shape.h"
 
 #include <besom.h>
 
@@ -44,13 +44,12 @@ enum block_state {
 
 /* Flags of a span or a large block. With any of them set, free takes its slow path. */
 enum block_flags {
-    FLAG_ANNOTATED = 1, /* a block may have a pin, weak reference or finalizer */
-    FLAG_GUARDED = 2,   /* the program may have made some pages unreadable */
-    FLAG_MOVED = 4,     /* its pages came from elsewhere, and are mappings of their own */
+    FLAG_ANNOTATED = 1,   /* a block may have a pin, weak reference or finalizer */
+    FLAG_GUARDED = 2,     /* the program may have made some pages unreadable */
+    FLAG_MOVED = 4,       /* its pages came from elsewhere, and are mappings of their own */
+    FLAG_HOLDS_LINKS = 8, /* a disappearing link may lie in a block */
+    FLAG_WATCHED = 16,    /* or watch one */
 };
-
-/* How a block's contents are searched for pointers. */
-enum scan_method { SCAN_BYTES, SCAN_WORDS, SCAN_NOTHING };
 
 static inline uint8_t scan_method_of(unsigned kind)
 {

@@ -1,6 +1,7 @@
 #include "heap/large.h"
 
 #include "heap/large_pages.h"
+#include "heap/size_class.h"
 #include "os/region.h"
 
 #include <string.h>
@@ -42,8 +43,12 @@ static bool should_clear(enum besom_kind kind)
     return kind == BESOM_TRACKED || (kind == BESOM_PLAIN && LOAD_RELAXED(heap.clear_recycled));
 }
 
-void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool zeroed)
+/* A block with a procedure is a plain one until it is zero. */
+void *large_allocate(unsigned family, size_t size, size_t alignment, bool zeroed)
 {
+    enum besom_kind kind = family_kind((enum family)family);
+    uint16_t shape = (uint16_t)family_shape(family);
+    bool has_procedure = shape && shapes[shape]->procedure;
     if (!is_plausible(size))
         return NULL;
     struct range dirty = { 0 };
@@ -53,7 +58,8 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
         large_pages_take(large_run_size(size), size_max(alignment, PAGE_BYTES), &dirty);
     if (block) {
         block->kind = (uint8_t)kind;
-        STORE_RELAXED(block->state, STATE_YOUNG);
+        block->shape = has_procedure ? 0 : shape;
+        __atomic_store_n(&block->state, STATE_YOUNG, __ATOMIC_RELEASE);
         list_push(&blocks[kind][AGE_YOUNG], &block->link);
         heap.in_use += block->size;
         start = (void *)block->start;
@@ -62,8 +68,10 @@ void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool z
     /* Once the lock is gone a pause can come, and the record does not keep the block alive. */
     KEEP_IN_REGISTER(start);
     lock_give(LOCK_LARGE);
-    if (start && (zeroed || should_clear(kind)))
+    if (start && (zeroed || has_procedure || should_clear(kind)))
         clear(dirty);
+    if (start && has_procedure)
+        __atomic_store_n(&block->shape, shape, __ATOMIC_RELEASE);
     return start;
 }
 

@@ -24,6 +24,7 @@ struct large {
     uint8_t state;          /* enum block_state; markers write it too */
     uint8_t kind;
     uint8_t flags; /* enum block_flags */
+    uint16_t shape; /* its number, or 0 */
 };
 
 enum age { AGE_YOUNG, AGE_OLD, AGE_UNSWEPT, AGE_COUNT };
@@ -31,6 +32,12 @@ enum age { AGE_YOUNG, AGE_OLD, AGE_UNSWEPT, AGE_COUNT };
 static inline struct range large_range(const struct large *block)
 {
     return (struct range){ block->start, block->start + block->size };
+}
+
+static inline uint8_t large_scan_method(const struct large *block)
+{
+    unsigned shape = LOAD_RELAXED(block->shape);
+    return shape ? (uint8_t)shapes[shape]->scan : scan_method_of(LOAD_RELAXED(block->kind));
 }
 
 static inline size_t large_page_at(uintptr_t address)
@@ -56,8 +63,9 @@ static inline size_t large_run_size(size_t request)
 
 void large_init(void);
 
-/* The sizes are requests. NULL, or false, if there is no room. */
-void *large_allocate(enum besom_kind kind, size_t size, size_t alignment, bool zeroed);
+/* The family is an enum family, or a kind. The sizes are requests. NULL, or false, if there is no
+ * room. */
+void *large_allocate(unsigned family, size_t size, size_t alignment, bool zeroed);
 bool large_resize(struct large *block, size_t size);
 
 /* Gives `to` the first `size` bytes of `from`, a whole number of pages, which `from` loses. */

@@ -52,8 +52,11 @@ unsigned size_class_aligned(enum family family, size_t request, size_t alignment
 {
     if (request >= SMALL_LIMIT || alignment > SMALL_LIMIT)
         return 0;
+    unsigned shape = family_shape(family);
+    if (shape)
+        family = (enum family)family_kind(family);
     size_t size_class = size_class_of(family, request);
     while (size_class_bytes[size_class] & (alignment - 1))
         size_class = size_class_of(family, align_up(size_class_bytes[size_class], alignment) - 1);
-    return (unsigned)size_class;
+    return (unsigned)size_class + shape * SHAPE_CLASS_STEP;
 }

@@ -4,13 +4,14 @@
  *   0          no blocks
  *   1 to 31    malloc's, under 1 KiB, with a spare byte, so it cannot
  *   33 to 63   malloc's, for requests that fill their slot exactly, so it can: these are "tight"
- *   from 64    64 for each kind of besom.h. From 1 KiB they have a spare byte, and serve malloc
- * too.
+ *   from 64    64 for each kind of besom.h. From 1 KiB they have a spare byte, and serve
+ *              malloc too.
+ *   from 256   the same for each shape. Only central.h and thread_heap.h take these numbers.
  */
 #ifndef BESOM_HEAP_SIZE_CLASS_H
 #define BESOM_HEAP_SIZE_CLASS_H
 
-#include "base/compiler.h"
+#include "heap/shape.h"
 
 #include <besom.h>
 
@@ -22,7 +23,6 @@ enum {
 
     FIRST_TIGHT_CLASS = 32,
     TIGHT_CLASS_COUNT = 32,
-    CLASSES_PER_KIND = 64,
     FIRST_KIND_CLASS = FIRST_TIGHT_CLASS + TIGHT_CLASS_COUNT,
     PLAIN_CLASS_COUNT = FIRST_KIND_CLASS + CLASSES_PER_KIND,
     SIZE_CLASS_COUNT = FIRST_KIND_CLASS + 3 * CLASSES_PER_KIND,
@@ -34,6 +34,7 @@ enum family {
     FAMILY_TRACKED = BESOM_TRACKED,
     FAMILY_DATA = BESOM_DATA,
     FAMILY_MALLOC,
+    FAMILY_SHAPED, /* plus the number of the shape */
 };
 
 /* 0 for a number that is no class. */
@@ -49,8 +50,16 @@ void size_classes_init(bool malloc_has_own);
 /* From now on, the requests of this tight class go to one with a spare byte. */
 void size_class_pad(unsigned size_class);
 
+/* 0 for none. */
+static inline unsigned family_shape(unsigned family)
+{
+    return family > FAMILY_SHAPED ? family - FAMILY_SHAPED : 0;
+}
+
 static inline enum besom_kind family_kind(enum family family)
 {
+    if (family_shape(family))
+        return shape_kind(shapes[family_shape(family)]);
     return family == FAMILY_MALLOC ? BESOM_PLAIN : (enum besom_kind)family;
 }
 

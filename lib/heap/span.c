@@ -27,6 +27,8 @@ static unsigned lasting_summary(const struct span *span)
 
 struct span *span_create(unsigned size_class)
 {
+    uint16_t shape = (uint16_t)(size_class / SHAPE_CLASS_STEP);
+    size_class %= SHAPE_CLASS_STEP;
     enum besom_kind kind = size_class_kind(size_class);
     uint16_t slot_size = size_class_bytes[size_class];
     uint16_t capacity = (uint16_t)((SPAN_BYTES - size_class_is_tight(size_class)) / slot_size);
@@ -44,14 +46,15 @@ struct span *span_create(unsigned size_class)
         .states = states,
         .reciprocal = UINT32_MAX / slot_size + 1,
         .slot_size = slot_size,
-        .kind = (uint8_t)kind,
-        .scan = scan_method_of(kind),
+        .kind = kind & 3U,
+        .shape = shape,
+        .scan = shape ? (uint8_t)shapes[shape]->scan : scan_method_of(kind),
         .size_class = (uint8_t)size_class,
         .capacity = capacity,
         .free_count = capacity,
         .zero_from = is_zero ? 0 : capacity,
     };
-    if (kind == BESOM_PLAIN)
+    if (kind == BESOM_PLAIN && !shape)
         heap.free_checks[number] = (struct free_check){ span->reciprocal, size_class };
     span_set_summary(number, lasting_summary(span));
     if (is_zero)

@@ -26,11 +26,60 @@ static struct link thread_heaps = { &thread_heaps, &thread_heaps };
 static _Atomic size_t share_count;  /* classes in use, over all threads */
 static _Atomic size_t share_budget; /* bytes; 0 until it matters */
 
-#define FOR_EACH_USED_CLASS(local, size_class)                                              \
-    for (unsigned word = 0, size_class = 0; word < COUNT_OF((local)->used_classes); word++) \
-        for (uint64_t rest = (local)->used_classes[word];                                   \
-             rest && ((size_class) = 64 * word + (unsigned)__builtin_ctzll(rest), true);    \
+/* A word of bits for each 64 classes, and then one for each shape. */
+enum { UNSHAPED_WORDS = SIZE_CLASS_COUNT / 64 };
+
+static uint64_t used_word(const struct thread_heap *local, unsigned word)
+{
+    if (word < UNSHAPED_WORDS)
+        return local->used_classes[word];
+    const struct shaped_runs *shaped = local->shaped[word - UNSHAPED_WORDS];
+    return shaped ? shaped->used_classes : 0;
+}
+
+static unsigned first_class_of_word(unsigned word)
+{
+    if (word < UNSHAPED_WORDS)
+        return 64 * word;
+    const struct shape *shape = shapes[word - UNSHAPED_WORDS];
+    return shape->number * SHAPE_CLASS_STEP + FIRST_KIND_CLASS +
+           shape_kind(shape) * CLASSES_PER_KIND;
+}
+
+#define FOR_EACH_USED_CLASS(local, size_class)                                                     \
+    for (unsigned word = 0, size_class = 0; word < UNSHAPED_WORDS + (local)->shaped_count; word++) \
+        for (uint64_t rest = used_word(local, word);                                               \
+             rest &&                                                                               \
+             ((size_class) = first_class_of_word(word) + (unsigned)__builtin_ctzll(rest), true);   \
              rest &= rest - 1)
+
+/* What a thread has for one class. */
+struct supply {
+    struct besom_run_v1 *run; /* NULL if it has nothing of that shape yet */
+    struct claim *claim;
+    uint8_t *refills;
+    uint64_t *used;
+};
+
+static ALWAYS_INLINE struct supply supply_of(const struct thread_heap *heap_of_thread,
+                                             unsigned size_class)
+{
+    struct thread_heap *local = (struct thread_heap *)heap_of_thread;
+    if (LIKELY(size_class < SIZE_CLASS_COUNT))
+        return (struct supply){ &local->runs[size_class], &local->claims[size_class],
+                                &local->refills[size_class],
+                                &local->used_classes[size_class / 64] };
+    struct shaped_runs *shaped = thread_heap_shaped(local, size_class / SHAPE_CLASS_STEP);
+    unsigned index = size_class % CLASSES_PER_KIND;
+    return shaped ? (struct supply){ &shaped->runs[index], &shaped->claims[index],
+                                     &shaped->refills[index], &shaped->used_classes }
+                  : (struct supply){ 0 };
+}
+
+static size_t slot_size_of(unsigned size_class)
+{
+    return size_class_bytes[size_class % SHAPE_CLASS_STEP];
+}
 
 static size_t share_bytes(void)
 {
@@ -45,9 +94,10 @@ static size_t share_bytes(void)
 static void use_class(struct thread_heap *local, unsigned size_class)
 {
     uint64_t bit = (uint64_t)1 << size_class % 64;
-    if (local->used_classes[size_class / 64] & bit)
+    uint64_t *used = supply_of(local, size_class).used;
+    if (*used & bit)
         return;
-    local->used_classes[size_class / 64] |= bit;
+    *used |= bit;
     share_count++;
 }
 
@@ -79,9 +129,11 @@ static ALWAYS_INLINE struct range claimed_range(const struct claim *claim, size_
 static void visit_runs(const struct thread_heap *local, unsigned size_class, range_visitor *visit,
                        void *context)
 {
-    const struct besom_run_v1 *run = &local->runs[size_class];
-    const struct claim *claim = &local->claims[size_class];
-    size_t slot_size = size_class_bytes[size_class];
+    const struct besom_run_v1 *run = supply_of(local, size_class).run;
+    const struct claim *claim = supply_of(local, size_class).claim;
+    size_t slot_size = slot_size_of(size_class);
+    if (!run)
+        return;
     if (run_has_room(run) && run_address(run->cursor) == run->cursor)
         visit((struct range){ run->cursor, run->limit }, context);
     else if (run_has_room(run))
@@ -118,8 +170,8 @@ void thread_heap_flush(struct thread_heap *local)
     FOR_EACH_USED_CLASS(local, size_class)
     {
         visit_runs(local, size_class, free_run, NULL);
-        local->runs[size_class].limit = 0;
-        local->claims[size_class].count = 0;
+        supply_of(local, size_class).run->limit = 0;
+        supply_of(local, size_class).claim->count = 0;
         uint32_t count = cached_count(local, size_class);
         if (count)
             central_free(local->caches[size_class].blocks + 1, &local->caches[size_class].count,
@@ -135,8 +187,13 @@ static void free_metadata(struct thread_heap *local)
         if (cache->blocks)
             metadata_free((void *)cache->blocks, cache_array_size(size_class));
     }
-    for (size_t word = 0; word < COUNT_OF(local->used_classes); word++)
-        share_count -= (size_t)__builtin_popcountll(local->used_classes[word]);
+    for (unsigned word = 0; word < UNSHAPED_WORDS + local->shaped_count; word++)
+        share_count -= (size_t)__builtin_popcountll(used_word(local, word));
+    for (size_t shape = 0; shape < local->shaped_count; shape++)
+        if (local->shaped[shape])
+            metadata_free(local->shaped[shape], sizeof(struct shaped_runs));
+    if (local->shaped)
+        metadata_free((void *)local->shaped, local->shaped_count * sizeof(void *));
     heap.in_use -= sizeof *local;
     metadata_free(local, sizeof *local);
 }
@@ -197,29 +254,62 @@ static void declare_fresh(struct besom_thread_v1 *thread, const struct besom_run
 
 void *thread_heap_take(struct thread_heap *local, unsigned size_class)
 {
-    struct besom_run_v1 *run = &local->runs[size_class];
-    struct claim *claim = &local->claims[size_class];
-    if (!run_has_room(run)) {
-        if (claim->next >= claim->count)
+    struct supply supply = supply_of(local, size_class);
+    enum besom_kind kind = size_class_kind(size_class % SHAPE_CLASS_STEP);
+    if (UNLIKELY(!supply.run))
+        return NULL;
+    if (!run_has_room(supply.run)) {
+        if (supply.claim->next >= supply.claim->count)
             return NULL;
-        start_next_run(run, claim, size_class_kind(size_class));
-        if (size_class_kind(size_class) == BESOM_TRACKED)
-            declare_fresh(&local->inlined, run);
+        start_next_run(supply.run, supply.claim, kind);
+        if (kind == BESOM_TRACKED)
+            declare_fresh(&local->inlined, supply.run);
     }
-    return run_take(run, size_class_bytes[size_class]);
+    return run_take(supply.run, slot_size_of(size_class));
+}
+
+static bool widen_shaped(struct thread_heap *local, size_t count)
+{
+    struct shaped_runs **wider = metadata_allocate(count * sizeof(void *));
+    if (!wider)
+        return false;
+    if (local->shaped) {
+        memcpy((void *)wider, (void *)local->shaped, local->shaped_count * sizeof(void *));
+        metadata_free((void *)local->shaped, local->shaped_count * sizeof(void *));
+    }
+    local->shaped = wider;
+    local->shaped_count = count;
+    return true;
+}
+
+static bool open_shape(struct thread_heap *local, size_t shape)
+{
+    lock_take(LOCK_THREAD_HEAPS);
+    if (shape < local->shaped_count || widen_shaped(local, 2 * shape + 4))
+        local->shaped[shape] = metadata_allocate(sizeof(struct shaped_runs));
+    lock_give(LOCK_THREAD_HEAPS);
+    return thread_heap_shaped(local, shape);
 }
 
 size_t thread_heap_refill(struct thread_heap *local, unsigned size_class, size_t most_bytes)
 {
-    uint8_t *refills = &local->refills[size_class];
-    size_t slot_size = size_class_bytes[size_class];
-    size_t bytes = size_min((size_t)FIRST_CLAIM_BYTES << *refills, share_bytes());
+    if (!supply_of(local, size_class).run && !open_shape(local, size_class / SHAPE_CLASS_STEP))
+        return 0;
+    struct supply supply = supply_of(local, size_class);
+    size_t slot_size = slot_size_of(size_class);
+    size_t bytes = size_min((size_t)FIRST_CLAIM_BYTES << *supply.refills, share_bytes());
     size_t slots = size_max(size_min(bytes, most_bytes) / slot_size, 1);
     use_class(local, size_class);
-    slots = central_claim(size_class, slots, &local->claims[size_class]);
-    if (slots && *refills < CLAIM_DOUBLINGS)
-        ++*refills;
+    slots = central_claim(size_class, slots, supply.claim);
+    if (slots && *supply.refills < CLAIM_DOUBLINGS)
+        ++*supply.refills;
     return slots * slot_size;
+}
+
+uint32_t thread_heap_claimed_span(const struct thread_heap *local, unsigned size_class)
+{
+    const struct claim *claim = supply_of(local, size_class).claim;
+    return claim ? claim->span : 0;
 }
 
 static bool open_cache(struct thread_heap *local, unsigned size_class)
@@ -234,7 +324,8 @@ static bool open_cache(struct thread_heap *local, unsigned size_class)
 void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block)
 {
     struct free_cache *cache = &local->caches[size_class];
-    if (!cache->blocks && !open_cache(local, size_class)) {
+    if (heap.spans[span_number_at((uintptr_t)block)].shape ||
+        (!cache->blocks && !open_cache(local, size_class))) {
         uint32_t count = 1;
         return central_free(&block, &count, 1);
     }
@@ -255,7 +346,7 @@ size_t thread_heap_unused_bytes(const struct thread_heap *local)
     FOR_EACH_USED_CLASS(local, size_class)
     {
         visit_runs(local, size_class, range_add_size, &bytes);
-        bytes += (size_t)cached_count(local, size_class) * size_class_bytes[size_class];
+        bytes += cached_count(local, size_class) * slot_size_of(size_class);
     }
     return bytes;
 }
@@ -269,10 +360,11 @@ static void clear_if_inside(struct range slots, void *address)
 bool thread_heap_lists(const struct thread_heap *local, uintptr_t block)
 {
     const struct span *span = &heap.spans[span_number_at(block)];
-    for (size_t i = 1; i <= cached_count(local, span->size_class); i++)
-        if ((uintptr_t)local->caches[span->size_class].blocks[i] == block)
+    unsigned size_class = span->size_class + span->shape * (unsigned)SHAPE_CLASS_STEP;
+    for (size_t i = 1; i <= cached_count(local, size_class); i++)
+        if ((uintptr_t)local->caches[size_class].blocks[i] == block)
             return true;
-    visit_runs(local, span->size_class, clear_if_inside, &block);
+    visit_runs(local, size_class, clear_if_inside, &block);
     return block == 0;
 }
 

@@ -20,6 +20,14 @@ struct free_cache {
     uint32_t count, capacity;
 };
 
+/* The same for one shape, which has no cache. */
+struct shaped_runs {
+    struct besom_run_v1 runs[CLASSES_PER_KIND];
+    uint64_t used_classes;
+    uint8_t refills[CLASSES_PER_KIND];
+    struct claim claims[CLASSES_PER_KIND];
+};
+
 /* Zeroed, it is a heap whose fast paths all fail. */
 struct thread_heap {
     union {
@@ -31,6 +39,8 @@ struct thread_heap {
         };
     };
     struct free_cache caches[PLAIN_CLASS_COUNT];
+    struct shaped_runs **shaped; /* by shape, or NULL; these two change under LOCK_THREAD_HEAPS */
+    size_t shaped_count;
     struct link link;
     pid_t owner;                                  /* 0 for one that threads share under a lock */
     uint64_t used_classes[SIZE_CLASS_COUNT / 64]; /* one bit each */
@@ -78,6 +88,25 @@ static ALWAYS_INLINE void *run_take(struct besom_run_v1 *run, size_t slot_size)
     return (void *)block;
 }
 
+/* NULL if the thread has none for that shape yet. */
+static ALWAYS_INLINE struct shaped_runs *thread_heap_shaped(const struct thread_heap *local,
+                                                            size_t shape)
+{
+    return LIKELY(shape < local->shaped_count) ? local->shaped[shape] : NULL;
+}
+
+/* A block from the present run, or NULL. The request is small. */
+static ALWAYS_INLINE void *thread_heap_take_shaped(struct thread_heap *local, size_t shape,
+                                                   size_t request)
+{
+    struct shaped_runs *shaped = thread_heap_shaped(local, shape);
+    size_t size_class = size_class_of(FAMILY_PLAIN, request);
+    return LIKELY(shaped && run_has_room(&shaped->runs[size_class % CLASSES_PER_KIND]))
+               ? run_take(&shaped->runs[size_class % CLASSES_PER_KIND],
+                          size_class_bytes[size_class])
+               : NULL;
+}
+
 /* NULL if there is no memory. */
 struct thread_heap *thread_heap_create(pid_t owner);
 
@@ -90,6 +119,9 @@ void *thread_heap_take(struct thread_heap *local, unsigned size_class);
 
 /* Claims at least one slot and about `most_bytes` at most. Returns the bytes, or 0 if it cannot. */
 size_t thread_heap_refill(struct thread_heap *local, unsigned size_class, size_t most_bytes);
+
+/* The number of the span that it last claimed from, or 0. */
+uint32_t thread_heap_claimed_span(const struct thread_heap *local, unsigned size_class);
 
 /* Caches a freed plain block, making room first. Returns a block found freed twice, or NULL. */
 void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block);
