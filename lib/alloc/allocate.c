@@ -27,13 +27,13 @@ static void *take_at_hand(struct thread_heap *local, unsigned size_class, bool z
 
 static void refill(struct thread_heap *local, unsigned size_class)
 {
-    const struct claim *claim = &local->claims[size_class];
-    size_t previous_span = claim->span;
+    uint32_t previous_span = thread_heap_claimed_span(local, size_class);
     size_t bytes =
         thread_heap_refill(local, size_class, options.stress ? options.stress : CLAIM_BYTES);
     schedule_count(bytes);
-    if (size_class < PLAIN_CLASS_COUNT && bytes >= PAGE_BYTES && claim->span != previous_span)
-        dirty_expect_writes(claim->span);
+    uint32_t span = thread_heap_claimed_span(local, size_class);
+    if (bytes >= PAGE_BYTES && span != previous_span && heap.spans[span].kind == BESOM_PLAIN)
+        dirty_expect_writes(span);
 }
 
 static void *take_small(unsigned size_class, bool zeroed, uintptr_t spill)
@@ -58,8 +58,8 @@ static void *take_small(unsigned size_class, bool zeroed, uintptr_t spill)
 static void *take_large(const struct request *request)
 {
     schedule_poll(request->size, request->spill);
-    void *block = large_allocate(family_kind(request->family), request->size, request->alignment,
-                                 request->zeroed);
+    void *block =
+        large_allocate(request->family, request->size, request->alignment, request->zeroed);
     schedule_count(request->size);
     idle_trim(request->size);
     return block;

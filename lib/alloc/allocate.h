@@ -10,7 +10,8 @@
 void *allocate_after_spill(size_t size, uintptr_t kind_and_allocator, size_t alignment,
                            uintptr_t zeroed, uintptr_t spill);
 
-enum { ALLOCATOR_SHIFT = 8 };
+/* With FAMILY_SHAPED for the kind, the shape's number lies above all 32 bits of the allocator. */
+enum { ALLOCATOR_SHIFT = 8, SHAPE_SHIFT = 40 };
 
 /* `allocator` names the function that the program called, for leak reports. */
 static ALWAYS_INLINE void *allocate_slowly_for(enum snapshot_allocator allocator, size_t size,
@@ -24,6 +25,11 @@ static ALWAYS_INLINE void *allocate_slowly(size_t size, enum besom_kind kind, si
                                            bool zeroed)
 {
     return allocate_slowly_for(ALLOCATOR_BESOM_ALLOC, size, kind, alignment, zeroed);
+}
+
+static inline uintptr_t kind_of_shape(const struct shape *shape)
+{
+    return FAMILY_SHAPED | (uintptr_t)shape->number << SHAPE_SHIFT;
 }
 
 /* Plain blocks of the malloc family have classes of their own. */
@@ -40,6 +46,7 @@ static inline struct request request_of(size_t size, uintptr_t kind_and_allocato
     enum snapshot_allocator allocator =
         (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT);
     enum family family = family_for(allocator, (enum besom_kind)(uint8_t)kind_and_allocator);
+    family += (unsigned)(kind_and_allocator >> SHAPE_SHIFT);
     return (struct request){ size, alignment, family, allocator, zeroed, 0, spill };
 }
 

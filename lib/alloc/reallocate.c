@@ -81,8 +81,9 @@ NOINLINE void *reallocate_block(void *pointer, size_t size, enum snapshot_alloca
 {
     process_start();
     struct block block = block_or_abort(pointer, "realloc");
-    struct request request = request_of(size, block.kind | allocator << ALLOCATOR_SHIFT,
-                                        GRANULE_BYTES, block.kind == BESOM_TRACKED, 0);
+    uintptr_t kind = block.shape ? kind_of_shape(block.shape) : block.kind;
+    struct request request = request_of(size, kind | allocator << ALLOCATOR_SHIFT, GRANULE_BYTES,
+                                        block.kind == BESOM_TRACKED, 0);
     request.site = site;
     size_t usable = block_usable_size(&block);
     if (observer ? observer->resize && observer->resize(&block, &request)

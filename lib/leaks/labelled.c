@@ -38,9 +38,9 @@ void *labelled_take_alone(const struct request *request, void *(*take_slot)(unsi
     schedule_poll(slot_size, request->spill);
     schedule_count(slot_size);
     VALGRIND_DISABLE_ERROR_REPORTING;
-    void *block = size_class ? clear_slot(take_slot(size_class), size_class)
-                             : large_allocate(family_kind(request->family), request->size,
-                                              request->alignment, true);
+    void *block = size_class
+                      ? clear_slot(take_slot(size_class), size_class)
+                      : large_allocate(request->family, request->size, request->alignment, true);
     VALGRIND_ENABLE_ERROR_REPORTING;
     return block;
 }
