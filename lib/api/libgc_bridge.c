@@ -18,9 +18,9 @@
 /* Loaded after libc, Besom sees neither pthread_atfork nor longjmp. So its handlers must go in
  * before any client's constructor runs. And no client can keep live frames below its stack pointer,
  * since libgc never looks there. */
-static void attach(const int *disables)
+static void attach(bool (*objects)(void))
 {
-    schedule_obey(disables);
+    schedule_obey(objects);
     process_register_fork_handlers();
     dead_stacks_trust();
 }

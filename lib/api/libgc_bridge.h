@@ -23,8 +23,8 @@ struct heap_usage {
 };
 
 EXPORT extern const struct libgc_bridge {
-    /* No collection starts or ends while `disables` is not zero. */
-    void (*attach)(const int *disables);
+    /* No collection starts or ends on a thread where `objects` returns true. */
+    void (*attach)(bool (*objects)(void));
 
     /* Makes up for a setrlimit that Besom, loaded after libc, has not seen. */
     void (*check_limits)(void);

@@ -22,10 +22,10 @@ enum {
     STRESS_FULL_EVERY = 4,
 };
 
-static int disables;                        /* changed under the lock */
-static const int *_Atomic program_disables; /* set once */
-static const char *_Atomic forbidden;       /* why no collection may run, or NULL */
-static _Atomic size_t stress_bytes;         /* taken since the last collection under `stress` */
+static int disables;                          /* changed under the lock */
+static bool (*_Atomic program_objects)(void); /* set once */
+static const char *_Atomic forbidden;         /* why no collection may run, or NULL */
+static _Atomic size_t stress_bytes;           /* taken since the last collection under `stress` */
 static unsigned stress_count;
 
 struct task {
@@ -87,8 +87,8 @@ static void run_unless_busy(struct task *task)
 
 bool schedule_is_disabled(void)
 {
-    const int *count = program_disables;
-    return LOAD_RELAXED(disables) > 0 || (count && LOAD_RELAXED(*count));
+    bool (*objects)(void) = program_objects;
+    return LOAD_RELAXED(disables) > 0 || (objects && objects());
 }
 
 bool schedule_may_pause(void)
@@ -252,9 +252,9 @@ void schedule_add_disables(int change)
     lock_give_unblocking(LOCK_COLLECTOR, mask);
 }
 
-void schedule_obey(const int *count)
+void schedule_obey(bool (*objects)(void))
 {
-    program_disables = count;
+    program_objects = objects;
 }
 
 void schedule_forbid(const char *reason)

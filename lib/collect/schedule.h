@@ -26,8 +26,8 @@ void schedule_collect_unless_busy(uintptr_t spill);
 /* No collection starts or ends while the sum of these is above zero. */
 void schedule_add_disables(int change);
 
-/* Nor does one while this count, which the program changes without any call, is not zero. */
-void schedule_obey(const int *count);
+/* Nor does one on a thread where this returns true. It is asked at each poll. */
+void schedule_obey(bool (*objects)(void));
 
 /* For the hook that replaces collections. The second notes a skip if they are forbidden. */
 bool schedule_is_disabled(void);

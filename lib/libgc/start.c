@@ -7,10 +7,15 @@ enum { VERSION_MAJOR = 8, VERSION_MINOR = 2, VERSION_MICRO = 2 };
 
 static bool has_started; /* only ever set */
 
+static bool objects_to_collection(void)
+{
+    return GC_is_disabled();
+}
+
 __attribute__((constructor)) static void at_load(void)
 {
     clients_refuse_missing();
-    bridge.attach(&GC_dont_gc);
+    bridge.attach(objects_to_collection);
     allocation_lock_handle_forks();
     const char *preload = secure_getenv(CHILD_PRELOAD_VARIABLE);
     /* A script may reach its interpreter through env, which must pass the layer on. */
