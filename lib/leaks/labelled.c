@@ -26,7 +26,7 @@ static void *clear_slot(char *block, unsigned size_class)
     if (!block)
         return NULL;
     /* Stopping short of the end keeps the next block's address out of the registers. */
-    size_t short_of_end = size_class_bytes[size_class] - sizeof(uintptr_t);
+    size_t short_of_end = size_class_bytes[size_class % SHAPE_CLASS_STEP] - sizeof(uintptr_t);
     *(uintptr_t *)(block + short_of_end) = 0;
     return memset(block, 0, short_of_end);
 }
@@ -34,7 +34,8 @@ static void *clear_slot(char *block, unsigned size_class)
 void *labelled_take_alone(const struct request *request, void *(*take_slot)(unsigned size_class))
 {
     unsigned size_class = size_class_aligned(request->family, request->size, request->alignment);
-    size_t slot_size = size_class ? size_class_bytes[size_class] : large_run_size(request->size);
+    size_t slot_size = size_class ? size_class_bytes[size_class % SHAPE_CLASS_STEP]
+                                  : large_run_size(request->size);
     schedule_poll(slot_size, request->spill);
     schedule_count(slot_size);
     VALGRIND_DISABLE_ERROR_REPORTING;
@@ -62,8 +63,8 @@ void *labelled_allocate(const struct request *request, size_t padding, block_sou
     struct request padded = *request;
     padded.size = size_min(request->size, BLOCK_BYTES_LIMIT) + padding;
     padded.zeroed = true;
-    if (padding)
-        padded.family = (enum family)family_kind(request->family);
+    if (padding && request->family == FAMILY_MALLOC)
+        padded.family = FAMILY_PLAIN;
     void *block = allocate_block(&padded, take);
     if (!block || attach_label(block, request))
         return block;
