@@ -9,31 +9,8 @@ import tarfile
 import pytest
 
 from doc_examples import Example, assert_as_shown, code_blocks, read_examples, run_examples
-from support import BUILD, ROOT, TESTS, assert_success, besom, compile_program, run
-
-# The make that runs the tests must not pass its variables on.
-OWN_MAKE = {"MAKEFLAGS": "", "MAKELEVEL": "0", "DESTDIR": ""}
-
-
-def version():
-    return besom("--version").stdout.split()[1]
-
-
-def make(*arguments, folder=ROOT, env=None, **keywords):
-    env = {**OWN_MAKE, **(env or {})}
-    return run("make", "--silent", *arguments, cwd=folder, env=env, **keywords)
-
-
-def install(*settings, target="install", **keywords):
-    """From the build under test, which must not change while other tests use it."""
-    build = os.path.relpath(BUILD, ROOT)
-    built = ["besom", "libbesom.so.0", "libbesom.a", "compat/libgc.so.1"]
-    as_is = [f"--assume-old={build}/{name}" for name in built]
-    return make(target, f"BUILD={build}", *as_is, *settings, **keywords)
-
-
-def files_in(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+from installing import OWN_MAKE, files_in, install, make, version
+from support import ROOT, TESTS, assert_success, compile_program, run
 
 
 def pkg_config(prefix, *arguments):
@@ -122,6 +99,9 @@ def test_staged_files_are_public_and_name_only_the_prefix(lib, tmp_path):
     libraries = ["libbesom.so", "libbesom.so.0", f"libbesom.so.{version()}", "libbesom.a"]
     assert {name for name in files_in(staged) if not name.startswith("share/doc/besom/")} == {
         *(f"{lib}/{name}" for name in [*libraries, "besom/libgc.so.1", "pkgconfig/besom.pc"]),
+        *(f"{lib}/cmake/besom/besom-{name}.cmake" for name in ["config", "config-version"]),
+        *(f"{lib}/libbesom_anchor.a", "share/zsh/site-functions/_besom"),
+        "share/bash-completion/completions/besom",
         *("bin/besom", "include/besom.h", "share/man/man1/besom.1", "share/man/man3/besom.3"),
     }
     assert not prefix.exists()
