@@ -85,6 +85,13 @@ static inline bool context_has_restart_mark(const ucontext_t *context)
            context->uc_mcontext.gregs[REG_R11] == RESTART_MARK;
 }
 
+/* Whether the signal came during a system call, or just as one returned. */
+static inline bool context_is_in_call(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return context_has_restart_mark(context) || registers[REG_RCX] == registers[REG_RIP];
+}
+
 static inline long context_call_number(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RAX];

@@ -189,6 +189,10 @@ void schedule_poll(size_t request, uintptr_t spill)
         &(struct task){ .run = step, .spill = spill, .request = request });
 }
 
+void schedule_after_wait(void)
+{
+}
+
 void schedule_count(size_t bytes)
 {
     if (UNLIKELY(options.stress))

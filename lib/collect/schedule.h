@@ -14,6 +14,10 @@
  * more bytes from the heap. */
 void schedule_poll(size_t request, uintptr_t spill);
 
+/* The same for a thread that has been waiting: it helps with any errand. It is async-signal-safe,
+ * and leaves errno alone. */
+void schedule_after_wait(void);
+
 /* Counts bytes taken from the heap, for the `stress` option. */
 void schedule_count(size_t bytes);
 

@@ -31,11 +31,16 @@ bool dirty_start_tracking(void);
 
 bool dirty_is_tracking(void);
 
+/* Why pages will never be tracked, or NULL if nothing is known against it. The first finds out what
+ * the kernel allows, and has a low descriptor open for a moment. */
+void dirty_try_tracking(void);
+const char *dirty_tracking_obstacle(void);
+
 /* Forgets descriptors that the program has closed. Call it before tracking outside a pause. */
 void dirty_check_tracking(void);
 
 /* For good: lets go of every watched mapping. Any thread may call it, in a signal handler too. */
-void dirty_stop_tracking(void);
+void dirty_stop_tracking(const char *reason);
 
 /* The same, because the program has a userfaultfd of its own, and a mapping can have only one. From
  * then on, reading a page may mean waiting for the program to serve it. */

@@ -17,8 +17,17 @@
 /* From Linux 6.7. Older headers lack them. */
 enum { FEATURE_PROTECT_UNPOPULATED = 1 << 13, FEATURE_PROTECT_ASYNCHRONOUSLY = 1 << 15 };
 
-static struct descriptor faults;         /* the userfaultfd; closing it ends all tracking */
-static atomic_bool forbidden, has_rival; /* only ever set */
+#define RIVAL "the program has a userfaultfd of its own"
+
+static struct descriptor faults;      /* the userfaultfd; closing it ends all tracking */
+static const char *_Atomic forbidden; /* why; only ever set */
+static atomic_bool has_rival;         /* only ever set */
+
+static void forbid(const char *reason)
+{
+    const char *none = NULL;
+    atomic_compare_exchange_strong(&forbidden, &none, reason);
+}
 
 static long control(unsigned long request, void *argument)
 {
@@ -26,25 +35,45 @@ static long control(unsigned long request, void *argument)
     return file ? raw_syscall(SYS_ioctl, file, request, argument) : -EBADF;
 }
 
-static bool open_faults(void)
+/* A descriptor, or a negative error number once tracking has been forbidden for that. */
+static long create_faults(void)
 {
     struct uffdio_api api = { UFFD_API,
                               FEATURE_PROTECT_UNPOPULATED | FEATURE_PROTECT_ASYNCHRONOUSLY, 0 };
-    if (descriptor_adopt(&faults, syscall_if(ABLE_TO_TRACK_PAGES, SYS_userfaultfd,
-                                             O_CLOEXEC | UFFD_USER_MODE_ONLY)) &&
-        control(UFFDIO_API, &api) == 0)
-        return true;
-    descriptor_close(&faults);
-    return false;
+    long file = RUNNING_ON_VALGRIND ? -ENOSYS
+                                    : syscall_if(ABLE_TO_TRACK_PAGES, SYS_userfaultfd,
+                                                 O_CLOEXEC | UFFD_USER_MODE_ONLY);
+    if (file >= 0 && raw_syscall(SYS_ioctl, file, UFFDIO_API, &api) != 0) {
+        raw_syscall(SYS_close, file);
+        file = -EINVAL;
+    }
+    if (file == -EINVAL)
+        forbid("the kernel cannot do it; that takes Linux 6.7");
+    else if (file == -EPERM || file == -EACCES || file == -ENOSYS)
+        forbid("userfaultfd is refused, as it is in most containers");
+    return file;
 }
 
 bool dirty_start_tracking(void)
 {
     STORE_RELAXED(heap.on_new_pages, dirty_watch_with_neighbours);
-    if (!forbidden &&
-        (RUNNING_ON_VALGRIND || !pagemap_open() || !(descriptor_is_open(&faults) || open_faults())))
-        forbidden = true;
+    if (!forbidden && !pagemap_open())
+        forbid("the page map in /proc cannot be opened");
+    if (!forbidden && !descriptor_is_open(&faults) && !descriptor_adopt(&faults, create_faults()))
+        forbid("no descriptor is free");
     return !forbidden;
+}
+
+void dirty_try_tracking(void)
+{
+    long file = forbidden || LOAD_RELAXED(faults.number) ? -1 : create_faults();
+    if (file >= 0)
+        raw_syscall(SYS_close, file);
+}
+
+const char *dirty_tracking_obstacle(void)
+{
+    return forbidden;
 }
 
 bool dirty_is_tracking(void)
@@ -76,8 +105,10 @@ static bool claim(struct range mappings)
                                        UFFDIO_REGISTER_MODE_WP,
                                        0 };
     long error = control(UFFDIO_REGISTER, &request);
-    if (error == -EBUSY)
-        forbidden = has_rival = true;
+    if (error == -EBUSY) {
+        has_rival = true;
+        forbid(RIVAL);
+    }
     return !error;
 }
 
@@ -87,7 +118,7 @@ static void start_watching(struct range mappings, void *is_whole)
     if (!claim(mappings))
         *(bool *)is_whole = false;
     else if (!unprotect(mappings))
-        forbidden = true;
+        forbid("the kernel refused to lift a protection");
 }
 
 /* The kernel answers these for each mapping, without walking the pages of the others. */
@@ -141,11 +172,11 @@ bool dirty_unwatch(struct range mappings)
 
 /* Closing would do, were it not that a child which has only just been forked has a copy. A pause
  * opens the descriptors, and cannot come while signals are blocked. */
-void dirty_stop_tracking(void)
+void dirty_stop_tracking(const char *reason)
 {
     static atomic_flag is_stopped; /* lets only one thread close the descriptor */
     uint64_t mask = signal_mask_block(ALL_SIGNALS);
-    forbidden = true;
+    forbid(reason);
     if (descriptor_is_open(&faults) && pagemap_is_open())
         pagemap_scan((struct range){ 0, ADDRESS_MASK + 1 - PAGE_BYTES }, watched, let_go, NULL);
     if (!atomic_flag_test_and_set(&is_stopped))
@@ -156,7 +187,7 @@ void dirty_stop_tracking(void)
 void dirty_yield_tracking(void)
 {
     if (!atomic_exchange(&has_rival, true) || LOAD_RELAXED(faults.number))
-        dirty_stop_tracking();
+        dirty_stop_tracking(RIVAL);
 }
 
 bool dirty_harvest_pages(struct range pages, enum harvest harvest, range_visitor *visit,

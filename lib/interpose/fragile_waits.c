@@ -57,6 +57,7 @@ static long wait_to_the_end(struct call *call, enum timeout_form form, int index
         errno = errno_before;
         result = (int)safe_region_call(&again);
     }
+    process_after_wait();
     return result;
 }
 

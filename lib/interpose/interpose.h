@@ -9,6 +9,7 @@
 #define BESOM_INTERPOSE_INTERPOSE_H
 
 #include "arch/jump.h"
+#include "process/hooks.h"
 #include "world/safe_region.h"
 
 /* One for each interposed name. The linker gathers them into an array. */
@@ -68,6 +69,15 @@ static inline long call_directly(struct call *call)
 static inline long call_blocking(struct call *call)
 {
     return LIKELY(call->reaches_libc) ? safe_region_call(&call->real) : call_directly(call);
+}
+
+/* For a call in which a program spends its idle time. Besom's turn comes after it: a signal that
+ * was put off until just before would not cut the wait short. */
+static inline long call_waiting(struct call *call)
+{
+    long result = call_blocking(call);
+    process_after_wait();
+    return result;
 }
 
 /* Completes a call whose words are filled in, and has the handler make it. */

@@ -78,7 +78,7 @@ static long map_and_watch(struct call *call)
 {
     int flags = call_int(call, 3);
     if (flags & MAP_LOCKED && call_pointer(call, 0))
-        process_stop_tracking();
+        process_stop_tracking("the program locks its memory");
     call->real.words[call_word_index(call, 3)] = flags & ~MAP_POPULATE;
     long start = map(call);
     if (start == -1)
@@ -190,7 +190,7 @@ long handle_prlimit(struct call *call)
 /* Tracking would cause the very faults that the program wants to be rid of. */
 long handle_mlockall(struct call *call)
 {
-    process_stop_tracking();
+    process_stop_tracking("the program locks its memory");
     process_before_address_limit();
     return call_directly(call);
 }

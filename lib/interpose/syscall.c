@@ -8,7 +8,7 @@
 
 static long handle_asynchronous_setup(struct call *call)
 {
-    process_stop_tracking();
+    process_stop_tracking("the program uses asynchronous I/O");
     return call_directly(call);
 }
 
@@ -38,6 +38,7 @@ static call_handler *blocking_handler_for(int number)
     case SYS_rt_sigsuspend:
     case SYS_accept:
     case SYS_accept4:
+        return call_waiting;
     case SYS_connect:
     case SYS_getrandom:
     case SYS_sendfile:

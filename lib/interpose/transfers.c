@@ -232,7 +232,7 @@ static void after_receiving(const struct call *call, struct message message, siz
 
 static long receive_into_buffer(struct call *call, int flags)
 {
-    long result = call_blocking(call);
+    long result = call_waiting(call);
     if (UNLIKELY(any_in_transit()) && result > 0 && !(flags & RECEIVE_KEEPS_POINTERS)) {
         struct iovec buffer = buffer_argument(call);
         after_receiving(call, message_of_buffer(&buffer), (size_t)result);
@@ -257,7 +257,7 @@ static long handle_checked_recv(struct call *call)
 
 long handle_readv(struct call *call)
 {
-    long result = call_blocking(call);
+    long result = call_waiting(call);
     if (any_in_transit() && result > 0)
         after_receiving(call, pieces_argument(call), (size_t)result);
     return result;
@@ -265,7 +265,7 @@ long handle_readv(struct call *call)
 
 long handle_recvmsg(struct call *call)
 {
-    long result = call_blocking(call);
+    long result = call_waiting(call);
     if (any_in_transit() && result > 0 && !(call_int(call, 2) & RECEIVE_KEEPS_POINTERS))
         after_receiving(call, message_of_header(call_pointer(call, 1)), (size_t)result);
     return result;
@@ -274,7 +274,7 @@ long handle_recvmsg(struct call *call)
 long handle_recvmmsg(struct call *call)
 {
     const struct mmsghdr *headers = call_pointer(call, 1);
-    int received = (int)call_blocking(call);
+    int received = (int)call_waiting(call);
     if (any_in_transit() && !(call_int(call, 3) & RECEIVE_KEEPS_POINTERS))
         for (int index = 0; index < received; index++)
             after_receiving(call, message_of_header(&headers[index].msg_hdr),
@@ -285,7 +285,7 @@ long handle_recvmmsg(struct call *call)
 long handle_mq_receive(struct call *call)
 {
     const char *start = call_pointer(call, 1);
-    long size = call_blocking(call);
+    long size = call_waiting(call);
     if (size > 0)
         kernel_held_remove_all(HOLDER_QUEUE, start, start + size);
     return size;
@@ -294,7 +294,7 @@ long handle_mq_receive(struct call *call)
 long handle_msgrcv(struct call *call)
 {
     const char *start = call_pointer(call, 1);
-    long size = call_blocking(call);
+    long size = call_waiting(call);
     if (size >= 0 && !(call_int(call, 4) & MSG_COPY))
         kernel_held_remove_all(HOLDER_QUEUE, start, start + sizeof(long) + size);
     return size;
@@ -303,7 +303,7 @@ long handle_msgrcv(struct call *call)
 static long handle_eventfd_read(struct call *call)
 {
     const char *start = call_pointer(call, 1);
-    int result = (int)call_blocking(call);
+    int result = (int)call_waiting(call);
     if (result == 0)
         kernel_held_remove_all(HOLDER_SIGNAL_OR_EVENT, start, start + sizeof(uint64_t));
     return result;

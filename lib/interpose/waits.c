@@ -10,42 +10,43 @@
 #include <sys/wait.h>
 
 #define BLOCKING(function, count) INTERPOSE_COUNTED(function, count, call_blocking)
+#define WAITING(function, count) INTERPOSE_COUNTED(function, count, call_waiting)
 
 /* Sleeping. */
-BLOCKING(sleep, 1);
-BLOCKING(usleep, 1);
-BLOCKING(nanosleep, 2);
-BLOCKING(__nanosleep, 2);
-BLOCKING(clock_nanosleep, 4);
-BLOCKING(thrd_sleep, 2);
+WAITING(sleep, 1);
+WAITING(usleep, 1);
+WAITING(nanosleep, 2);
+WAITING(__nanosleep, 2);
+WAITING(clock_nanosleep, 4);
+WAITING(thrd_sleep, 2);
 
 /* Waiting for descriptors. */
-BLOCKING(poll, 3);
-BLOCKING(__poll, 3);
-BLOCKING(__poll_chk, 4);
-BLOCKING(ppoll, 4);
-BLOCKING(__ppoll_chk, 5);
-BLOCKING(select, 5);
-BLOCKING(__select, 5);
-BLOCKING(pselect, 6);
-BLOCKING(aio_suspend, 3);
-BLOCKING(aio_suspend64, 3);
+WAITING(poll, 3);
+WAITING(__poll, 3);
+WAITING(__poll_chk, 4);
+WAITING(ppoll, 4);
+WAITING(__ppoll_chk, 5);
+WAITING(select, 5);
+WAITING(__select, 5);
+WAITING(pselect, 6);
+WAITING(aio_suspend, 3);
+WAITING(aio_suspend64, 3);
 
 /* Waiting for signals and processes. */
-BLOCKING(pause, 0);
-BLOCKING(sigsuspend, 1);
-BLOCKING(__sigsuspend, 1);
-BLOCKING(sigpause, 1);
-BLOCKING(__sigpause, 2);
-BLOCKING(__xpg_sigpause, 1);
-BLOCKING(sigwait, 2);
-BLOCKING(wait, 1);
+WAITING(pause, 0);
+WAITING(sigsuspend, 1);
+WAITING(__sigsuspend, 1);
+WAITING(sigpause, 1);
+WAITING(__sigpause, 2);
+WAITING(__xpg_sigpause, 1);
+WAITING(sigwait, 2);
+WAITING(wait, 1);
 
 static long wait_with_options(struct call *call, int index)
 {
     if ((unsigned)call_int(call, index) & (__WALL | __WCLONE))
         process_before_wait_for_clones();
-    return call_blocking(call);
+    return call_waiting(call);
 }
 
 static long handle_wait3(struct call *call)
@@ -69,16 +70,16 @@ INTERPOSE_COUNTED(wait3, 3, handle_wait3);
 INTERPOSE_COUNTED(wait4, 4, handle_wait4);
 
 /* Waiting for other threads. */
-BLOCKING(sem_wait, 1);
-BLOCKING(sem_timedwait, 2);
-BLOCKING(sem_clockwait, 3);
-BLOCKING(pthread_barrier_wait, 1);
-BLOCKING(cnd_wait, 2);
-BLOCKING(cnd_timedwait, 3);
+WAITING(sem_wait, 1);
+WAITING(sem_timedwait, 2);
+WAITING(sem_clockwait, 3);
+WAITING(pthread_barrier_wait, 1);
+WAITING(cnd_wait, 2);
+WAITING(cnd_timedwait, 3);
 
 /* Connections and devices. */
-BLOCKING(accept, 3);
-BLOCKING(accept4, 4);
+WAITING(accept, 3);
+WAITING(accept4, 4);
 BLOCKING(connect, 3);
 BLOCKING(__connect, 3);
 BLOCKING(tcdrain, 1);
@@ -107,7 +108,7 @@ BLOCKING(copy_file_range, 6);
 
 static long handle_condition_wait(struct call *call)
 {
-    return glibc_mutex_is_plain(call_pointer(call, 1)) ? call_blocking(call) : call_directly(call);
+    return glibc_mutex_is_plain(call_pointer(call, 1)) ? call_waiting(call) : call_directly(call);
 }
 
 INTERPOSE_COUNTED(pthread_cond_wait, 2, handle_condition_wait);

@@ -145,7 +145,7 @@ void process_before_filter(unsigned threats)
     listener_suspend();
     suspend_markers();
     if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))
-        dirty_stop_tracking();
+        dirty_stop_tracking("the program's seccomp filter forbids it");
     if (is_fatal || has(threats, ABLE_TO_AUDIT_IN_DETAIL))
         program_signals_release_fatal();
     if (is_fatal)
@@ -204,10 +204,10 @@ void process_before_wait_for_clones(void)
         twin_forbid("the program waits for children that raise no SIGCHLD");
 }
 
-void process_stop_tracking(void)
+void process_stop_tracking(const char *reason)
 {
     if (is_ours())
-        dirty_stop_tracking();
+        dirty_stop_tracking(reason);
 }
 
 void process_before_own_faults(void)
@@ -227,9 +227,14 @@ void process_note_ring(void)
         root_memory_note_ring();
 }
 
+void process_after_wait(void)
+{
+    schedule_after_wait();
+}
+
 void process_forbid_collection(const char *reason)
 {
     if (!schedule_is_forbidden())
-        process_stop_tracking();
+        process_stop_tracking(reason);
     schedule_forbid(reason);
 }

@@ -45,11 +45,14 @@ void process_after_staying(bool was_noted);
 void process_before_wait_for_clones(void);
 
 /* Page tracking would from now on miss writes, or be in the program's way. */
-void process_stop_tracking(void);
+void process_stop_tracking(const char *reason);
 
 /* The program is about to have a userfaultfd; or has just set up an io_uring. */
 void process_before_own_faults(void);
 void process_note_ring(void);
+
+/* A thread has come back from sleeping, or from waiting for input. */
+void process_after_wait(void);
 
 /* A collection could get the process killed from now on. `reason` is printed once, if one is
  * due. */

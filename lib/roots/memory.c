@@ -146,7 +146,7 @@ void root_memory_note_ring(void)
     if (options.reclaim && !options.audit[0])
         MESSAGE_ONCE("this program uses io_uring, and a block that only a request in flight points "
                      "to will be reclaimed; keep a pointer to each, or use reclaim=off");
-    dirty_stop_tracking();
+    dirty_stop_tracking("the program uses io_uring");
 }
 
 bool root_memory_is_open(void)

@@ -17,6 +17,8 @@ static _Atomic uint64_t fatal_signals; /* those that it stands in for; set and c
 
 static THREAD_LOCAL volatile unsigned interruptions;
 
+static THREAD_LOCAL volatile uintptr_t handler_frame;
+
 /* 0, or DEFERRING and the signals that are blocked until it ends. Shared with handlers only. */
 static THREAD_LOCAL _Atomic uint64_t deferral;
 #define DEFERRING signal_bit(SIGKILL)
@@ -212,6 +214,8 @@ static ALWAYS_INLINE void run_handler(int number, siginfo_t *info, void *context
                                       const void *kernel_context)
 {
     signal_handler *handler = handlers[index];
+    uintptr_t outer_frame = handler_frame;
+    handler_frame = (uintptr_t)__builtin_frame_address(0);
     uintptr_t activity = safe_region_suspend();
     if (activity)
         interruptions++;
@@ -221,6 +225,12 @@ static ALWAYS_INLINE void run_handler(int number, siginfo_t *info, void *context
         run_and_resume_region(handler, number, info, context, activity);
     else
         handler(number, info, context);
+    handler_frame = outer_frame;
+}
+
+const volatile uintptr_t *program_signal_handler_frame(void)
+{
+    return &handler_frame;
 }
 
 bool program_signals_defer(void)

@@ -42,6 +42,10 @@ bool program_signals_bypass_stubs(void);
 /* How many handlers have interrupted a safe region of this thread. */
 unsigned program_signal_interruptions(void);
 
+/* Where this thread keeps the frame of its innermost handler, or 0. A handler that was left by a
+ * jump stays on record, so the thread may be in one only while its stack pointer is lower. */
+const volatile uintptr_t *program_signal_handler_frame(void);
+
 /* The program has been handed this signal, so the kernel no longer holds its value. */
 void program_signal_received(const siginfo_t *info);
 
