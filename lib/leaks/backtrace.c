@@ -32,8 +32,9 @@
 
 enum { OWN_FRAMES_MOST = 12, STRIPES = 32 };
 
-/* This thread is inside libunwind, or loading it: what it allocates is not the program's. */
-static THREAD_LOCAL bool is_busy;
+THREAD_LOCAL bool backtrace_is_busy;
+
+static _Atomic unsigned frames_kept = SNAPSHOT_FRAMES_MOST; /* only a limit, which orders nothing */
 
 struct range backtrace_loader;
 static struct range own_code; /* empty if Besom is part of the main program */
@@ -61,6 +62,11 @@ void backtrace_init(void)
     struct code_object loader = glibc_loader();
     backtrace_loader = (struct range){ loader.start, loader.end };
     own_code = glibc_own_library();
+}
+
+void backtrace_keep_frames(unsigned most)
+{
+    frames_kept = most;
 }
 
 static bool is_readable(uintptr_t address)
@@ -126,13 +132,13 @@ void backtrace_load(void)
     if (atomic_exchange(&libunwind.tried, true))
         return;
     int saved_errno = errno;
-    is_busy = true;
+    backtrace_is_busy = true;
     void *handle = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
     if (handle)
         set_up(handle);
     else
         message_print("stacks will have one frame each: %s", dlerror());
-    is_busy = false;
+    backtrace_is_busy = false;
     errno = saved_errno;
 }
 
@@ -170,10 +176,10 @@ static ALWAYS_INLINE size_t unwind(void **addresses, int most)
     if (!glibc_is_single_threaded() && !(stripe = enter_beside_threads()))
         return 0;
     int saved_errno = errno;
-    is_busy = true;
+    backtrace_is_busy = true;
     int depth = UNLIKELY(modules_replacements()) ? step_without_cache(addresses, most)
                                                  : libunwind.backtrace(addresses, most);
-    is_busy = false;
+    backtrace_is_busy = false;
     errno = saved_errno;
     if (stripe)
         stripe->inside--;
@@ -199,7 +205,8 @@ static uint32_t site_of_caller_alone(enum snapshot_allocator allocator, uintptr_
 static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t caller)
 {
     void *addresses[OWN_FRAMES_MOST + SNAPSHOT_FRAMES_MOST];
-    size_t depth = unwind(addresses, COUNT_OF(addresses));
+    unsigned most = frames_kept;
+    size_t depth = unwind(addresses, (int)(OWN_FRAMES_MOST + most));
     size_t first = 0;
     while (first < depth && (uintptr_t)addresses[first] != caller)
         first++;
@@ -207,7 +214,7 @@ static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t caller)
         first++;
     if (first == depth)
         return site_of_caller_alone(allocator, caller);
-    return sites_find(allocator, addresses + first, size_min(depth - first, SNAPSHOT_FRAMES_MOST));
+    return sites_find(allocator, addresses + first, size_min(depth - first, most));
 }
 
 struct search {
@@ -239,7 +246,7 @@ static NOINLINE uint32_t search_for_site(enum snapshot_allocator allocator, uint
 
 uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t spill)
 {
-    uint32_t site = is_busy ? SITE_OWN : recent_sites_find(allocator, spill);
+    uint32_t site = backtrace_is_busy ? SITE_OWN : recent_sites_find(allocator, spill);
     return site ? site : search_for_site(allocator, spill);
 }
 
@@ -248,7 +255,7 @@ void backtrace_before_fork(void)
 {
     uint64_t deadline = clock_now() + FORK_PATIENCE * 2;
     forks++;
-    for (size_t i = 0; i < STRIPES && !is_busy; i++)
+    for (size_t i = 0; i < STRIPES && !backtrace_is_busy; i++)
         while (stripes[i].inside && clock_now() < deadline)
             raw_syscall(SYS_sched_yield);
 }

@@ -14,6 +14,12 @@ void backtrace_load(void);
  * It may allocate, and keeps errno. */
 uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t spill);
 
+/* From now on a stack has at most so many of its innermost frames, up to SNAPSHOT_FRAMES_MOST. */
+void backtrace_keep_frames(unsigned most);
+
+/* This thread is inside libunwind, or loading it: what it allocates is not the program's. */
+extern THREAD_LOCAL bool backtrace_is_busy __attribute__((visibility("hidden")));
+
 /* The dynamic loader's code. */
 extern struct range backtrace_loader;
 
