@@ -33,8 +33,9 @@ const struct option_key option_keys[OPTION_KEY_COUNT] = {
     { "stats", OPTION_PATH, FIELD(stats), "write JSON statistics at exit" },
     { "trace", OPTION_PATH, FIELD(trace), "write a Trace Event file as the program runs" },
     { "snapshot", OPTION_PATH, FIELD(snapshot), "record stacks, and write a snapshot at the end" },
+    { "profile", OPTION_PATH, FIELD(profile), "keep a heap profile up to date in this file" },
     { "sample", OPTION_INTERVAL, FIELD(sample), "record one stack for so many bytes (off)" },
-    { "reclaim", OPTION_SWITCH, FIELD(reclaim), "reclaim leaks (on; off under leaks)" },
+    { "reclaim", OPTION_SWITCH, FIELD(reclaim), "reclaim leaks (on; off under leaks and profile)" },
     { "listen", OPTION_SWITCH, FIELD(listen), "answer besom snapshot (off; on under leaks)" },
 };
 

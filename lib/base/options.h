@@ -34,6 +34,7 @@ struct options {
     char stats[PATH_MAX];    /* an absolute pattern for options_expand_path; empty means none */
     char trace[PATH_MAX];    /* the same */
     char snapshot[PATH_MAX]; /* the same */
+    char profile[PATH_MAX];  /* the same */
     char audit[PATH_MAX];    /* where the ledger is; empty means no audit */
 };
 
@@ -54,7 +55,7 @@ struct option_key {
     const char *meaning; /* for the command's help */
 };
 
-enum { OPTION_KEY_COUNT = 19 };
+enum { OPTION_KEY_COUNT = 20 };
 extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
 /* This process's settings. Written once, by options_load. */

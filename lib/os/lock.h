@@ -23,6 +23,7 @@ enum lock_name {
     LOCK_CLASSES,          /* one for each size class: its shelves and spans */
     LOCK_LARGE,            /* large blocks' records, the page owners and heap.large_extent */
     LOCK_SPAN_POOL,        /* the pool and heap.small_extent */
+    LOCK_PROFILE,          /* the heap profile's counts and file */
     LOCK_SITES,            /* allocation stacks and modules */
     LOCK_VERIFY,           /* the words that the verifier excuses */
     LOCK_METADATA,         /* its allocator */

@@ -115,6 +115,15 @@ static const struct call {
     PLAIN(LISTEN, pidfd_open),
     PLAIN(LISTEN, pidfd_send_signal),
     CALL(LISTEN, wait4, -1, 0),
+    PLAIN(PROFILE, write),
+    PLAIN(PROFILE, getppid),
+    PLAIN(PROFILE, getcwd),
+    PLAIN(PROFILE, readlinkat),
+    PLAIN(PROFILE, unlinkat),
+    PLAIN(PROFILE, pipe2),
+    PLAIN(PROFILE, mincore),
+    PLAIN(PROFILE, msync),
+    PLAIN(PROFILE, sched_yield),
     CALL(JOIN_AUDIT, shmctl, -1, IPC_STAT),
     PLAIN(JOIN_AUDIT, shmat),
     PLAIN(JOIN_AUDIT, getppid),
@@ -145,6 +154,7 @@ static unsigned unwanted(void)
     return (options.fork_marking ? 0 : 1U << ABLE_TO_HAVE_TWIN) |
            (options.snapshot[0] || options.listen ? 0 : 1U << ABLE_TO_SNAPSHOT) |
            (options.listen ? 0 : 1U << ABLE_TO_LISTEN) |
+           (options.profile[0] ? 0 : 1U << ABLE_TO_PROFILE) |
            (options.audit[0] ? 0 : 1U << ABLE_TO_JOIN_AUDIT | 1U << ABLE_TO_AUDIT_IN_DETAIL);
 }
 

@@ -35,6 +35,7 @@ enum ability {
     ABLE_TO_HAVE_TWIN,
     ABLE_TO_SNAPSHOT,
     ABLE_TO_LISTEN,
+    ABLE_TO_PROFILE,
     ABLE_TO_JOIN_AUDIT,
     ABLE_TO_AUDIT_IN_DETAIL, /* with stacks, names of programs, and a check at a fatal signal */
     ABILITY_COUNT

@@ -17,6 +17,7 @@
 #include "os/lock.h"
 #include "os/signal_mask.h"
 #include "process/hooks.h"
+#include "profile/profile.h"
 #include "report/listener.h"
 #include "report/trace.h"
 #include "world/thread_state.h"
@@ -57,6 +58,7 @@ static void become_child(struct thread_heap *survivor)
         return;
     audited_reset_after_fork();
     sites_reset_after_fork();
+    profile_reset_after_fork();
     sampling_countdown = 0; /* so that it draws a sample of its own */
     snapshot_note_start();
     listener_reset_after_fork();

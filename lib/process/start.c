@@ -20,6 +20,7 @@
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "process/hooks.h"
+#include "profile/profile.h"
 #include "report/listener.h"
 #include "report/stats_file.h"
 #include "report/trace.h"
@@ -39,7 +40,7 @@ bool process_has_loaded(void)
 
 static bool wants_stacks(void)
 {
-    return recording_is_on() || options.audit[0];
+    return recording_is_on() || options.audit[0] || options.profile[0];
 }
 
 static void choose_observer(void)
@@ -48,6 +49,8 @@ static void choose_observer(void)
         audit_observe();
     else if (RUNNING_ON_VALGRIND)
         memcheck_observe();
+    else if (options.profile[0])
+        profile_observe();
     else if (options.snapshot[0] || options.sample)
         recording_observe();
     if (observer)
