@@ -58,7 +58,7 @@ static void harvest_reports_exactly_what_changed_since_the_last(void **state)
 
 static void without_tracking_every_page_counts_as_written(void **state)
 {
-    dirty_stop_tracking();
+    dirty_stop_tracking("the test turned it off");
     assert_false(dirty_watch_heap());
     all_is_reported();
     all_is_reported();
