@@ -62,6 +62,8 @@ class Marionette:
     def execute(self, command, parameters):
         if command in (Command.FIND_CHILD_ELEMENT, Command.FIND_CHILD_ELEMENTS):
             parameters["element"] = parameters.pop("id")
+        elif command == Command.SCREENSHOT:
+            parameters["full"] = False
         message = json.dumps([0, 0, NAMES[command], parameters]).encode()
         self.stream.write(b"%d:%s" % (len(message), message))
         self.stream.flush()

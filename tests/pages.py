@@ -88,6 +88,20 @@ def cramped_cells(browser):
     return browser.execute_script(script)
 
 
+def assert_fits(browser):
+    assert not overflows(browser) and cramped_cells(browser) == []
+
+
+def assert_same_findings(browser, report, notes=0):
+    """The page has the verdict of `besom leaks --json`, and its notes: at least so many."""
+    assert (
+        text(browser, "#summary").replace(",", "").lower()
+        == report["verdict"].replace(",", "").lower()
+    )
+    shown = [note for note in texts(browser, "#notes li") if not note.startswith("Not checked")]
+    assert shown == report["notes"] and len(shown) >= notes
+
+
 def page_data(path):
     """What the command embedded in a page."""
     return json.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text())[1])

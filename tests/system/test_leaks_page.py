@@ -1,10 +1,11 @@
-"""The page that `besom leaks --html` writes, in headless Chromium."""
+"""The page that `besom leaks --html` writes."""
 
 import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-from pages import find, overflows, text, texts
+from pages import assert_fits, assert_same_findings, everywhere, find, overflows, press, text, texts
+from real_heaps import real_snapshot
 from snapshots import MODULE, Snapshot, leaks
 from support import compile_program
 
@@ -27,7 +28,7 @@ def show(open_page, tmp_path):
 
 def test_page_has_the_report_s_totals_sites_and_stacks(browser, show):
     report = show("--", compile_program("fills_heap", "-O0"), 1)
-    assert text(browser, "#summary") == "Leaked 1,128 bytes in 12 blocks, from 4 sites."
+    assert text(browser, "#summary").endswith(" leaked 1,128 bytes in 12 blocks.")
     assert texts(browser, ".tiles b")[:3] == ["100 B", "900 B", "128 B"]
     assert texts(browser, ".site .kind") == ["Indirect leak", "Direct leak"] + ["Leaked cycle"] * 2
     assert texts(browser, ".site:first-child li") == [
@@ -79,4 +80,25 @@ def test_page_with_no_leaks_says_so(browser, show):
     snapshot = Snapshot()
     snapshot.root(snapshot.block(8))
     show(snapshot)
-    assert (text(browser, "#summary"), text(browser, "#total-reachable b")) == ("No leaks.", "8 B")
+    assert text(browser, "#summary.clear").startswith("No leaks in")
+    assert text(browser, "#total-reachable b") == "8 B"
+
+
+@everywhere
+def test_leaks_of_a_cplusplus_program_are_named_past_the_library_and_fit(browser, show):
+    report = show(real_snapshot("c++"))
+    assert text(browser, "#matches") == f"50 of {len(report['sites'])} sites"
+    find(browser, "#filter")[0].send_keys("make_shared")
+    assert [name.split("(")[0] for name in texts(browser, ".site code")] == [
+        "shop::introduce_customers"
+    ] * 2
+    assert_fits(browser)
+    press(browser, find(browser, "summary")[0])
+    assert not find(browser, ".stack")[0].is_displayed()
+
+
+def test_program_that_was_not_checked_gets_no_clean_verdict_and_no_totals(browser, show):
+    report = show("--", compile_program("leaks_then_caches", "-static"))
+    assert_same_findings(browser, report)
+    assert find(browser, "#summary.alarm") and not find(browser, ".tiles")
+    assert report["unchecked"][0]["reason"] in texts(browser, "#notes li")[0]

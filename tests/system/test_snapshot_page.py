@@ -1,11 +1,28 @@
-"""The page that `besom view` makes of a snapshot, in headless Chromium."""
+"""The page that `besom view` makes of a snapshot."""
+
+import collections
+import struct
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
-from pages import find, overflows, text, texts
-from snapshots import Snapshot
+from pages import (
+    assert_fits,
+    assert_same_findings,
+    everywhere,
+    find,
+    in_both_browsers,
+    is_in_sight,
+    is_phone,
+    overflows,
+    press,
+    scroll_to,
+    text,
+    texts,
+)
+from real_heaps import real_snapshot
+from snapshots import MAPPING, Snapshot, leaks
 from support import assert_success, besom, compile_program
 
 
@@ -43,26 +60,28 @@ def path(browser):
 
 def test_real_heap_is_grouped_by_site_with_leaks_and_cycles_marked(browser, show, real_heap):
     show(real_heap)
-    assert text(browser, "#summary").endswith("Leaked: 1,128 bytes in 12 blocks.")
+    assert text(browser, "#summary").endswith(" leaked 1,128 bytes in 12 blocks.")
     assert text(browser, "#total-indirect p:has(b)") == "900 B in 9 blocks"
     (direct,) = labels(browser, ".diamond.direct")
-    assert direct.endswith("called by lose_list, 100 B in 1 block")
+    assert direct == "Direct leak: push ← lose_list fills_heap.c:12, 100 B in 1 block"
     assert len(labels(browser, ".hexagon.cycle")) == len(find(browser, "#graph .arrow.cycle")) == 2
     assert node(browser, "grow_tree").accessible_name.endswith("16.0 KiB in 1,023 blocks")
 
 
+@in_both_browsers
 def test_click_shows_the_path_from_a_named_root(browser, show, real_heap):
     show(real_heap)
-    node(browser, "make_payload").click()
+    press(browser, node(browser, "make_payload"))
     root = "the global `cache` in fills_heap"
-    assert path(browser) == [root, "push 999 blocks in a row", "push", "make_payload"]
+    pushes = [f"push ← fill_cache via fills_heap.c:{line}" for line in (27, 24)]
+    assert path(browser) == [root, f"{pushes[0]} 999 blocks in a row", pushes[1], "make_payload"]
     assert len(find(browser, "#graph .arrow.chosen")) == 4
     assert [frame.split()[0] for frame in texts(browser, "#details .stack li")] == [
         "make_payload",
         "fill_cache",
         "main",
     ]
-    node(browser, "Indirect leak").click()
+    press(browser, node(browser, "Indirect leak"))
     assert texts(browser, "#details h3")[0] == "Lost along with"
     assert len(find(browser, "#path .direct")) == 1
 
@@ -77,9 +96,9 @@ def test_keyboard_reaches_every_node_and_follows_a_path(browser, show, real_heap
         visited += labels(browser, ".chosen")
     assert sorted(visited) == sorted(labels(browser, ".shape"))
 
-    find(browser, "#filter")[0].send_keys("GROW_TREE", Keys.TAB, Keys.TAB, Keys.ENTER)
+    find(browser, "#filter")[0].send_keys("GROW_TREE", Keys.TAB * 6, Keys.ENTER)
     assert path(browser) == ["the global `tree` in fills_heap", "grow_tree"]
-    ActionChains(browser).send_keys(Keys.TAB, Keys.ENTER).perform()
+    ActionChains(browser).send_keys(Keys.TAB * 2, Keys.ENTER).perform()
     assert text(browser, "#details h2") == "the global `tree` in fills_heap"
 
 
@@ -97,7 +116,7 @@ def test_thousands_of_sites_make_a_small_page_that_loses_no_block(browser, show,
         last = snapshot.block(site, snapshot.stack(site, 9000, 9001), source=last)
     snapshot.block(1, snapshot.stack(7777))
     show(snapshot)
-    assert (tmp_path / "page.html").stat().st_size < 300_000
+    assert (tmp_path / "page.html").stat().st_size < 400_000
     assert len(labels(browser, ".direct")) == 1
     few = len(labels(browser, ".shape"))
     Select(find(browser, "#room")[0]).select_by_value("80")
@@ -108,20 +127,21 @@ def test_thousands_of_sites_make_a_small_page_that_loses_no_block(browser, show,
         find(browser, "#more")[0].click()
     counts = texts(browser, "#groups td:nth-child(3)")
     assert sum(int(count.replace(",", "")) for count in counts) == 5002
-    assert texts(browser, "#groups .code")[1] == "4,702 other sites"
+    assert texts(browser, "#groups .code")[0] == "4,702 other sites"
 
-    find(browser, "#groups button")[2].click()
+    press(browser, find(browser, "#groups button")[1])
     assert path(browser)[:2] == ["the mapping /arena at 0x7000", "through 4,989 blocks"]
     assert path(browser)[-2:] == [f"gone+{4999:#x}", f"gone+{5000:#x}"]
 
 
-def test_sampled_sites_are_estimates(browser, show):
+def test_sampled_sites_are_estimates(browser, show, tmp_path):
     snapshot = Snapshot(sample=2**20)
     snapshot.root(snapshot.block(1023, snapshot.stack(1)))
     snapshot.root(snapshot.block(1023))
     show(snapshot)
-    assert texts(browser, "#groups td:nth-child(3)") == ["≈ 1,025", "1"]
-    assert "has 2,046 bytes in 2 blocks" in text(browser, "#summary")
+    assert texts(browser, "#groups td:nth-child(3)") == ["≈ 2", "1"]
+    assert "has 2,046 bytes in 2 blocks" in text(browser, "#size")
+    assert_same_findings(browser, leaks(tmp_path / "heap").report, notes=1)
 
 
 def test_names_from_the_program_stay_text(browser, show):
@@ -139,4 +159,104 @@ def test_names_from_the_program_stay_text(browser, show):
 
 def test_empty_heap_says_so(browser, show):
     show(Snapshot())
-    assert text(browser, "#summary") == "heap has 0 bytes in 0 blocks. None is leaked."
+    assert text(browser, "#summary.clear") == "No leaks in ./made-up (process 7)."
+    assert text(browser, "#size") == "heap has 0 bytes in 0 blocks."
+
+
+def names(browser):
+    return texts(browser, "#groups .code")
+
+
+def filter_by(browser, words):
+    find(browser, "#filter")[0].send_keys(Keys.CONTROL, "a", Keys.NULL, words)
+    return names(browser)
+
+
+def test_reclaimed_leaks_are_leaks_as_in_the_terminal(browser, show, tmp_path):
+    heap = tmp_path / "heap"
+    assert_success(besom("run", f"--snapshot={heap}", "--", compile_program("leaks_then_caches")))
+    report = leaks(heap).report
+    assert report["leaked_bytes"] == 1_000_000 and report["reclaimed_bytes"] > 900_000
+    show(heap)
+    assert_same_findings(browser, report)
+    assert text(browser, "#summary.alarm").endswith("1,000,000 bytes (977 KiB) in 100 blocks.")
+    assert text(browser, "#total-direct p:has(b)") == "977 KiB in 100 blocks"
+    assert filter_by(browser, "lose_blocks") == ["lose_blocks"]
+    find(browser, "#groups tr")[0].click()
+    assert text(browser, "#reclaimed").startswith("The collector has freed")
+
+
+def test_sites_of_sqlite_are_named_past_its_allocator_and_told_apart(browser, show):
+    show(real_snapshot("sqlite3"))
+    while (more := find(browser, "#more")[0]).is_displayed():
+        more.click()
+    found = names(browser)
+    assert len(found) > 150 and max(collections.Counter(found).values()) <= 5
+    assert not [name for name in found if name.startswith(("sqlite3Malloc", "sqlite3DbMalloc"))]
+    assert sum(name.startswith("libsqlite3.so") for name in found) < len(found) / 10
+
+
+def test_unnamed_wrapper_is_passed_over_and_callers_tell_twins_apart(browser, show):
+    snapshot = Snapshot()
+    for size, calls in enumerate([*([site] for site in range(2, 10)), [16, 17, 18], [16, 17, 19]]):
+        snapshot.root(snapshot.block(100 + size, snapshot.stack(1, *calls)))
+    show(snapshot)
+    assert names(browser)[:3] == ["gone+0x10 ← gone+0x13", "gone+0x10 ← gone+0x12", "gone+0x9"]
+
+
+@everywhere
+def test_large_cache_comes_before_tiny_leaks_and_the_table_sorts(browser, show):
+    show(real_snapshot("c++"))
+    assert names(browser)[0].startswith("shop::Catalogue::cache_picture")
+    assert texts(browser, "#groups .size")[0] == "95.0 MiB"
+    press(browser, find(browser, "#sort-kind")[0])
+    assert texts(browser, "#groups .kind") == ["Direct leak"] * 50
+    for descending in (True, False):
+        press(browser, find(browser, "#sort-blocks")[0])
+        counts = [int(count.replace(",", "")) for count in texts(browser, "#groups .blocks")]
+        assert counts == sorted(counts, reverse=descending) and (counts[0] > 1) == descending
+    assert_fits(browser)
+
+
+@everywhere
+def test_any_part_of_a_row_chooses_it_and_keeps_the_place(browser, show):
+    show(real_snapshot("sqlite3"))
+    size = scroll_to(browser, find(browser, "#groups .size")[30])
+    before = browser.execute_script("return scrollY")
+    press(browser, size)
+    assert browser.execute_script("return scrollY") == pytest.approx(
+        before, abs=30 * is_phone(browser)
+    )
+    assert is_in_sight(browser, size) and is_in_sight(browser, find(browser, "#details h2")[0])
+    assert (
+        text(browser, "#groups .chosen .code") == text(browser, "#details h2") == names(browser)[30]
+    )
+    ActionChains(browser).send_keys(Keys.DOWN).perform()
+    assert text(browser, "#details h2") == names(browser)[31]
+    assert is_in_sight(browser, find(browser, "#groups .chosen")[0])
+    assert_fits(browser)
+
+
+def test_filter_finds_roots_and_allocators(browser, show):
+    show(real_snapshot("c++"))
+    found = filter_by(browser, "the_catalogue")
+    assert found[0] == "the global `the_catalogue` in keeps_catalogue"
+    assert found[1].startswith("shop::Catalogue::cache_picture")
+    assert "held by the global `the_catalogue`" in texts(browser, "#groups .note")[1]
+    assert not [name for name in found if "lose_receipt" in name]
+    show(real_snapshot("sqlite3"))
+    assert filter_by(browser, "realloc sqlite3")
+
+
+def test_filter_finds_what_was_folded(browser, show):
+    snapshot = Snapshot()
+    for site in range(1, 401):
+        snapshot.records[MAPPING].append(struct.pack("<QQ", 0x7000, 0x8000) + b"/pool%dx" % site)
+        block = snapshot.block(1000 - site, snapshot.stack(0x1000 + site))
+        snapshot.root(block, owner=site + 1)
+    show(snapshot)
+    assert filter_by(browser, "0x1170") == ["101 other sites"]
+    assert text(browser, "#groups .note").endswith("includes gone+0x1170")
+    assert filter_by(browser, "pool377x") == ["301 other roots"]
+    assert filter_by(browser, "malloc 0x1001") == ["gone+0x1001"]
+    assert filter_by(browser, "calloc") == []

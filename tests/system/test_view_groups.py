@@ -7,7 +7,7 @@ import random
 import pytest
 
 from pages import page_data
-from snapshots import KERNEL, ON_STACK, Snapshot, address
+from snapshots import KERNEL, ON_STACK, Snapshot, address, leaks, sites
 from support import assert_success, besom
 
 
@@ -105,11 +105,36 @@ def test_blocks_without_a_stack_are_grouped_by_size(view):
     assert found == {**exact, (1024, 2047): 2, (2048, 4095): 1}
 
 
-def test_reclaimed_leaks_count_in_a_total_but_form_no_group(view):
+def test_large_site_keeps_its_callers_and_merged_ones_are_named_by_what_they_share(view):
     snapshot = Snapshot()
-    snapshot.reclaim(snapshot.stack(1), 0, 5, 500)
-    data = view(snapshot)
-    assert (data["totals"]["reclaimed"], data["groups"]) == ({"blocks": 5, "bytes": 500}, [])
+    for caller in range(400):
+        stack = snapshot.stack(*range(1, 9), 99 + caller)
+        snapshot.root(snapshot.block(50_000 if caller == 200 else 8, stack))
+    found = [
+        (group["stacks"], len(group["shared"])) for group in of_kind(view(snapshot), "reachable")
+    ]
+    assert found == [(1, 9), (399, 8)]
+
+
+def test_reclaimed_leaks_join_their_site_or_form_a_group(view):
+    snapshot = Snapshot()
+    partly = snapshot.stack(1)
+    snapshot.block(100, partly)
+    for stack, blocks in [(partly, 5), (snapshot.stack(2), 3), (0, 2)]:
+        snapshot.reclaim(stack, 0, blocks, 100 * blocks)
+    found = [
+        (group["bytes"], group["reclaimed"], "path" in group) for group in view(snapshot)["groups"]
+    ]
+    assert found == [(600, 5, True), (300, 3, False), (200, 2, False)]
+
+
+def test_sampled_leaks_have_the_leak_report_s_estimates(view, tmp_path):
+    snapshot = Snapshot(sample=4096)
+    for size, stack in [(1000, snapshot.stack(1)), (300, snapshot.stack(2)), *[(500, 0)] * 12]:
+        snapshot.block(size, stack)
+    groups = [group for group in view(snapshot)["groups"] if group["stack"]]
+    reported = sites(leaks(tmp_path / "heap").report)
+    assert [(group["kind"], group["bytes"], group["blocks"]) for group in groups] == reported
 
 
 def test_truncated_snapshot_is_refused(tmp_path):
@@ -123,5 +148,5 @@ def test_page_and_leak_report_agree_on_what_is_reachable(tmp_path):
     result = besom("leaks", "--json=-", "--snapshot=real", "--", "ls", "-d", "/", cwd=tmp_path)
     report = json.loads(result.stdout.removeprefix("/\n"))
     assert_success(besom("view", "real", "-o", "page", cwd=tmp_path))
-    reachable = page_data(tmp_path / "page")["totals"]["reachable"]
-    assert reachable == {"blocks": report["reachable_blocks"], "bytes": report["reachable_bytes"]}
+    data = page_data(tmp_path / "page")
+    assert data["reachable_bytes"] == report["reachable_bytes"] > 0

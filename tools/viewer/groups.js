@@ -12,42 +12,45 @@
  * @property {string} kind a key of KINDS
  * @property {number} blocks
  * @property {number} bytes
- * @property {number} stacks how many were merged into it
+ * @property {number} [reclaimed] how many of the blocks are no longer in the heap
+ * @property {number} [stacks] how many were merged into it
  * @property {number} folded if not 0, it stands for so many small groups
+ * @property {number[]} terms places in the page's list: what its other stacks or roots are called
  * @property {string} [root] its name, if it is of roots
- * @property {string} [address] of its example block, which the rest describe
+ * @property {string} [address] of its example block, which the rest describe; none if all were reclaimed
  * @property {string} [allocator]
  * @property {number[]} stack
+ * @property {number[]} [shared] the depths in it of the functions that all of its stacks have
  * @property {number[]} [sizes] the least and the most that it can hold, if it has no stack
  * @property {GroupPath} [path]
  *
  * @typedef {object} SnapshotData
  * @property {string} name
- * @property {string} program
- * @property {number} pid
- * @property {number} sample
  * @property {boolean} recorded
- * @property {Record<string, Amount>} totals
+ * @property {string[]} terms
+ * @property {number[][]} holds a group of roots, and one to which shortest paths lead from it
  * @property {Group[]} groups
  * @property {number[][]} links from, to and how many references; the heaviest of each group
  * @property {CallFrame[]} frames
  */
 
-const snapshot = /** @type {SnapshotData} */ (pageData());
+const snapshot = /** @type {Findings & SnapshotData} */ (pageData());
 
-/** Leaks first, then the largest first. */
-const groupsInOrder =
-    snapshot.groups.filter(group => group.path)
-        .sort(
-            (a, b) => Number(a.kind === "reachable") - Number(b.kind === "reachable") ||
-                b.bytes - a.bytes);
+const groupsBySize = [...snapshot.groups].sort((a, b) => b.bytes - a.bytes);
+const blockGroups = groupsBySize.filter(group => group.kind !== "root");
+const largestGroupBytes = blockGroups[0]?.bytes || 1;
+
+const siteGroups = blockGroups.filter(group => group.shared?.length);
+const siteStacks = siteGroups.map(({stack, shared = []}) => shared.map(depth => stack[depth]));
+const siteLabels = new Map(
+    labelSites(snapshot.frames, siteStacks).map((label, index) => [siteGroups[index], label]));
 
 /** @param {Group} group */
 function framesOfGroup(group) {
     return group.stack.map(place => snapshot.frames[place]);
 }
 
-/** @param {Group} group @returns {ReturnType<typeof siteLabel>} */
+/** @param {Group} group @returns {SiteLabel} */
 function groupLabel(group) {
     if (group.folded)
         return {
@@ -56,12 +59,38 @@ function groupLabel(group) {
         };
     if (group.root)
         return {name: group.root, place: ""};
-    if (group.stack.length)
-        return siteLabel(framesOfGroup(group));
-    const [least, most] = group.sizes ?? [0, 0];
-    const name = least === most ? `${least}-byte blocks` :
-                                  `${formatBytes(least)} to ${formatBytes(most + 1)} blocks`;
-    return {name, place: "without a stack"};
+    return siteLabels.get(group) ?? {name: sizesName(group), place: "without a stack"};
+}
+
+/** @param {Group} group */
+function sizesName({sizes}) {
+    if (!sizes)
+        return "reclaimed blocks";
+    const [least, most] = sizes;
+    const [from, to] = [least, most + 1].map(size => withoutZeros(formatBytes(size)));
+    return least === most ? `${least}-byte blocks` : `${from} to ${to} blocks`;
+}
+
+/** @param {Group} group */
+function termsOf(group) {
+    return group.terms.map(place => snapshot.terms[place]);
+}
+
+/**
+ * Of the roots from which the shortest paths to its blocks start.
+ * @param {Group} group
+ */
+function rootNamesOf(group) {
+    const id = snapshot.groups.indexOf(group);
+    const roots =
+        snapshot.holds.filter(([, to]) => to === id).map(([from]) => snapshot.groups[from]);
+    const names = [group.path?.root, ...roots.filter(root => !root.folded).map(({root}) => root)];
+    return [...new Set(names.flatMap(name => name ?? []))];
+}
+
+/** @param {Group} group */
+function reclaimedNote({reclaimed, path}) {
+    return !reclaimed ? "" : path ? "partly reclaimed" : "reclaimed";
 }
 
 /**
@@ -77,22 +106,36 @@ function rootCaption(name) {
 }
 
 /**
+ * Without a C++ function's parameters, and if it is still long, its result and scope.
+ * @param {string} name
+ */
+function functionCaption(name) {
+    const plain = name.replace(/\(anonymous namespace\)::/g, "").replace(/(.)\(.*/, "$1");
+    const own = bareName(plain).split("::").pop() ?? "";
+    return plain.length > GRAPH.captionLetters ? plain.slice(Math.max(0, plain.lastIndexOf(own))) :
+                                                 plain;
+}
+
+/**
+ * As little of its name as tells it from the others.
  * @param {Group} group
- * @param {ReturnType<typeof siteLabel>[]} drawn where one has the same name, the caller tells them apart if it fits
+ * @param {SiteLabel[]} drawn
  */
 function groupCaption(group, drawn) {
-    const {name, calledBy} = groupLabel(group);
+    const {name, parts = [name]} = groupLabel(group);
     if (group.root)
         return rootCaption(name);
-    const [short, caller] = [name, calledBy ?? ""].map(each => each.replace(/(.)\(.*/, "$1"));
-    const hasTwin = drawn.some(other => other.name === name && other.calledBy !== calledBy);
-    const long = `${short} ← ${caller}`;
-    return hasTwin && caller && long.length <= GRAPH.captionLetters ? long : short;
+    const [first, last] = [parts[0], parts[parts.length - 1]].map(functionCaption);
+    const hasTwin = drawn.some(other => other.parts?.[0] === parts[0] && other.name !== name);
+    if (!hasTwin || parts.length === 1)
+        return first;
+    const both = `${first} ← ${last}`;
+    return both.length <= GRAPH.captionLetters ? both : `← ${last}`;
 }
 
 /** @param {Group} group */
 function isEstimate(group) {
-    return Boolean(snapshot.sample && group.stack.length);
+    return Boolean(snapshot.sample_bytes && group.stack.length);
 }
 
 /** @param {Group} group */
@@ -123,23 +166,22 @@ function routeTo(id) {
  * @param {Group} group
  */
 function isStartUpNoise({kind, stack, bytes}) {
-    return snapshot.recorded && !snapshot.sample && kind === "reachable" && !stack.length &&
+    return snapshot.recorded && !snapshot.sample_bytes && kind === "reachable" && !stack.length &&
         bytes < 2 ** 14;
 }
 
 /**
- * Takes the largest leaks and the largest reachable groups in turn, each with its path.
+ * The largest few leaks however small they are, then the largest groups, each with its path.
  * @param {number} room
  */
 function groupsToDraw(room) {
-    const ranked = [true, false].flatMap(
-        reachable => groupsInOrder.filter(group => (group.kind === "reachable") === reachable)
-                         .map((group, rank) => ({id: snapshot.groups.indexOf(group), rank})));
+    const leaking = blockGroups.filter(group => group.kind !== "reachable");
+    const ranked = [...leaking.slice(0, room / 5), ...blockGroups];
     /** @type {Set<number>} */
     const drawn = new Set();
-    for (const {id} of ranked.sort((a, b) => a.rank - b.rank)) {
-        if (drawn.size < room && !isStartUpNoise(snapshot.groups[id]))
-            routeTo(id).ids.forEach(each => drawn.add(each));
+    for (const group of ranked) {
+        if (drawn.size < room && !isStartUpNoise(group))
+            routeTo(snapshot.groups.indexOf(group)).ids.forEach(each => drawn.add(each));
     }
     return drawn;
 }

@@ -1,5 +1,4 @@
-// What the leak report and a snapshot's page share: the kinds of block, their totals, and a list
-// that can be filtered.
+// The kinds of block, and amounts of them.
 
 /** @typedef {{ blocks: number, bytes: number }} Amount */
 
@@ -27,11 +26,10 @@ const KINDS = {
     },
     root: {name: "Root", meaning: "", look: {shape: "triangle", tags: ["root"]}},
     suppressed: {name: "Suppressed", meaning: "Leaks that a suppression hides."},
-    reclaimed: {name: "Reclaimed", meaning: "Leaks that the collector has freed."},
+    reclaimed: {name: "Reclaimed", meaning: "Those of the leaks that the collector has freed."},
 };
 
 const LEAK_KINDS = ["direct", "indirect", "cycle"];
-const ROWS_AT_ONCE = 50;
 
 /** @param {string} kind */
 function kindIcon(kind) {
@@ -51,76 +49,7 @@ function sumAmounts(amounts) {
         {blocks: 0, bytes: 0});
 }
 
-/** @param {Record<string, Amount>} totals by kind; one with no look shows only if it has blocks */
-function totalTiles(totals) {
-    const kinds = Object.keys(KINDS).filter(
-        kind => totals[kind] && (KINDS[kind].look || totals[kind].blocks));
-    return html(
-        "div", {class: "tiles wide"},
-        ...kinds.map(
-            kind => html(
-                "section",
-                {class: `card ${totals[kind].blocks ? "" : "none"}`, id: `total-${kind}`},
-                html("h2", {}, kindIcon(kind), KINDS[kind].name),
-                html(
-                    "p", {},
-                    html("b", {title: formatAmount(totals[kind])}, formatBytes(totals[kind].bytes)),
-                    " ", html("span", {}, `in ${formatCount(totals[kind].blocks, "block")}`)),
-                html("p", {class: "note"}, KINDS[kind].meaning))));
-}
-
 /** @param {string} kind @param {number} fraction */
 function sizeBar(kind, fraction) {
     return html("span", {class: `bar ${kind}`, style: `--part: ${formatPercent(fraction || 0)}`});
-}
-
-/**
- * Fills `list` with a row for each item that passes a filter, a few at a time.
- * @template {{ kind: string, stack: number[] }} T
- * @param {HTMLElement} list
- * @param {T[]} items
- * @param {string} noun
- * @param {CallFrame[]} frames
- * @param {(item: T, place: number) => HTMLElement} rowOf
- * @returns {HTMLElement[]} what goes above the list, and below it
- */
-function filteredList(list, items, noun, frames, rowOf) {
-    const words = html("input", {
-        id: "filter",
-        type: "search",
-        placeholder: "Function or file",
-        "aria-label": "Filter by function or file"
-    });
-    const kinds = Object.keys(KINDS).filter(kind => items.some(item => item.kind === kind));
-    const chooser = html(
-        "select", {id: "kind", "aria-label": "Filter by kind"},
-        html("option", {value: ""}, "All kinds"),
-        ...kinds.map(kind => html("option", {value: kind}, KINDS[kind].name)));
-    const status = html("span", {id: "matches", class: "note", role: "status"});
-    const more = html("button", {id: "more"}, "Show more");
-    let matches = items;
-
-    const showMore = () => {
-        const shown = list.children.length;
-        const rows =
-            matches.slice(shown, shown + ROWS_AT_ONCE).map((item, at) => rowOf(item, shown + at));
-        list.append(...rows);
-        more.hidden = list.children.length === matches.length;
-        status.textContent = (more.hidden ? "" : `${formatCount(list.children.length)} of `) +
-            formatCount(matches.length, noun);
-        return rows;
-    };
-    words.oninput = chooser.onchange = () => {
-        const wanted =
-            words.value.split(" ").filter(Boolean).map(word => stackMatcher(frames, word));
-        matches = items.filter(
-            item => [item.kind, ""].includes(chooser.value) &&
-                wanted.every(isIn => isIn(item.stack)));
-        list.replaceChildren();
-        showMore();
-    };
-    more.onclick = () =>
-        /** @type {HTMLElement} */ (showMore()[0].querySelector("summary, button")).focus();
-    showMore();
-    return [html("div", {class: "controls filters"}, words, chooser, status), html("p", {}, more)];
 }

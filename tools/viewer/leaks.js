@@ -2,32 +2,15 @@
 
 /**
  * @typedef {Amount & { kind: string, allocator: string, address: string, pids: number[], stack: number[] }} LeakSite
- * @typedef {{ program: string, pid: number, leaked_blocks: number, leaked_bytes: number }} LeakProcess
  *
- * @typedef {object} LeakReport
- * @property {string} program
- * @property {number} pid
- * @property {number} sample_bytes
- * @property {LeakProcess[]} processes
+ * @typedef {object} LeakDetails
  * @property {(Amount & { name: string, file: string, line: number })[]} suppressions
  * @property {LeakSite[]} sites the largest first
  * @property {CallFrame[]} frames
  */
 
-const leaks = /** @type {LeakReport} */ (pageData());
-
-const SITES_OPEN_AT_FIRST = 3;
-
-/** @param {object} owner @param {string} prefix of its two keys @returns {Amount} */
-function amountIn(owner, prefix) {
-    const numbers = /** @type {Record<string, number>} */ (owner);
-    return {blocks: numbers[`${prefix}_blocks`], bytes: numbers[`${prefix}_bytes`]};
-}
-
-/** @param {LeakSite} site */
-function framesOfSite(site) {
-    return site.stack.map(place => leaks.frames[place]);
-}
+const leaks = /** @type {Omit<Findings, "sites"> & LeakDetails} */ (pageData());
+const leakLabels = labelSites(leaks.frames, leaks.sites.map(site => site.stack));
 
 /** @param {LeakSite} site */
 function describeSite(site) {
@@ -45,28 +28,39 @@ function describeSite(site) {
 
 /** @param {LeakSite} site @param {number} place in the list */
 function siteRow(site, place) {
-    const frames = framesOfSite(site);
-    const label = frames.length ? siteLabel(frames) : {name: "Without a stack", place: ""};
+    const label = leakLabels[leaks.sites.indexOf(site)];
     return html(
-        "details", {class: "site", ...place < SITES_OPEN_AT_FIRST ? {open: ""} : {}},
+        "details", {class: "site", ...place < ROWS_OPEN_AT_FIRST ? {open: ""} : {}},
         html(
             "summary", {},
             html("span", {class: "kind"}, kindIcon(site.kind), KINDS[site.kind].name), " ",
-            html(
-                "span", {class: "name"}, html("code", {}, label.name), " ",
-                html("span", {class: "note"}, label.place)),
+            html("span", {class: "name"}, html("code", {}, label.name), " ", aside(label.place)),
             " ", html("span", {class: "count note"}, formatCount(site.blocks, "block")), " ",
             html("b", {class: "size"}, formatBytes(site.bytes)),
             sizeBar(site.kind, site.bytes / leaks.sites[0].bytes)),
-        html("p", {}, describeSite(site)), stackList(frames));
+        html("p", {}, describeSite(site)),
+        stackList(site.stack.map(frame => leaks.frames[frame]), label.frame));
+}
+
+/** @param {string} word in lower case @returns {(site: LeakSite) => boolean} */
+function siteMatcher(word) {
+    const isInStack = stackMatcher(leaks.frames, word);
+    return site => isInStack(site.stack) || mentions(site.allocator, word);
 }
 
 function sitesCard() {
-    const list = html("div", {id: "sites"});
-    const [filters, more] = filteredList(list, leaks.sites, "site", leaks.frames, siteRow);
-    return html(
-        "section", {class: "card wide"},
-        html("header", {}, html("h2", {}, "Where the leaks were allocated"), filters), list, more);
+    const rows = html("div", {id: "sites"});
+    const list = new FilteredList(rows, {
+        items: leaks.sites,
+        noun: "site",
+        searches: "Function, file or allocator",
+        matcher: siteMatcher,
+        rowOf: siteRow,
+    });
+    list.refresh();
+    return card(
+        {title: "Where the leaks were allocated", controls: [list.controls], wide: true}, rows,
+        html("p", {}, list.more));
 }
 
 /** @param {string} title @param {string} heading @param {[string, Amount][]} rows */
@@ -79,24 +73,16 @@ function amountsCard(title, heading, rows) {
             html("td", {class: "number"}, formatCount(bytes))));
     }
     const columns = {[heading]: "", "Leaked blocks": "number", "Bytes": "number"};
-    return html(
-        "section", {class: "card wide"}, html("h2", {}, title), listTable(title, columns, body));
+    return card({title, wide: true}, listTable(title, columns, body));
 }
 
 function leakCards() {
-    const totals = Object.fromEntries([
-        ...LEAK_KINDS.map(
-            kind => [kind, sumAmounts(leaks.sites.filter(site => site.kind === kind))]),
-        ...["reachable", "suppressed", "reclaimed"].map(kind => [kind, amountIn(leaks, kind)]),
-    ]);
-    const cards = [totalTiles(totals), ...leaks.sites.length ? [sitesCard()] : []];
+    const cards = [...findingsCards(leaks), ...leaks.sites.length ? [sitesCard()] : []];
     const leaking = leaks.processes.filter(process => process.leaked_blocks);
     if (leaks.processes.length > 1 && leaking.length)
         cards.push(amountsCard(
             "Processes", "Program",
-            leaking.map(
-                process =>
-                    [`${process.program} (process ${process.pid})`, amountIn(process, "leaked")])));
+            leaking.map(process => [processTitle(process), amountIn(process, "leaked")])));
     if (leaks.suppressions.length)
         cards.push(amountsCard(
             "Suppressions", "Rule",
@@ -104,26 +90,6 @@ function leakCards() {
     return cards;
 }
 
-function leakVerdict() {
-    const where =
-        leaks.processes.length > 1 ? ` in ${formatCount(leaks.processes.length)} processes` : "";
-    if (!leaks.sites.length)
-        return html("p", {id: "summary", class: "clear"}, `No leaks${where}.`);
-    return html(
-        "p", {id: "summary", class: "alarm"},
-        `Leaked ${formatAmount(amountIn(leaks, "leaked"))}, from ${
-            formatCount(leaks.sites.length, "site")}.`);
-}
-
-function showLeaks() {
-    const title = `${leaks.program} (process ${leaks.pid})`;
-    const sampled = `One stack was recorded for each ${
-        formatBytes(leaks.sample_bytes)}, so sites are estimates; totals are not.`;
-    showPage(
-        `Besom leaks: ${title}`, html("p", {class: "brand"}, "Besom leaks"), html("h1", {}, title),
-        leakVerdict(),
-        ...leaks.sample_bytes ? [html("p", {id: "caveat", class: "note"}, sampled)] : [],
-        html("div", {class: "cards"}, ...leakCards()));
-}
-
-showLeaks();
+showPage(
+    `Besom leaks: ${processTitle(leaks)}`, ...findingsHeading("leaks", leaks),
+    html("div", {class: "cards"}, ...leakCards()));

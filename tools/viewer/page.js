@@ -9,6 +9,11 @@ function pageData() {
     return JSON.parse(document.getElementById("data")?.textContent ?? "null");
 }
 
+/** @param {string} id of an element that is on the page */
+function byId(id) {
+    return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
 /** @param {string} title @param {Node[]} children */
 function showPage(title, ...children) {
     document.title = title;
@@ -86,8 +91,9 @@ function card({title, note, controls = [], wide}, ...children) {
 function table(rows) {
     const columns = Math.max(...rows.map(row => row.length));
     /** @param {string[]} row @param {number} line */
-    const cells = (row, line) =>
-        Array.from({length: columns}, (_, at) => html(line ? "td" : "th", {}, row[at] ?? ""));
+    const cells = (row, line) => Array.from(
+        {length: columns},
+        (_, at) => html(line ? "td" : "th", {}, at ? groupDigits(row[at] ?? "") : row[at]));
     return html(
         "table",
         {class: columns > 4 ? "figures many" : "figures", style: `--figures: ${columns - 1}`},

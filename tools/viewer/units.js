@@ -72,6 +72,16 @@ function formatCount(count, noun) {
 }
 
 /**
+ * Puts formatCount's commas into one of the terminal's sentences or counts.
+ * @param {string} text
+ */
+function groupDigits(text) {
+    return text.replace(
+        /(?<=^| )\d{4,}(?= (byte|block|pause|stall|finished|heap|other|child)|$)/g,
+        digits => formatCount(Number(digits)));
+}
+
+/**
  * For a number that is round by choice, such as an axis's: "2.50 ms" becomes "2.5 ms".
  * @param {string} label
  */

@@ -1,4 +1,5 @@
 /* `besom view`: a heap-lab recording or a snapshot as one page. */
+#include "leaks/leak_page.h"
 #include "page/page.h"
 #include "support/files.h"
 #include "support/progress.h"
@@ -13,7 +14,8 @@
 #include <string.h>
 
 VIEWER_FILE(recording_script, PLAYER_SCRIPTS ", recording.js");
-VIEWER_FILE(snapshot_script, GRAPH_SCRIPTS ", stack.js, kinds.js, groups.js, snapshot.js");
+VIEWER_FILE(snapshot_script, GRAPH_SCRIPTS
+            ", " FINDINGS_SCRIPTS ", groups.js, group_details.js, group_table.js, snapshot.js");
 
 enum { FLAG_OUTPUT };
 

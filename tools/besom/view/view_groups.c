@@ -11,14 +11,18 @@ enum {
     MOST_REACHABLE_GROUPS = 300,
     MOST_OTHER_GROUPS = 100, /* of each other kind */
     LEAST_SITE_DEPTH = 4,    /* calls; with fewer, all might be those of one malloc wrapper */
+    LARGE_SITES_MOST = 50,   /* a large site has more than one such part of its kind's bytes */
     EXACT_SIZES = 1024,      /* larger sizes share a bin with all of their bit length */
-    SIZE_BINS = EXACT_SIZES + 64,
+    RECLAIMED_BIN = EXACT_SIZES + 64, /* a reclaimed leak has left no size */
+    SIZE_BINS,
 };
 
 struct bin {
     size_t number;
     size_t key;
     struct amount amount;
+    uint64_t reclaimed_blocks;
+    bool is_settled;
 };
 
 struct bins {
@@ -28,7 +32,7 @@ struct bins {
 
 /* Bins that have one key. */
 struct merger {
-    const struct bin *first;
+    struct bin *first;
     size_t count;
     struct amount amount;
 };
@@ -56,7 +60,7 @@ static struct mergers merge_bins(struct bins *bins)
     struct mergers mergers = { 0 };
     ARRAY_SORT(bins, compare_keys);
     for (size_t index = 0; index < bins->count; index++) {
-        const struct bin *bin = &bins->items[index];
+        struct bin *bin = &bins->items[index];
         if (!mergers.count || bin->key != bin[-1].key)
             ARRAY_APPEND(&mergers, (struct merger){ .first = bin });
         mergers.items[mergers.count - 1].count++;
@@ -71,6 +75,15 @@ static size_t most_groups(unsigned kind)
     return kind == NODE_REACHABLE ? MOST_REACHABLE_GROUPS : MOST_OTHER_GROUPS;
 }
 
+static void add_bin(struct group *group, const struct bin *bin)
+{
+    size_t member =
+        group->kind == GROUP_OF_ROOTS ? bin->number : size_excess(bin->number, SIZE_BINS);
+    ARRAY_APPEND(&group->members, (uint32_t)member);
+    amount_add(&group->amount, bin->amount);
+    group->reclaimed_blocks += bin->reclaimed_blocks;
+}
+
 /* If they are too many, the last group takes all the rest. */
 static void add_groups(struct groups *groups, unsigned kind, struct mergers mergers,
                        uint16_t *group_of_bin)
@@ -79,13 +92,13 @@ static void add_groups(struct groups *groups, unsigned kind, struct mergers merg
     for (size_t index = 0; index < mergers.count; index++) {
         const struct merger *merger = &mergers.items[index];
         if (index < most)
-            ARRAY_APPEND(groups, (struct group){ kind, .root = (uint32_t)merger->first->number });
+            ARRAY_APPEND(groups, (struct group){ .kind = kind });
         struct group *group = &groups->items[groups->count - 1];
-        amount_add(&group->amount, merger->amount);
-        group->stack_count += merger->count;
         group->folded_count += mergers.count > most && index >= most - 1;
-        for (size_t at = 0; at < merger->count; at++)
+        for (size_t at = 0; at < merger->count; at++) {
+            add_bin(group, &merger->first[at]);
             group_of_bin[merger->first[at].number] = (uint16_t)(groups->count - 1);
+        }
     }
     free(mergers.items);
 }
@@ -114,19 +127,35 @@ static const struct call_stack *site_of(struct snapshot *snapshot, size_t number
                             calls, count);
 }
 
+/* Where the bytes are, callers matter most. The bins of these sites keep their keys. */
+static void settle_large_sites(struct mergers mergers)
+{
+    uint64_t total = 0;
+    for (size_t index = 0; index < mergers.count; index++)
+        total += mergers.items[index].amount.bytes;
+    for (size_t index = 0; index < mergers.count; index++) {
+        const struct merger *merger = &mergers.items[index];
+        for (size_t at = 0; at < merger->count; at++)
+            merger->first[at].is_settled |= merger->amount.bytes > total / LARGE_SITES_MOST;
+    }
+}
+
 /* Looks at fewer and fewer calls until the sites are few enough to list. */
 static struct mergers merge_by_site(struct snapshot *snapshot, struct bins *bins, size_t most)
 {
     for (size_t depth = SNAPSHOT_FRAMES_MOST;; depth = size_min(depth / 2, 4 * LEAST_SITE_DEPTH)) {
         for (size_t index = 0; index < bins->count; index++) {
             struct bin *bin = &bins->items[index];
-            bin->key = bin->number < SIZE_BINS
-                           ? bin->number
-                           : SIZE_BINS + site_of(snapshot, bin->number - SIZE_BINS, depth)->number;
+            if (bin->number < SIZE_BINS)
+                bin->key = bin->number;
+            else if (!bin->is_settled)
+                bin->key = SIZE_BINS + site_of(snapshot, bin->number - SIZE_BINS, depth)->number;
         }
         struct mergers mergers = merge_bins(bins);
         if (mergers.count <= most || depth <= LEAST_SITE_DEPTH)
             return mergers;
+        if (depth == SNAPSHOT_FRAMES_MOST)
+            settle_large_sites(mergers);
         free(mergers.items);
     }
 }
@@ -152,10 +181,34 @@ static size_t bin_of(const struct snapshot *snapshot, uint32_t block)
     return size < EXACT_SIZES ? size : EXACT_SIZES + top_bit(size);
 }
 
-static struct bins fill_bins(const struct snapshot *snapshot, const struct census *census,
+struct censuses {
+    struct census present;  /* of the blocks in the heap */
+    struct census all;      /* with the reclaimed leaks */
+    struct census reported; /* with the estimates that a leak report makes */
+};
+
+static struct censuses censuses_take(const struct snapshot *snapshot)
+{
+    struct snapshot present = *snapshot;
+    present.reclaimed.count = 0;
+    struct censuses censuses = { census_take(&present, NULL), census_take(snapshot, NULL),
+                                 census_take(snapshot, NULL) };
+    census_share_out(&censuses.reported, snapshot);
+    return censuses;
+}
+
+static struct amount reclaimed_from(const struct censuses *censuses, size_t stack,
+                                    enum node_kind kind)
+{
+    struct amount all = censuses->all.stacks[stack][kind].counted;
+    struct amount present = censuses->present.stacks[stack][kind].counted;
+    return (struct amount){ all.blocks - present.blocks, all.bytes - present.bytes };
+}
+
+static struct bins fill_bins(const struct snapshot *snapshot, const struct censuses *censuses,
                              enum node_kind kind)
 {
-    struct amount by_size[SIZE_BINS] = { 0 };
+    struct amount by_size[SIZE_BINS] = { [RECLAIMED_BIN] = reclaimed_from(censuses, 0, kind) };
     for (uint32_t block = 0; block < snapshot->block_count; block++) {
         if (snapshot->kinds[block] == kind && !snapshot->stack_numbers[block])
             amount_add(&by_size[bin_of(snapshot, block)],
@@ -163,28 +216,27 @@ static struct bins fill_bins(const struct snapshot *snapshot, const struct censu
     }
     struct bins bins = { 0 };
     for (size_t number = 0; number < SIZE_BINS; number++) {
-        if (by_size[number].blocks)
-            ARRAY_APPEND(&bins, (struct bin){ number, .amount = by_size[number] });
+        struct amount amount = by_size[number];
+        if (amount.blocks)
+            ARRAY_APPEND(&bins, (struct bin){ number, .amount = amount,
+                                              number == RECLAIMED_BIN ? amount.blocks : 0 });
     }
     for (size_t stack = 1; stack < snapshot->stacks.count; stack++) {
-        struct amount amount = tally_estimate(&census->stacks[stack][kind]);
+        struct amount amount = censuses->reported.stacks[stack][kind].counted;
         if (amount.blocks)
-            ARRAY_APPEND(&bins, (struct bin){ SIZE_BINS + stack, .amount = amount });
+            ARRAY_APPEND(&bins, (struct bin){ SIZE_BINS + stack, .amount = amount,
+                                              reclaimed_from(censuses, stack, kind).blocks });
     }
     return bins;
 }
 
 struct groups groups_of_blocks(struct snapshot *snapshot)
 {
-    /* Leaks that were reclaimed have no blocks to draw. */
-    struct snapshot present = *snapshot;
-    present.reclaimed.count = 0;
-    struct census census = census_take(&present, NULL);
-
+    struct censuses censuses = censuses_take(snapshot);
     struct groups groups = { .of_block = array_new(snapshot->block_count, sizeof(uint16_t)) };
     uint16_t *group_of_bin = array_new(SIZE_BINS + snapshot->stacks.count, sizeof *group_of_bin);
     for (enum node_kind kind = 0; kind < NODE_KIND_COUNT; kind++) {
-        struct bins bins = fill_bins(snapshot, &census, kind);
+        struct bins bins = fill_bins(snapshot, &censuses, kind);
         add_groups(&groups, kind, merge_by_site(snapshot, &bins, most_groups(kind)), group_of_bin);
         free(bins.items);
         for (uint32_t block = 0; block < snapshot->block_count; block++) {
@@ -193,7 +245,9 @@ struct groups groups_of_blocks(struct snapshot *snapshot)
         }
     }
     free(group_of_bin);
-    free(census.stacks);
+    free(censuses.present.stacks);
+    free(censuses.all.stacks);
+    free(censuses.reported.stacks);
     return groups;
 }
 
@@ -207,7 +261,7 @@ void groups_add_roots(struct groups *groups, const struct snapshot *snapshot,
         if (!json_object_get(keys, name))
             json_object_set_new_nocheck(keys, name, json_integer(root));
         size_t key = (size_t)json_integer_value(json_object_get(keys, name));
-        ARRAY_APPEND(&bins, (struct bin){ root, key, held[root] });
+        ARRAY_APPEND(&bins, (struct bin){ root, key, .amount = held[root] });
         free(name);
     }
     groups->of_root = array_new(snapshot->root_count, sizeof *groups->of_root);
@@ -218,6 +272,8 @@ void groups_add_roots(struct groups *groups, const struct snapshot *snapshot,
 
 void groups_free(struct groups *groups)
 {
+    for (size_t index = 0; index < groups->count; index++)
+        free(groups->items[index].members.items);
     free(groups->items);
     free(groups->of_block);
     free(groups->of_root);

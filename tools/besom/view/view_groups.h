@@ -10,10 +10,13 @@ enum { GROUP_OF_ROOTS = NODE_KIND_COUNT };
 /* Blocks of one kind from one site, or without a stack and of one size; or roots of one name. */
 struct group {
     unsigned kind;
-    struct amount amount; /* an estimate, for a sampled site; for roots, what they lead to */
-    size_t stack_count;   /* the stacks that were merged into it */
-    size_t folded_count;  /* if not 0, it stands for so many groups that were too small to list */
-    uint32_t root;        /* one of its roots, if it is of roots */
+    struct amount amount;      /* an estimate, for a sampled site; for roots, what they lead to */
+    uint64_t reclaimed_blocks; /* those of `amount` that are no longer in the heap */
+    size_t folded_count; /* if not 0, it stands for so many groups that were too small to list */
+    struct {
+        uint32_t *items; /* the numbers of its stacks, with 0 for each size; or of its roots */
+        size_t count;
+    } members;
 };
 
 /* The largest of each kind come first. */

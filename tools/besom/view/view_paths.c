@@ -97,7 +97,8 @@ struct example *paths_choose_examples(const struct snapshot *snapshot, const str
             votes += row[origin].votes;
             best = row[origin].votes > best->votes ? &row[origin] : best;
         }
-        examples[group] = (struct example){ best->nearest, best->votes ? best->votes / votes : 0 };
+        examples[group] = best->votes ? (struct example){ best->nearest, best->votes / votes }
+                                      : (struct example){ NO_NODE, 0 };
     }
     free(candidates);
     return examples;

@@ -19,7 +19,7 @@ struct path_end *paths_find(const struct snapshot *snapshot, const struct groups
 struct amount *paths_sum_by_root(const struct snapshot *snapshot, const struct path_end *ends);
 
 struct example {
-    uint32_t block;
+    uint32_t block; /* NO_NODE if all of the group's were reclaimed */
     double share; /* of the group's blocks, those whose paths start in the same group as its own */
 };
 

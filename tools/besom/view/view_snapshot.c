@@ -1,10 +1,12 @@
 #include "view/view_snapshot.h"
 
+#include "leaks/leak_page.h"
 #include "page/page_stacks.h"
 #include "support/progress.h"
 #include "support/support.h"
 #include "support/text.h"
 #include "view/view_paths.h"
+#include "view/view_terms.h"
 
 #include <stdlib.h>
 
@@ -18,6 +20,7 @@ struct view {
     struct groups groups;
     struct path_end *ends;
     struct example *examples;
+    struct terms terms;
 };
 
 static json_t *root_name_json(const struct snapshot *snapshot, uint32_t root)
@@ -48,32 +51,73 @@ static json_t *path_json(const struct view *view, struct example example)
                      example.share, "skipped", (json_int_t)left, "hops", hops);
 }
 
-static json_t *blocks_json(const struct view *view, struct example example)
+static json_t *example_json(const struct view *view, struct example example)
 {
-    struct snapshot *snapshot = view->snapshot;
-    const struct call_stack *stack =
-        snapshot_stack(snapshot, snapshot->stack_numbers[example.block]);
+    const struct snapshot *snapshot = view->snapshot;
     struct size_range sizes = group_size_range(snapshot->sizes[example.block]);
-    return json_pack("{so ss so s[ff] so}", "address",
-                     json_sprintf("%#lx", snapshot->addresses[example.block]), "allocator",
-                     stack->allocator ? stack->allocator : "", "stack",
-                     call_stack_json(snapshot->names, stack), "sizes", (double)sizes.least,
-                     (double)sizes.most, "path", path_json(view, example));
+    return json_pack("{so s[ff] so}", "address",
+                     json_sprintf("%#lx", snapshot->addresses[example.block]), "sizes",
+                     (double)sizes.least, (double)sizes.most, "path", path_json(view, example));
 }
 
-static json_t *group_json(const struct view *view, size_t number)
+static bool has_function(const struct call_stack *stack, const struct frame *frame)
+{
+    for (size_t depth = 0; depth < stack->count; depth++) {
+        const struct frame *other = stack->frames[depth];
+        if (other == frame ||
+            (frame->function && other->function && strcmp(frame->function, other->function) == 0))
+            return true;
+    }
+    return false;
+}
+
+/* The depths in `stack` of the functions that all of the group's stacks have. Only those may name
+ * it. */
+static json_t *shared_depths(struct snapshot *snapshot, const struct group *group,
+                             const struct call_stack *stack)
+{
+    json_t *depths = json_array();
+    for (size_t depth = 0; depth < stack->count && !group->folded_count; depth++) {
+        size_t sharers = 0;
+        while (sharers < group->members.count &&
+               has_function(snapshot_stack(snapshot, group->members.items[sharers]),
+                            stack->frames[depth]))
+            sharers++;
+        if (sharers == group->members.count)
+            json_array_append_new(depths, json_integer((json_int_t)depth));
+    }
+    return depths;
+}
+
+static json_t *blocks_json(const struct view *view, const struct group *group,
+                           struct example example)
+{
+    struct snapshot *snapshot = view->snapshot;
+    bool is_present = example.block != NO_NODE;
+    const struct call_stack *stack = snapshot_stack(
+        snapshot, is_present ? snapshot->stack_numbers[example.block] : group->members.items[0]);
+    json_t *json = is_present ? example_json(view, example) : json_object();
+    json_object_update_new(json,
+                           json_pack("{ss ss so so sI sI}", "kind", node_kind_name(group->kind),
+                                     "allocator", stack->allocator ? stack->allocator : "", "stack",
+                                     call_stack_json(snapshot->names, stack), "shared",
+                                     shared_depths(snapshot, group, stack), "stacks",
+                                     (json_int_t)group->members.count, "reclaimed",
+                                     (json_int_t)group->reclaimed_blocks));
+    return json;
+}
+
+static json_t *group_json(struct view *view, size_t number)
 {
     const struct group *group = &view->groups.items[number];
-    bool is_of_roots = group->kind == GROUP_OF_ROOTS;
-    json_t *json = is_of_roots
-                       ? json_pack("{so}", "root", root_name_json(view->snapshot, group->root))
-                       : blocks_json(view, view->examples[number]);
-    json_object_update_new(json, json_pack("{ss sI sI sI sI}", "kind",
-                                           is_of_roots ? "root" : node_kind_name(group->kind),
-                                           "blocks", (json_int_t)group->amount.blocks, "bytes",
-                                           (json_int_t)group->amount.bytes, "stacks",
-                                           (json_int_t)group->stack_count, "folded",
-                                           (json_int_t)group->folded_count));
+    json_t *json = group->kind == GROUP_OF_ROOTS
+                       ? json_pack("{ss so}", "kind", "root", "root",
+                                   root_name_json(view->snapshot, group->members.items[0]))
+                       : blocks_json(view, group, view->examples[number]);
+    json_object_update_new(
+        json, json_pack("{sI sI sI so}", "blocks", (json_int_t)group->amount.blocks, "bytes",
+                        (json_int_t)group->amount.bytes, "folded", (json_int_t)group->folded_count,
+                        "terms", terms_of_group(&view->terms, view->snapshot, group)));
     return json;
 }
 
@@ -123,34 +167,40 @@ static json_t *links_json(const struct view *view)
     return links;
 }
 
-static json_t *amount_json(struct amount amount)
+/* [group of roots, group of blocks] wherever a shortest path leads from the one to the other. */
+static json_t *holds_json(const struct view *view)
 {
-    return json_pack("{sI sI}", "blocks", (json_int_t)amount.blocks, "bytes",
-                     (json_int_t)amount.bytes);
+    const struct groups *groups = &view->groups;
+    json_t *holds = json_array();
+    bool *is_listed = array_new(groups->count * groups->count, sizeof *is_listed);
+    for (uint32_t block = 0; block < view->snapshot->block_count; block++) {
+        if (view->snapshot->kinds[block] != NODE_REACHABLE)
+            continue;
+        uint16_t roots = groups->of_root[view->ends[block].origin];
+        bool *listed = &is_listed[roots * groups->count + groups->of_block[block]];
+        if (!*listed)
+            json_array_append_new(holds, json_pack("[ii]", roots, groups->of_block[block]));
+        *listed = true;
+    }
+    free(is_listed);
+    return holds;
 }
 
-/* These are exact under sampling too, which sums of the groups are not. */
-static json_t *totals_json(const struct snapshot *snapshot)
+/* What `besom leaks` says of the snapshot. */
+static json_t *findings_json(struct snapshot *snapshot)
 {
-    struct amount kinds[NODE_KIND_COUNT] = { 0 };
-    struct amount reclaimed = { 0 };
-    for (uint32_t block = 0; block < snapshot->block_count; block++)
-        amount_add(&kinds[snapshot->kinds[block]], (struct amount){ 1, snapshot->sizes[block] });
-    for (size_t index = 0; index < snapshot->reclaimed.count; index++) {
-        const struct snapshot_reclaimed *leak = &snapshot->reclaimed.items[index];
-        amount_add(&reclaimed, (struct amount){ leak->blocks, leak->bytes });
-    }
-    kinds[NODE_REACHABLE] = census_program_reachable(kinds[NODE_REACHABLE], snapshot);
-    json_t *totals = json_pack("{so}", "reclaimed", amount_json(reclaimed));
-    for (enum node_kind kind = 0; kind < NODE_KIND_COUNT; kind++)
-        json_object_set_new(totals, node_kind_name(kind), amount_json(kinds[kind]));
-    return totals;
+    struct leak_report report = { .names = snapshot->names };
+    leak_report_add(&report, snapshot);
+    json_t *findings = leak_page_findings(&report);
+    leak_report_free(&report);
+    return findings;
 }
 
 json_t *view_snapshot_data(struct snapshot *snapshot)
 {
     progress_step("grouping the blocks by site");
-    struct view view = { snapshot, groups_of_blocks(snapshot), NULL, NULL };
+    struct view view = { snapshot, groups_of_blocks(snapshot),
+                         .terms = { json_array(), json_object() } };
     progress_step("finding a path to each group");
     view.ends = paths_find(snapshot, &view.groups);
     struct amount *held = paths_sum_by_root(snapshot, view.ends);
@@ -161,12 +211,14 @@ json_t *view_snapshot_data(struct snapshot *snapshot)
     for (size_t number = 0; number < view.groups.count; number++)
         json_array_append_new(groups, group_json(&view, number));
     const struct snapshot_process *process = &snapshot->process;
-    json_t *data = json_pack("{so sI sI sb so so so}", "program", text_json(snapshot->program),
-                             "pid", (json_int_t)process->id, "sample", (json_int_t)process->sample,
-                             "recorded", process->flags & SNAPSHOT_RECORDED, "totals",
-                             totals_json(snapshot), "links", links_json(&view), "groups", groups);
+    json_t *data = findings_json(snapshot);
+    json_object_update_new(data, json_pack("{sb so so so so}", "recorded",
+                                           process->flags & SNAPSHOT_RECORDED, "links",
+                                           links_json(&view), "holds", holds_json(&view), "terms",
+                                           view.terms.texts, "groups", groups));
     page_share_frames(data, "groups");
 
+    json_decref(view.terms.places);
     free(held);
     free(view.examples);
     free(view.ends);

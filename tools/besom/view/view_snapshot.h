@@ -1,10 +1,10 @@
-/* The data behind a snapshot's page. tools/viewer/snapshot.js describes it. */
+/* The data behind a snapshot's page. tools/viewer/groups.js describes it. */
 #ifndef BESOM_COMMAND_VIEW_SNAPSHOT_H
 #define BESOM_COMMAND_VIEW_SNAPSHOT_H
 
 #include "snapshot/snapshot.h"
 
-/* Takes an analysed snapshot. The result's size has a bound, whatever the snapshot's. */
+/* Takes an analysed snapshot. The result grows with the program's code, but not with its heap. */
 json_t *view_snapshot_data(struct snapshot *snapshot);
 
 #endif
