@@ -27,7 +27,7 @@ def test_figures_are_right():
     result = pauses(KNOWN)
     assert_success(result)
     assert (
-        "900 pauses and 1 finished collection in 1.00 s. The longest took 5.00 ms.\n"
+        "900 pauses and 1 finished collection in 1.00 s. The longest took 5.00 ms, at 950 ms.\n"
         in result.stdout
     )
     found = rows(result.stdout)

@@ -1,5 +1,5 @@
-// A small SVG chart: two axes, dots, lines or bars, a readout of the point under the pointer, and
-// zooming by dragging.
+// A small SVG chart: two axes, dots, lines or bars, a readout of the point under the pointer,
+// choosing by a click or a tap, and zooming by dragging.
 
 /**
  * @typedef {object} Axis
@@ -14,6 +14,7 @@
  * @property {number} y
  * @property {number[]} [bar] its left and right edges, for the shape "bars"
  * @property {number[]} [covers] the range of x that it stands for
+ * @property {unknown} [source] for the chart's owner
  *
  * @typedef {object} Series
  * @property {string} name
@@ -29,6 +30,7 @@
  * @property {string} [label] for screen readers; the heading of its card by default
  * @property {number | null} [limit] a height to rule a line at
  * @property {(range: number[] | null) => void} [zoom] hears of a drag, or of a double click as null
+ * @property {(point: Point) => void} [choose] hears of the point nearest to a click or a tap
  *
  * @typedef {{ x: (value: number) => number, y: (value: number) => number }} Placement
  */
@@ -38,7 +40,8 @@ const PLOT = {
     right: 26,
     top: 10,
     bottom: 186,
-    height: 208
+    height: 208,
+    leastDrag: 8,
 };
 
 /**
@@ -158,8 +161,10 @@ function drawAxes(chart, place, right) {
     ];
 }
 
-/** @param {Chart} chart @param {Placement} place @param {number} x @param {number} y pixels */
-function nearestPoint(chart, place, x, y) {
+/** @param {Chart} chart @param {Placement} place @param {Element} image @param {MouseEvent} event */
+function nearestPoint(chart, place, image, event) {
+    const box = image.getBoundingClientRect();
+    const [x, y] = [event.clientX - box.left, event.clientY - box.top];
     let nearest = null;
     for (const series of chart.series) {
         for (const point of series.points) {
@@ -179,19 +184,20 @@ function nearestPoint(chart, place, x, y) {
  */
 function addReadout(image, chart, place, readout) {
     const focus = image.appendChild(svg("circle", {class: "focus", r: 0}));
-    image.addEventListener("pointermove", event => {
-        const box = image.getBoundingClientRect();
-        const nearest =
-            nearestPoint(chart, place, event.clientX - box.left, event.clientY - box.top);
+    image.onpointermove = image.onpointerdown = event => {
+        const nearest = nearestPoint(chart, place, image, event);
         if (!nearest)
             return;
         fill(focus, {r: 5, cx: place.x(nearest.point.x), cy: place.y(nearest.point.y)});
         readout.textContent = `${nearest.series.name}: ${chart.describe(nearest.point)}`;
-    });
-    image.addEventListener("pointerleave", () => {
+    };
+    // A finger leaves as soon as it is lifted, which is when its reading can be seen.
+    image.onpointerleave = event => {
+        if (event.pointerType === "touch")
+            return;
         fill(focus, {r: 0});
         readout.textContent = "";
-    });
+    };
 }
 
 /**
@@ -199,8 +205,9 @@ function addReadout(image, chart, place, readout) {
  * @param {Axis} axis a linear one
  * @param {number} right
  * @param {NonNullable<Chart["zoom"]>} zoom
+ * @param {(event: PointerEvent) => void} tap hears of a press that was no drag
  */
-function addZoom(image, axis, right, zoom) {
+function addZoom(image, axis, right, zoom, tap) {
     const band = image.appendChild(
         svg("rect", {class: "selection", y: PLOT.top, height: PLOT.bottom - PLOT.top}));
     /** @type {number | null} */
@@ -209,6 +216,8 @@ function addZoom(image, axis, right, zoom) {
     const pixel = event =>
         Math.min(right, Math.max(PLOT.left, event.clientX - image.getBoundingClientRect().left));
     image.addEventListener("pointerdown", event => {
+        if (event.button)
+            return;
         anchor = pixel(event);
         image.setPointerCapture(event.pointerId);
     });
@@ -216,15 +225,19 @@ function addZoom(image, axis, right, zoom) {
         if (anchor !== null)
             fill(band, {x: Math.min(anchor, pixel(event)), width: Math.abs(anchor - pixel(event))});
     });
-    image.addEventListener("pointerup", event => {
-        const ends = [anchor ?? pixel(event), pixel(event)].sort((a, b) => a - b);
-        const range = ends.map(
-            end => axis.from + (axis.to - axis.from) * (end - PLOT.left) / (right - PLOT.left));
+    image.onpointerup = image.onpointercancel = event => {
+        const ends = anchor === null ? [] : [anchor, pixel(event)].sort((a, b) => a - b);
         anchor = null;
         fill(band, {width: 0});
-        if (ends[1] - ends[0] > 4 && range[1] - range[0] > axis.to * 1e-9)
-            zoom(range);
-    });
+        if (!ends.length || event.type === "pointercancel")
+            return;
+        if (ends[1] - ends[0] < PLOT.leastDrag)
+            tap(event);
+        else
+            zoom(ends.map(
+                end =>
+                    axis.from + (axis.to - axis.from) * (end - PLOT.left) / (right - PLOT.left)));
+    };
     image.addEventListener("dblclick", () => zoom(null));
 }
 
@@ -240,6 +253,7 @@ function chartCard(id, title, note, wide = false) {
  * Fills a box that is already on the page, at its present width.
  * @param {HTMLElement} box
  * @param {Chart} chart
+ * @returns {(point: Point) => void} puts a ring round a point
  */
 function drawChart(box, chart) {
     const width = box.clientWidth;
@@ -248,8 +262,8 @@ function drawChart(box, chart) {
         x: scaleOf(chart.x, PLOT.left, right),
         y: scaleOf(chart.y, PLOT.bottom, PLOT.top)
     };
-    // A nested picture clips its lines to the plot, with a little room for a dot at the edge.
-    const [clipLeft, clipWidth] = [PLOT.left - 3, right - PLOT.left + 6];
+    // A nested picture clips its lines to the plot, with a little room for a ring at the edge.
+    const [clipLeft, clipWidth] = [PLOT.left - 8, right - PLOT.left + 16];
     const plot =
         svg("svg", {
             x: clipLeft,
@@ -270,6 +284,12 @@ function drawChart(box, chart) {
     const readout = html("p", {class: "note readout"});
     addReadout(image, chart, place, readout);
     if (chart.zoom)
-        addZoom(image, chart.x, right, chart.zoom);
+        addZoom(image, chart.x, right, chart.zoom, event => {
+            const nearest = nearestPoint(chart, place, image, event);
+            if (nearest)
+                chart.choose?.(nearest.point);
+        });
     box.replaceChildren(legend, image, readout);
+    const ring = plot.appendChild(svg("circle", {class: "ring", r: 0}));
+    return ({x, y}) => fill(ring, {r: 7, cx: place.x(x), cy: place.y(y)});
 }

@@ -1,128 +1,184 @@
-// The page of `besom pauses`. pause_report.c and pause_charts.c write its data; times are in ms.
+// The page of `besom pauses`.
 
-/**
- * @typedef {object} PauseKind
- * @property {string} name
- * @property {number[][]} points start and length
- * @property {number[][]} bins from, to and count
- * @property {boolean} thinned
- *
- * @typedef {object} TracedProcess
- * @property {string} title
- * @property {string} summary
- * @property {string[][][]} tables
- * @property {number} elapsed
- * @property {PauseKind[]} kinds
- * @property {number[][]} heap time, heap bytes and live bytes
- * @property {number[][]} utilisation window, share left by pauses, and by assists too
- */
-
-const PAUSE_KINDS = ["young", "full", "concurrent start", "concurrent retry", "concurrent finish"];
 const report = /** @type {{ processes: TracedProcess[], budget: number | null }} */ (pageData());
 
-/**
- * A kind has the same colour on every page.
- * @param {PauseKind} kind
- */
-function kindColour(kind) {
-    return PAUSE_KINDS.includes(kind.name) ? PAUSE_KINDS.indexOf(kind.name) : PAUSE_KINDS.length;
-}
+const ZOOM_FACTOR = 4;
+const NARROWEST_ZOOM_NS = 1000;
 
-/** @param {TracedProcess} process @param {Axis} time @returns {Chart} */
-function pausesChart(process, time) {
-    /** @type {Series[]} */
-    const series =
-        process.kinds.map(kind => ({
-                              name: kind.name,
-                              colour: kindColour(kind),
-                              shape: "dots",
-                              points: kind.points.filter(([x]) => x >= time.from && x <= time.to)
-                                          .map(([x, y]) => ({x, y})),
-                          }));
-    return {
-        x: time,
-        y: linearAxis(0, 1.08 * Math.max(highest(series), report.budget ?? 0), formatDuration),
-        series,
-        limit: report.budget,
-        describe: ({x, y}) => `${formatDuration(y)} at ${formatMoment(x)}`,
-    };
-}
+/** One process's cards, which follow one zoom and one chosen pause. */
+class PausesView {
+    /** @param {TracedProcess} process one that paused */
+    constructor(process) {
+        this.process = process;
+        this.kinds = process.series.filter(series => series.category === "pause");
+        this.events = unpackAll(process.series);
+        this.pauses = ofCategory(this.events, "pause");
+        this.phases =
+            process.phases.length ? unpackAll(process.phases) : ofCategory(this.events, "phase");
+        this.chosen = longestOf(this.pauses) ?? this.pauses[0];
+        this.stretch = {start: 0, end: process.elapsed};
+        /** @type {(point: Point) => void} */
+        this.ring = () => {};
 
-/** @param {TracedProcess} process @param {Axis} time @returns {Chart} */
-function heapChart(process, time) {
-    const series = [lineOf("heap", 5, process.heap, 1), lineOf("live", 2, process.heap, 2)];
-    return {
-        x: time,
-        y: linearAxis(0, 1.08 * (highest(series) || 2 ** 20), formatBytes, [1, 2], 2),
-        series,
-        describe: ({x, y}) => `${formatBytes(y)} at ${formatMoment(x)}`,
-    };
-}
+        /** @type {Record<string, [string, string, () => void]>} a button's label, key and action */
+        this.actions = {
+            "zoom-in": ["Zoom in", "+", () => this.zoomAround(1 / ZOOM_FACTOR)],
+            "zoom-out": ["Zoom out", "-", () => this.zoomAround(ZOOM_FACTOR)],
+            "zoom-all": ["Whole run", "0", () => this.zoom(0, process.elapsed)],
+            "previous": ["Previous", "ArrowLeft", () => this.step(-1)],
+            "next": ["Next", "ArrowRight", () => this.step(1)],
+            "longest": [
+                "Longest", "l", () => this.choose(longestOf(startingIn(this.pauses, this.stretch)))
+            ],
+        };
+    }
 
-/**
- * The kinds share each bin side by side, on a log scale that shows a lone long pause.
- * @param {TracedProcess} process
- * @returns {Chart}
- */
-function distributionChart(process) {
-    const bins = process.kinds.flatMap(kind => kind.bins);
-    /** @type {Series[]} */
-    const series = process.kinds.map(
-        (kind, seat) => ({
-            name: kind.name,
-            colour: kindColour(kind),
-            shape: "bars",
-            points: kind.bins.map(([from, to, count]) => {
-                /** @param {number} part of this kind's seat */
-                const at = part => from * (to / from) ** ((seat + part) / process.kinds.length);
-                return {x: at(0.5), y: count, bar: [at(0), at(1)], covers: [from, to]};
-            }),
-        }));
-    return {
-        x: logAxis(
-            Math.min(...bins.map(bin => bin[0])), Math.max(...bins.map(bin => bin[1])),
-            formatDuration),
-        y: {...logAxis(1, highest(series), String), from: 0.5},
-        series,
-        describe: ({y, covers = []}) =>
-            `${y} of ${covers.map(ms => formatDuration(ms)).join(" to ")}`,
-    };
-}
+    /** @param {string[]} ids */
+    buttons(...ids) {
+        return html("div", {class: "controls"}, html("span", {}, ...ids.map(id => {
+                        const [label, key, act] = this.actions[id];
+                        return Object.assign(
+                            html("button", {id, "aria-keyshortcuts": key}, label), {onclick: act});
+                    })));
+    }
 
-/** @param {TracedProcess} process @returns {Chart} */
-function utilisationChart({utilisation, elapsed}) {
-    return {
-        x: logAxis(0.1, elapsed || 1, formatDuration),
-        y: linearAxis(0, 1, formatPercent),
-        series: [
-            lineOf("with assists and sweeping", 1, utilisation, 2),
-            lineOf("pauses only", 0, utilisation, 1)
-        ],
-        describe: ({x, y}) => `at least ${formatPercent(y)} of every ${formatDuration(x)}`,
-    };
-}
+    /** @param {KeyboardEvent} event */
+    pressKey(event) {
+        const action = Object.values(this.actions).find(([, key]) => key === event.key);
+        if (!action || event.altKey || event.ctrlKey || event.metaKey)
+            return;
+        event.preventDefault();
+        action[2]();
+    }
 
-/** @param {TracedProcess} process */
-function cardsOf(process) {
-    if (!process.kinds.length)
-        return [];
-    const thinned = process.kinds.some(kind => kind.thinned) ?
-        " Each dot is the longest of a few neighbours." :
-        "";
-    const lengths = process.tables.slice(0, -2).map(table);
-    return [
-        chartCard(
-            "pauses", "Pauses over time", `Drag to zoom; double-click to zoom out.${thinned}`,
-            true),
-        chartCard("heap", "Heap size over time", "Live is what the latest collection kept.", true),
-        chartCard(
-            "distribution", "Distribution of pauses", "How many pauses there were of each length."),
-        chartCard(
-            "utilisation", "Minimum mutator utilisation",
-            "The program's share of its worst window of each length."),
-        html("section", {class: "card wide"}, ...lengths),
-        ...process.tables.slice(-2).map(rows => html("section", {class: "card"}, table(rows))),
-    ];
+    pausesCard() {
+        const thinned =
+            isThinned(this.pauses) ? " Each dot is the longest of a few neighbours." : "";
+        const label = "Pauses. The arrow keys choose one, and + and - zoom";
+        const pauses = card(
+            {
+                title: "Pauses over time",
+                note: `Choose a dot to see its phases, or drag across the chart to zoom.${thinned}`,
+                controls: [this.buttons("zoom-in", "zoom-out", "zoom-all")],
+                wide: true
+            },
+            html("div", {id: "pauses", tabindex: 0, role: "application", "aria-label": label}),
+            html(
+                "header", {}, html("p", {id: "chosen", role: "status"}),
+                this.buttons("previous", "next", "longest")),
+            html("div", {id: "pause"}));
+        pauses.onkeydown = event => this.pressKey(event);
+        return pauses;
+    }
+
+    cards() {
+        const ever =
+            isThinned(ofCategory(this.events, "pause", "assist")) ? ", in the whole run" : "";
+        return [
+            this.pausesCard(),
+            chartCard(
+                "heap", "Heap size over time", "Live is what the latest collection kept.", true),
+            html(
+                "section", {class: "card wide"},
+                html("p", {id: "range", class: "note", role: "status"}),
+                html("div", {id: "lengths"})),
+            html("section", {id: "shares", class: "card"}),
+            html("section", {id: "cost", class: "card"}),
+            chartCard(
+                "distribution", "Distribution of pauses",
+                `How many pauses there were of each length${ever}.`),
+            chartCard(
+                "utilisation", "Minimum mutator utilisation",
+                `The program's share of its worst window of each length${ever}.`),
+        ];
+    }
+
+    /** @param {number} start @param {number} length moved and cut to fit the run */
+    zoom(start, length) {
+        const {elapsed} = this.process;
+        const width = Math.round(Math.min(elapsed, Math.max(NARROWEST_ZOOM_NS, length)));
+        const from = Math.round(Math.max(0, Math.min(elapsed - width, start)));
+        this.stretch = {start: from, end: from + width};
+        this.draw();
+    }
+
+    /** @param {number} factor the chosen pause goes to the middle, if it is in sight */
+    zoomAround(factor) {
+        const length = lengthOf(this.stretch);
+        const middle =
+            this.isInSight(this.chosen) ? this.chosen.start : this.stretch.start + length / 2;
+        this.zoom(middle - factor * length / 2, factor * length);
+    }
+
+    /** @param {TraceEvent} pause */
+    isInSight(pause) {
+        return startingIn([pause], this.stretch).length > 0;
+    }
+
+    /** @param {number} move from the chosen pause; if that is out of sight, to the first in sight */
+    step(move) {
+        const first =
+            this.isInSight(this.chosen) ? undefined : startingIn(this.pauses, this.stretch)[0];
+        this.choose(first ?? this.pauses[this.pauses.indexOf(this.chosen) + move]);
+    }
+
+    /** @param {TraceEvent | undefined} pause */
+    choose(pause) {
+        if (!pause)
+            return;
+        this.chosen = pause;
+        if (!this.isInSight(pause))
+            this.zoom(pause.start - lengthOf(this.stretch) / 2, lengthOf(this.stretch));
+        this.ring(pausePoint(pause));
+        byId("chosen").textContent = describePause(pause);
+        byId("pause").replaceChildren(phaseTable(pause, this.phases));
+    }
+
+    draw() {
+        const isWhole = lengthOf(this.stretch) === this.process.elapsed;
+        const zoomed = isWhole ? null : new Zoomed(this.process, this.events, this.stretch);
+        this.drawCharts(zoomed);
+        const tables = (zoomed?.tables() ?? this.process.tables).map(table);
+        byId("lengths").replaceChildren(...tables.slice(0, -2));
+        ["cost", "shares"].forEach(id => byId(id).replaceChildren(tables.pop() ?? ""));
+        byId("range").textContent =
+            zoomed ? this.describeZoom() : "The tables are for the whole run.";
+    }
+
+    describeZoom() {
+        const [from, to] =
+            [this.stretch.start, this.stretch.end].map(time => formatMoment(inMs(time)));
+        const thinned = isThinned(this.events) ?
+            " The page holds only some of this long trace's events, so it estimates (≈) or leaves out (-) some figures." :
+            "";
+        return `The tables are for the zoom, from ${from} to ${to}.${thinned}`;
+    }
+
+    /** @param {Zoomed | null} zoomed */
+    drawCharts(zoomed) {
+        const {process, kinds, stretch} = this;
+        const time = linearAxis(inMs(stretch.start), inMs(stretch.end), ms => formatMoment(ms, 9));
+        /** @type {Chart["zoom"]} */
+        const zoom = range => {
+            const [start, end] = range?.map(ms => ms * NANOSECONDS_PER_MS) ?? [0, process.elapsed];
+            this.zoom(start, end - start);
+        };
+        this.ring = drawChart(byId("pauses"), {
+            ...pausesChart(kinds, zoomed?.pauses ?? this.pauses, time, report.budget),
+            zoom,
+            choose: point => this.choose(/** @type {TraceEvent} */ (point.source)),
+        });
+        this.ring(pausePoint(this.chosen));
+        drawChart(byId("heap"), {...heapChart(process, time), zoom});
+        const curve = zoomed?.utilisationCurve();
+        drawChart(
+            byId("distribution"),
+            distributionChart(kinds, kind => (curve ? zoomed?.bins(kind) : kind.bins) ?? []));
+        drawChart(
+            byId("utilisation"),
+            utilisationChart(
+                curve ?? process.utilisation, inMs(curve ? lengthOf(stretch) : process.elapsed)));
+    }
 }
 
 /** @param {TracedProcess} process */
@@ -130,7 +186,9 @@ function budgetVerdict(process) {
     const budget = report.budget;
     if (budget === null)
         return [];
-    const over = process.kinds.some(kind => kind.points.some(([, length]) => length > budget));
+    const over = process.series.some(
+        series =>
+            series.category === "pause" && series.lengths.some(length => inMs(length) > budget));
     return [html(
         "p", {id: "budget", class: over ? "alarm" : ""},
         `${over ? "Over" : "Within"} the budget of ${formatDuration(budget)}.`)];
@@ -139,42 +197,27 @@ function budgetVerdict(process) {
 /** @param {number} chosen */
 function processChooser(chosen) {
     const chooser = html(
-        "select", {"aria-label": "Process"},
+        "select", {id: "process", "aria-label": "Process"},
         ...report.processes.map(process => html("option", {}, process.title)));
     chooser.selectedIndex = chosen;
-    chooser.addEventListener("change", () => showProcess(chooser.selectedIndex));
-    return report.processes.length > 1 ? [html("p", {}, chooser)] : [];
-}
-
-/** @param {TracedProcess} process @param {number[] | null} range of time, or null for all */
-function drawCharts(process, range) {
-    const [from, to] = range ?? [0, process.elapsed];
-    const time = linearAxis(from, to, ms => formatMoment(ms, 9));
-    const zoom = (/** @type {number[] | null} */ next) => drawCharts(process, next);
-    /** @type {Record<string, () => Chart>} */
-    const charts = {
-        pauses: () => ({...pausesChart(process, time), zoom}),
-        heap: () => ({...heapChart(process, time), zoom}),
-        distribution: () => distributionChart(process),
-        utilisation: () => utilisationChart(process),
+    chooser.onchange = () => {
+        showProcess(chooser.selectedIndex);
+        byId("process").focus();
     };
-    for (const [id, chart] of Object.entries(charts)) {
-        const box = document.getElementById(id);
-        if (box)
-            drawChart(box, chart());
-    }
-    window.onresize = () => drawCharts(process, range);
+    return report.processes.length > 1 ? [html("p", {}, chooser)] : [];
 }
 
 /** @param {number} chosen */
 function showProcess(chosen) {
     const process = report.processes[chosen];
+    const view = process.tables.length ? new PausesView(process) : null;
     showPage(
-        `Besom pauses: ${process.title}`, html("p", {class: "brand"}, "Besom pauses"),
-        html("h1", {}, process.title), html("p", {id: "summary"}, process.summary),
-        ...budgetVerdict(process), ...processChooser(chosen),
-        html("div", {class: "cards"}, ...cardsOf(process)));
-    drawCharts(process, null);
+        `Besom pauses: ${process.title}`, ...pageHeading("pauses", process.title),
+        html("p", {id: "summary"}, groupDigits(process.summary)), ...budgetVerdict(process),
+        ...processChooser(chosen), html("div", {class: "cards"}, ...view?.cards() ?? []));
+    view?.draw();
+    view?.choose(view.chosen);
+    window.onresize = () => view?.draw();
 }
 
 showProcess(0);

@@ -33,7 +33,7 @@ struct pause_report pause_report_from(struct trace trace)
     return report;
 }
 
-static const char *title_of(enum category category, const char *name)
+const char *pause_report_title(enum category category, const char *name)
 {
     for (size_t index = 0; index < COUNT_OF(titles); index++) {
         if (titles[index].category == category && strcmp(titles[index].name, name) == 0)
@@ -56,7 +56,7 @@ static void add_category(json_t *table, const struct trace *trace, enum category
 {
     for (size_t index = 0; index < trace->series[category].count; index++) {
         const struct series *series = &trace->series[category].items[index];
-        add_lengths(table, title_of(category, series->name), &series->intervals);
+        add_lengths(table, pause_report_title(category, series->name), &series->intervals);
     }
 }
 
@@ -79,7 +79,7 @@ static json_t *outside_table(const struct trace *trace)
 {
     json_t *table = lengths_table("Outside pauses", trace, CATEGORY_ASSIST);
     if (!trace->series[CATEGORY_ASSIST].count)
-        table_add_row(table, title_of(CATEGORY_ASSIST, "assist"), "0", NULL);
+        table_add_row(table, pause_report_title(CATEGORY_ASSIST, "assist"), "0", NULL);
     add_category(table, trace, CATEGORY_CONCURRENT);
     return table;
 }
@@ -131,6 +131,18 @@ static json_t *cost_table(const struct pause_report *report)
     return table;
 }
 
+/* When the longest pause began, since the start of the run. */
+static int64_t longest_start(const struct pause_report *report)
+{
+    int64_t first = INT64_MAX;
+    for (size_t index = 0; index < report->pauses.count; index++) {
+        struct interval pause = report->pauses.items[index];
+        if (interval_length(pause) == report->lengths.longest && pause.start < first)
+            first = pause.start;
+    }
+    return first - report->trace.run.start;
+}
+
 static json_t *summary_of(const struct pause_report *report)
 {
     const struct trace *trace = &report->trace;
@@ -139,10 +151,12 @@ static json_t *summary_of(const struct pause_report *report)
     if (!report->pauses.count)
         return json_sprintf("No pauses in %s: the heap never grew enough to need a collection.%s",
                             elapsed.text, ending);
-    return json_sprintf("%zu pause%s and %zu finished collection%s in %s. The longest took %s.%s",
-                        report->pauses.count, plural(report->pauses.count, "s"), trace->collections,
-                        plural(trace->collections, "s"), elapsed.text,
-                        duration_label(report->lengths.longest).text, ending);
+    return json_sprintf(
+        "%zu pause%s and %zu finished collection%s in %s. The longest took %s, at %s.%s",
+        report->pauses.count, plural(report->pauses.count, "s"), trace->sweeps.count,
+        plural(trace->sweeps.count, "s"), elapsed.text,
+        duration_label(report->lengths.longest).text, duration_label(longest_start(report)).text,
+        ending);
 }
 
 json_t *pause_report_text(const struct pause_report *report)

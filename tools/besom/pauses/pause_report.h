@@ -17,11 +17,14 @@ struct pause_report {
 
 struct pause_report pause_report_from(struct trace trace);
 
+/* How a name of the trace reads in the tables. */
+const char *pause_report_title(enum category category, const char *name);
+
 /* { title, summary, tables }, all as text. */
 json_t *pause_report_text(const struct pause_report *report);
 void pause_report_print(const struct pause_report *report, FILE *out);
 
-/* The numbers that tools/viewer/pauses.js draws. */
+/* The numbers that the page draws. */
 json_t *pause_report_charts(const struct pause_report *report);
 
 #endif

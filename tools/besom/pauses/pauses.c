@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-VIEWER_FILE(pauses_script, "pauses.js");
+VIEWER_FILE(pauses_script, "trace.js, zoomed.js, phases.js, pause_charts.js, pauses.js");
 
 enum { FLAG_HTML, FLAG_BUDGET };
 enum { MOST_PRINTED = 3, MOST_ON_PAGE = 20, NO_BUDGET = -1 };

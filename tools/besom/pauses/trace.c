@@ -140,8 +140,9 @@ static void take_event(struct reader *reader, json_t *event)
                                       number_field(reader, arguments, "live_bytes") };
         ARRAY_APPEND(&trace->heap, sample);
     } else if (strcmp(name, "swept") == 0) {
-        trace->collections++;
-        trace->reclaimed_bytes += number_field(reader, arguments, "reclaimed_bytes");
+        struct sweep sweep = { span.start, number_field(reader, arguments, "reclaimed_bytes") };
+        ARRAY_APPEND(&trace->sweeps, sweep);
+        trace->reclaimed_bytes += sweep.bytes;
     } else if (strcmp(name, "exit") == 0) {
         trace->exited = true;
     }

@@ -28,6 +28,11 @@ struct heap_sample {
     double heap_bytes, live_bytes;
 };
 
+struct sweep {
+    int64_t time;
+    double bytes; /* reclaimed */
+};
+
 struct trace {
     char *program;
     long long process;
@@ -38,7 +43,10 @@ struct trace {
         struct heap_sample *items; /* in time order */
         size_t count;
     } heap;
-    size_t collections;
+    struct {
+        struct sweep *items; /* one for each finished collection */
+        size_t count;
+    } sweeps;
     double reclaimed_bytes;
 };
 
