@@ -98,8 +98,18 @@ def assert_same_findings(browser, report, notes=0):
         text(browser, "#summary").replace(",", "").lower()
         == report["verdict"].replace(",", "").lower()
     )
-    shown = [note for note in texts(browser, "#notes li") if not note.startswith("Not checked")]
+    shown = [
+        note
+        for note in texts(browser, "#notes li:not(.warning)")
+        if not note.startswith("Not checked")
+    ]
     assert shown == report["notes"] and len(shown) >= notes
+
+
+def assert_same_warnings(browser, printed):
+    """The page has each warning that the command printed, and there is at least one."""
+    warnings = re.findall(r"^besom: (.*)", printed, re.MULTILINE)
+    assert texts(browser, "#notes .warning") == [f"Warning: {each}" for each in warnings] != []
 
 
 def page_data(path):

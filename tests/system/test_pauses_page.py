@@ -9,6 +9,7 @@ from selenium.webdriver.support.select import Select
 
 from pages import (
     assert_fits,
+    assert_same_warnings,
     everywhere,
     find,
     in_both_browsers,
@@ -19,7 +20,7 @@ from pages import (
     texts,
 )
 from real_heaps import real_trace
-from support import besom, seeded_random
+from support import LIBRARY, besom, compile_program, seeded_random
 from traces import SAMPLE, event, known_events, span, trace_text
 
 
@@ -27,10 +28,10 @@ from traces import SAMPLE, event, known_events, span, trace_text
 def show(open_page, tmp_path):
     """Opens the page for some traces, and returns the report that the terminal got."""
 
-    def show_traces(*texts, options=()):
-        for number, text in enumerate(texts):
-            (tmp_path / str(number)).write_text(text)
-        result = besom("pauses", "--html=page.html", *options, *range(len(texts)), cwd=tmp_path)
+    def show_traces(*traces, options=()):
+        for number, trace in enumerate(traces):
+            (tmp_path / str(number)).write_text(trace)
+        result = besom("pauses", "--html=page.html", *options, *range(len(traces)), cwd=tmp_path)
         assert result.stderr == ""
         open_page(tmp_path / "page.html")
         return result.stdout
@@ -46,7 +47,8 @@ def marks(browser, chart, name):
 
 
 def rows(browser, selector=".figures tr"):
-    script = "return [...document.querySelectorAll(arguments[0])].map(row => [...row.cells].map(cell => cell.textContent))"
+    script = """return [...document.querySelectorAll(arguments[0])]
+        .map(row => [...row.cells].map(cell => cell.textContent))"""
     return browser.execute_script(script, selector)
 
 
@@ -217,3 +219,11 @@ def test_long_trace_makes_a_small_page_that_keeps_its_outlier_whole(browser, sho
     assert rows(browser, "#phases tr")[0][:2] == ["mark", "1.00 us"]
     find(browser, "#zoom-in")[0].click()
     assert rows(browser)[1] == ["young", "≈ 15,000", "-", "-", "-", "3.00 us", "≈ 30.0 ms"]
+
+
+def test_warning_about_the_program_is_on_the_page(browser, open_page, tmp_path):
+    static = compile_program("executes_plainly", "-static")
+    command = [static, "env", f"LD_PRELOAD={LIBRARY}", "true"]
+    result = besom("pauses", "--html=page.html", "--", *command, cwd=tmp_path)
+    open_page(tmp_path / "page.html")
+    assert_same_warnings(browser, result.stderr)

@@ -2,7 +2,7 @@
 
 COMPARISON_SOURCES := $(wildcard demos/refcount-vs-tracing/*.c)
 COMPARISON_BORROWED := $(patsubst %,$(BUILD)/tools/besom/%.c.o,page/page \
-	support/files support/support support/units)
+	support/files support/support support/text support/units)
 COMPARISON_INCLUDES := -Ilib -Itools/besom
 
 # The leak hunt's client.

@@ -5,8 +5,8 @@
 /** @typedef {Record<string, string | number>} Attributes */
 
 /** @returns {unknown} what the command embedded */
-function pageData() {
-    return JSON.parse(document.getElementById("data")?.textContent ?? "null");
+function pageData(id = "data") {
+    return JSON.parse(document.getElementById(id)?.textContent ?? "null");
 }
 
 /** @param {string} id of an element that is on the page */
@@ -59,12 +59,16 @@ function pageHeading(kind, title) {
 }
 
 /**
- * What the terminal says besides its figures, such as warnings.
+ * What the terminal says besides its figures: these notes, and any warning of the command's.
  * @param {string[]} notes
  */
 function noteList(notes) {
-    const items = notes.map(note => html("li", {}, note));
-    return notes.length ? [html("ul", {id: "notes", class: "notes"}, ...items)] : [];
+    const warnings = /** @type {string[]} */ (pageData("warnings"));
+    const items = [
+        ...notes.map(note => html("li", {}, note)),
+        ...warnings.map(warning => html("li", {class: "warning"}, `Warning: ${warning}`))
+    ];
+    return items.length ? [html("ul", {id: "notes", class: "notes"}, ...items)] : [];
 }
 
 /** @param {string} text */

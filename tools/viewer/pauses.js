@@ -214,7 +214,8 @@ function showProcess(chosen) {
     showPage(
         `Besom pauses: ${process.title}`, ...pageHeading("pauses", process.title),
         html("p", {id: "summary"}, groupDigits(process.summary)), ...budgetVerdict(process),
-        ...processChooser(chosen), html("div", {class: "cards"}, ...view?.cards() ?? []));
+        ...noteList([]), ...processChooser(chosen),
+        html("div", {class: "cards"}, ...view?.cards() ?? []));
     view?.draw();
     view?.choose(view.chosen);
     window.onresize = () => view?.draw();

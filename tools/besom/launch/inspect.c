@@ -2,6 +2,7 @@
 
 #include "launch/executable.h"
 #include "support/support.h"
+#include "support/text.h"
 
 #include <limits.h>
 #include <paths.h>
@@ -147,10 +148,10 @@ bool inspect_program(const char *name)
     struct obstacle obstacle = find_obstacle(path, &executable);
     char *subject = subject_of(path, depth);
     if (obstacle.reason)
-        warnx("cannot take effect in %s: %s %s", name, subject, obstacle.reason);
+        text_warn("cannot take effect in %s: %s %s", name, subject, obstacle.reason);
     else if (executable.other_allocator)
-        warnx("only part of %s's memory is collected: %s also allocates from %s", name, subject,
-              executable.other_allocator);
+        text_warn("only part of %s's memory is collected: %s also allocates from %s", name, subject,
+                  executable.other_allocator);
     free(subject);
     return !obstacle.harmful;
 }

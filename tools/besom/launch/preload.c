@@ -4,6 +4,7 @@
 #include "launch/libgc_needs.h"
 #include "libgc/handover.h"
 #include "support/support.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -115,9 +116,9 @@ void preload_libgc_layer(const char *name)
     struct libgc_needs needs = libgc_needs_of(path, layer);
     const char *preload = getenv("LD_PRELOAD");
     if (needs.missing) {
-        warnx("%s keeps the system's libgc, because Besom's lacks %s", name, needs.missing);
+        text_warn("%s keeps the system's libgc, because Besom's lacks %s", name, needs.missing);
     } else if (needs.uses_libgc && !layer) {
-        warnx("%s keeps the system's libgc, because Besom's is not installed", name);
+        text_warn("%s keeps the system's libgc, because Besom's is not installed", name);
     } else if (needs.uses_libgc) {
         setenv(CHILD_PRELOAD_VARIABLE, preload ? preload : "", 1);
         put_first(layer);

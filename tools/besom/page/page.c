@@ -1,6 +1,7 @@
 #include "page/page.h"
 
 #include "support/files.h"
+#include "support/text.h"
 
 VIEWER_FILE(page_frame, "page.html");
 VIEWER_FILE(page_style, "page.css, graph.css, player.css, heap.css, pauses.css");
@@ -18,6 +19,13 @@ static int write_escaped(const char *json, size_t size, void *page)
     return 0;
 }
 
+static void print_data(FILE *page, const char *id, const json_t *data)
+{
+    fprintf(page, "<script id=\"%s\" type=\"application/json\">", id);
+    json_dump_callback(data, write_escaped, page, JSON_COMPACT | JSON_REAL_PRECISION(11));
+    fputs("</script>\n", page);
+}
+
 /* The policy lets a page load nothing, and `allowed` adds to it. */
 static void print_with_policy(FILE *page, const char *allowed, const char *script, json_t *data)
 {
@@ -27,11 +35,11 @@ static void print_with_policy(FILE *page, const char *allowed, const char *scrip
             page_frame, allowed);
     fprintf(page,
             "<style>\n%s</style>\n"
-            "<main id=\"page\"><noscript>This report needs JavaScript.</noscript></main>\n"
-            "<script id=\"data\" type=\"application/json\">",
+            "<main id=\"page\"><noscript>This report needs JavaScript.</noscript></main>\n",
             page_style);
-    json_dump_callback(data, write_escaped, page, JSON_COMPACT | JSON_REAL_PRECISION(11));
-    fprintf(page, "</script>\n<script>\n%s%s</script>\n", page_script, script);
+    print_data(page, "data", data);
+    print_data(page, "warnings", text_warnings());
+    fprintf(page, "<script>\n%s%s</script>\n", page_script, script);
 }
 
 void page_print(FILE *page, const char *script, json_t *data)

@@ -11,7 +11,8 @@
             ".incbin \"tools/viewer/\\file\"\n.endr\n.byte 0\n.popsection"); \
     extern const char(name)[] __attribute__((visibility("hidden")))
 
-/* Writes the shared frame, style and chart code, then the data, then the script that shows it. */
+/* Writes the shared frame, style and chart code, then the data and the warnings that the command
+ * has given, then the script that shows them. */
 void page_print(FILE *page, const char *script, json_t *data);
 void page_write(const char *path, const char *script, json_t *data);
 

@@ -45,16 +45,21 @@ char *text_escape(const char *text)
     return escape(text, true);
 }
 
-void text_print(FILE *out, const char *format, ...)
+__attribute__((format(printf, 1, 0))) static char *format_list(const char *format,
+                                                               va_list arguments)
 {
     char *text;
+    return must_have(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+void text_print(FILE *out, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = format_list(format, arguments);
     va_end(arguments);
-    must_have(length < 0 ? NULL : text);
     bool ends_line = *format && format[strlen(format) - 1] == '\n';
-    text[length - ends_line] = '\0';
+    text[strlen(text) - ends_line] = '\0';
     char *escaped = text_escape(text);
     fprintf(out, "%s%s", escaped, ends_line ? "\n" : "");
     free(escaped);
@@ -69,4 +74,30 @@ json_t *text_json(const char *text)
     json_t *string = json_string(escaped);
     free(escaped);
     return string;
+}
+
+static json_t *warnings(void)
+{
+    static json_t *given;
+    if (!given)
+        given = must_have(json_array());
+    return given;
+}
+
+void text_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    char *escaped = text_escape(text);
+    warnx("%s", escaped);
+    json_array_append_new(warnings(), json_string(escaped));
+    free(escaped);
+    free(text);
+}
+
+const json_t *text_warnings(void)
+{
+    return warnings();
 }

@@ -15,4 +15,8 @@ __attribute__((format(printf, 2, 3))) void text_print(FILE *out, const char *for
 /* A JSON string in which invalid UTF-8 has become \xNN; or null for NULL. */
 json_t *text_json(const char *text);
 
+/* Like warnx, escaped. The warning is also kept, and every page shows those given before it. */
+__attribute__((format(printf, 1, 2))) void text_warn(const char *format, ...);
+const json_t *text_warnings(void);
+
 #endif
