@@ -88,8 +88,32 @@ def cramped_cells(browser):
     return browser.execute_script(script)
 
 
+def overprinted_texts(browser):
+    """Pairs of texts that lie on each other. What floats or scrolls may cover the rest."""
+    script = """const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const floats = node => /fixed|sticky/.test(getComputedStyle(node).position) ||
+        node.scrollHeight > node.clientHeight + 1 && getComputedStyle(node).overflowY !== "visible";
+    const layerOf = node => !node || floats(node) ? node : layerOf(node.parentElement);
+    const lines = [];
+    for (let node; node = walker.nextNode();) {
+        const parent = node.parentElement, range = document.createRange();
+        if (!node.data.trim() || parent.closest(".graph") || !parent.checkVisibility()) continue;
+        range.selectNodeContents(node);
+        const layer = layerOf(parent);
+        for (const {left, right, top, bottom} of range.getClientRects())
+            lines.push({left, right, top, bottom, layer, text: node.data});
+    }
+    const share = (a, b, from, to) => Math.min(a[to], b[to]) - Math.max(a[from], b[from]);
+    return lines.flatMap((a, index) => lines.slice(0, index).filter(b => a.layer === b.layer &&
+        share(a, b, "left", "right") > 1 && share(a, b, "top", "bottom") > 4
+    ).map(b => [b.text, a.text]))"""
+    return browser.execute_script(script)
+
+
 def assert_fits(browser):
-    assert not overflows(browser) and cramped_cells(browser) == []
+    assert not overflows(browser), "it scrolls sideways"
+    assert not (cells := cramped_cells(browser)), cells
+    assert not (pairs := overprinted_texts(browser)), pairs
 
 
 def assert_same_findings(browser, report, notes=0):

@@ -260,3 +260,31 @@ def test_filter_finds_what_was_folded(browser, show):
     assert filter_by(browser, "pool377x") == ["301 other roots"]
     assert filter_by(browser, "malloc 0x1001") == ["gone+0x1001"]
     assert filter_by(browser, "calloc") == []
+
+
+FUNCTION_TITLES = {
+    "parse": "parse",
+    "void (anonymous namespace)::Tree<int>::add[abi:cxx11](void (*)(int)) const": "Tree<int>::add",
+    "run(int)::{lambda(char)#1}::operator()(char) const &": "run::{lambda#1}::operator()",
+    "std::ostream& operator<< <char>(std::ostream&, Row const&)": "operator<< <char>",
+    "bool operator==<Pair<int> >(Pair<int>, int)": "operator==<Pair<int> >",
+    "Path::operator->() const": "Path::operator->",
+    "Pool::operator new[](unsigned long)": "Pool::operator new[]",
+    "decltype (f({parm#1})) apply<(1>2), int>(int)": "apply<(1>2), int>",
+    "Table<std::pair<int, long>, std::less<int> >::insert(int)": "Table<...>::insert",
+    "<app::Row as app::Load>::load": "<app::Row as app::Load>::load",
+}
+
+
+def test_sites_are_named_without_results_parameters_or_long_templates(browser, show):
+    show(Snapshot())
+    script = "return arguments[0].map(name => frameTitle({function: name}))"
+    assert browser.execute_script(script, [*FUNCTION_TITLES]) == [*FUNCTION_TITLES.values()]
+
+
+@everywhere
+def test_choosing_a_node_shows_its_details_without_scrolling(browser, show):
+    show(real_snapshot("c++"))
+    press(browser, node(browser, "Reachable: main").find_element("css selector", ".outline"))
+    (heading,) = find(browser, "#details h2")
+    assert heading.text == "main" and is_in_sight(browser, heading)

@@ -106,14 +106,13 @@ function rootCaption(name) {
 }
 
 /**
- * Without a C++ function's parameters, and if it is still long, its result and scope.
+ * Without a C++ function's scope, if it is long.
  * @param {string} name
  */
 function functionCaption(name) {
-    const plain = name.replace(/\(anonymous namespace\)::/g, "").replace(/(.)\(.*/, "$1");
-    const own = bareName(plain).split("::").pop() ?? "";
-    return plain.length > GRAPH.captionLetters ? plain.slice(Math.max(0, plain.lastIndexOf(own))) :
-                                                 plain;
+    const own = bareName(name).split("::").pop() ?? "";
+    return name.length > GRAPH.captionLetters ? name.slice(Math.max(0, name.lastIndexOf(own))) :
+                                                name;
 }
 
 /**

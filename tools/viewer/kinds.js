@@ -16,7 +16,7 @@ const KINDS = {
     },
     cycle: {
         name: "Leaked cycle",
-        meaning: "Counts would never free them.",
+        meaning: "Only their cycle points to them.",
         look: {shape: "hexagon", tags: ["cycle"]}
     },
     reachable: {

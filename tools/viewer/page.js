@@ -73,7 +73,7 @@ function noteList(notes) {
 
 /** @param {string} text */
 function aside(text) {
-    return html("span", {class: "note"}, text);
+    return text && html("span", {class: "note"}, text);
 }
 
 /**

@@ -38,8 +38,12 @@ function phaseTable(pause, phases) {
         "Phases", {Phase: "", Time: "number", Share: "number", When: "timeline"}, body);
 }
 
-/** @param {TraceEvent} pause */
+/**
+ * With as many digits of its start as tell it from the next.
+ * @param {TraceEvent} pause
+ */
 function describePause(pause) {
+    const digits = Math.ceil(Math.log10(1 + pause.start / (lengthOf(pause) || 1))) + 1;
     return `${pause.series.title}: ${formatLength(lengthOf(pause))} at ${
-        formatMoment(inMs(pause.start))}`;
+        formatMoment(inMs(pause.start), Math.min(7, Math.max(3, digits)))}`;
 }

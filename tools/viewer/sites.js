@@ -12,28 +12,70 @@
  */
 
 const STANDARD_MODULE = /\/(libc\.so|libstdc\+\+|libc\+\+|ld-linux)[^/]*$/;
-const STANDARD_HEADER = /\/include\/c\+\+\//;
-const STANDARD_SCOPE = /^(std|__gnu_cxx)::/;
+const STANDARD_SOURCE = /\/include\/c\+\+\/|^\/rustc\/|^\/usr\/src\/rustc-/;
+const STANDARD_SCOPE = /^(std|__gnu_cxx|alloc)::/;
 const ALLOCATOR_WRAPPER =
     /((m|c|re|x|z|[^a-z]p|(?<![a-z]))alloc|strn?dup|memdup)([0-9_]|zero|raw|array|aligned|or_?\w+|n)*$|^operator new|^_?obstack_|::allocate$/i;
 
 /** A function that begins more than half of the stacks, and so many, is a wrapper by any name. */
 const WRAPPER_STACKS_LEAST = 8;
 
+/** A longer name of a function loses its template arguments in the name of a site. */
+const TITLE_LETTERS_MOST = 40;
+
+/** A bracket, or something that holds one without being one. */
+const NAME_TOKEN = /\boperator(\(\)|(<=>|<<?|>>?|->)( (?=<))?| [^(]*)|->|[^]/g;
+
 /**
- * Without a C++ function's result, template arguments and parameters.
+ * A C++ function without its result and parameters.
  * @param {string} name
+ * @param {string} [gap] stands for each list of template arguments
  */
+function plainName(name, gap) {
+    let [plain, parentheses, angles, isKept] = ["", 0, 0, true];
+    for (const [token] of name.replace(/\(anonymous namespace\)::|\[abi:\w+]/g, "")
+             .matchAll(NAME_TOKEN)) {
+        if (!parentheses && !angles) {
+            // Rust's `<Type as Trait>::method` has no arguments, but begins with their bracket.
+            isKept = token !== "(" && (token !== "<" || gap === undefined || !plain);
+            plain += token === "<" && !isKept ? gap : "";
+        }
+        plain += !isKept ? "" : token === " " && !parentheses && !angles ? "\n" : token;
+        parentheses = Math.max(0, parentheses + Number(token === "(") - Number(token === ")"));
+        if (!parentheses)
+            angles = Math.max(0, angles + Number(token === "<") - Number(token === ">"));
+    }
+    const words = plain.replace(/\n(const|volatile|&&?)(?=\n|::|$)|\n\[.*/g, "").split("\n");
+    return words.pop() || name;
+}
+
+/** @param {string} name */
 function bareName(name) {
-    let bare = name.replace(/\(anonymous namespace\)::|\[abi:\w+]/g, "");
-    for (let before = ""; bare !== before;) [before, bare] = [bare, bare.replace(/<[^<>]*>/g, "")];
-    return bare.replace(/\(.*/, "").replace(/^.*(?<!operator) /, "");
+    return plainName(name, "");
+}
+
+/** @type {WeakMap<CallFrame, string>} */
+const frameTitles = new WeakMap();
+
+/**
+ * How a frame reads in the name of a site.
+ * @param {CallFrame} frame
+ */
+function frameTitle(frame) {
+    if (!frameTitles.has(frame)) {
+        const plain = frame.function ? plainName(frameName(frame)) : frameName(frame);
+        frameTitles.set(
+            frame,
+            plain.length > TITLE_LETTERS_MOST && frame.function ? plainName(plain, "<...>") :
+                                                                  plain);
+    }
+    return frameTitles.get(frame) ?? "";
 }
 
 /** @param {CallFrame} frame */
 function roleOf(frame) {
     const name = bareName(frame.function);
-    if (STANDARD_MODULE.test(frame.module) || STANDARD_HEADER.test(frame.file) ||
+    if (STANDARD_MODULE.test(frame.module) || STANDARD_SOURCE.test(frame.file) ||
         STANDARD_SCOPE.test(name))
         return "standard";
     return !name ? "unnamed" : ALLOCATOR_WRAPPER.test(name) ? "wrapper" : "own";
@@ -57,7 +99,7 @@ function dropCommonWrappers(stacks) {
     const least = Math.max(WRAPPER_STACKS_LEAST, Math.floor(stacks.length / 2) + 1);
     const longer = stacks.filter(stack => stack.length > 1);
     const common =
-        partition(longer, stack => frameName(stack[0]))
+        partition(longer, stack => frameTitle(stack[0]))
             .find(
                 sharers => sharers.length >= least &&
                     new Set(sharers.map(stack => stack[1])).size >= WRAPPER_STACKS_LEAST / 2);
@@ -123,9 +165,9 @@ function siteLabel(frames, callers, calls) {
     if (!frame)
         return {name: "Without a stack", place: ""};
     const parts =
-        [frameName(frame), ...callers.length > 2 ? [callers[0], ...callers.slice(-1)] : callers];
+        [frameTitle(frame), ...callers.length > 2 ? [callers[0], ...callers.slice(-1)] : callers];
     const place = framePlace(frame, baseName);
-    const caller = frames.map(frameName).find(name => name !== parts[0]);
+    const caller = frames.map(frameTitle).find(name => name !== parts[0]);
     const via = calls.filter(call => call !== place).pop();
     const called = caller && !callers.length ? `called by ${caller}` : "";
     return {
@@ -159,7 +201,7 @@ function labelSites(frames, stacks) {
     const telling = whole.map(stack => tellingFrames(stack, roles));
     dropCommonWrappers(telling.filter(stack => stack.length));
     const naming = telling.map(namingFrames);
-    const functions = naming.map(stack => [...new Set(stack.map(frameName))]);
+    const functions = naming.map(stack => [...new Set(stack.map(frameTitle))]);
     const callers = forksOf(functions);
     const calls = forksOf(
         whole.map((stack, index) => [functions[index].join(), ...callsOf(stack, telling[index])]));

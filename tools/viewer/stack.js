@@ -3,6 +3,7 @@
 /**
  * @typedef {object} CallFrame what is unknown is "" or 0
  * @property {string} function
+ * @property {string} [short_function] what the terminal prints of it
  * @property {string} file
  * @property {number} line
  * @property {string} module
@@ -22,7 +23,7 @@ function moduleOffset({module, offset}) {
 
 /** @param {CallFrame} frame */
 function frameName(frame) {
-    return frame.function || moduleOffset(frame) || "??";
+    return frame.short_function || frame.function || moduleOffset(frame) || "??";
 }
 
 /** @param {CallFrame} frame @param {(path: string) => string} shorten */
@@ -44,7 +45,8 @@ function untilMain(frames) {
  */
 function stackMatcher(frames, word) {
     const found = frames.map(
-        frame => mentions(`${frameName(frame)} ${framePlace(frame)} ${frame.module}`, word));
+        frame => [frame.function, frameName(frame), framePlace(frame), frame.module].some(
+            text => mentions(text, word)));
     return stack => stack.some(place => found[place]);
 }
 
@@ -67,7 +69,7 @@ function stackList(frames, site, shorten) {
             repeats > 1 ? `(${repeats} times)` : ""
         ];
         list.append(html(
-            "li", {value: depth, title: frame.file || frame.module},
+            "li", {value: depth, title: `${frame.function}\n${frame.file || frame.module}`.trim()},
             html(frame === site ? "b" : "span", {}, frameName(frame)), " ",
             aside(notes.filter(Boolean).join(" "))));
     }
