@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import package
 import virtual_machine
 from rows import ROWS, Row
 from steps import Failure, Steps, duration
@@ -70,6 +71,10 @@ class Runner:
         return self.folder / suite
 
     def output_of(self, row: Row, title: str) -> str:
+        if row.installs_package:
+            bare, build = package.BareSystem(row.suite, self.cache), self.folder / row.built_on
+            package.make(self.steps, self.system(row.built_on), build)
+            return package.run_script(self.steps, title, bare, build, row.script())
         system, build = self.system(row.suite), self.build(row.built_on)
         if row.has_own_kernel:
             return virtual_machine.run_script(self.steps, title, system, build, row.script())

@@ -42,6 +42,7 @@ class Row:
     test_runs: list[str]
     has_own_kernel: bool = False
     setup: str = ""
+    installs_package: bool = False
 
     def script(self) -> str:
         describe = "echo platform: $(uname -r) $(getconf GNU_LIBC_VERSION)"
@@ -60,6 +61,10 @@ def old_binary(name: str, suite: str) -> Row:
         CASES, CMOCKA, *LEAKS, *THREADS, selecting=cases_in("default") + " and not disguised"
     )
     return Row(name, suite, DEBIAN_12, [run])
+
+
+def packaged(name: str, suite: str) -> Row:
+    return Row(name, suite, DEBIAN_12, ["tests/machine/check-package"], installs_package=True)
 
 
 def confined(mode: str) -> Row:
@@ -90,6 +95,8 @@ ROWS = [
     native("sid", SID),
     old_binary("debian-12-binary-on-13", DEBIAN_13),
     old_binary("debian-12-binary-on-sid", SID),
+    packaged("package-on-12", DEBIAN_12),
+    packaged("package-on-13", DEBIAN_13),
     *map(confined, CONFINED_MODES),
     emulated("linux-6.1", DEBIAN_12, CGROUP_V1),
     emulated("linux-6.12", DEBIAN_13, CGROUP_V2),
