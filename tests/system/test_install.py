@@ -103,6 +103,8 @@ def test_staged_files_are_public_and_name_only_the_prefix(lib, tmp_path):
         *(f"{lib}/libbesom_anchor.a", "share/zsh/site-functions/_besom"),
         "share/bash-completion/completions/besom",
         *("bin/besom", "include/besom.h", "share/man/man1/besom.1", "share/man/man3/besom.3"),
+        *(f"bin/{page.stem}" for page in ROOT.glob("docs/man/*.1")),
+        *(f"share/man/man1/{page.name}" for page in ROOT.glob("docs/man/*.1")),
     }
     assert not prefix.exists()
     assert all(path.stat().st_mode & stat.S_IROTH for path in stage.rglob("*"))

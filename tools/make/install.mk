@@ -4,7 +4,9 @@ PREFIX ?= /usr/local
 LIBDIR ?= lib
 TARBALL := $(BUILD)/besom-$(VERSION).tar.gz
 ANCHOR := $(BUILD)/libbesom_anchor.a
-INSTALLED := $(BUILD)/besom $(BUILD)/$(SONAME) $(BUILD)/libbesom.a $(ANCHOR) \
+# A program is installed if it has a manual page, as Debian requires of each.
+INSTALLED_PROGRAMS := $(patsubst docs/man/%.1,$(BUILD)/%,$(wildcard docs/man/*.1))
+INSTALLED := $(INSTALLED_PROGRAMS) $(BUILD)/$(SONAME) $(BUILD)/libbesom.a $(ANCHOR) \
 	$(BUILD)/compat/libgc.so.1
 
 TEST_PACKAGES += dpkg-dev cmake meson bash-completion zsh
