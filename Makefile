@@ -4,6 +4,7 @@
 #
 # These install the Debian packages that they lack, and say so first:
 #
+# make deb      a Debian package, as build/besom_VERSION_ARCH.deb
 # make demo     a leaking program's memory, with and without Besom
 # make test     all the tests; ONLY=word runs those with the word in their name
 # make lint     formatters, linters and the analyser; `make format` rewrites what they dislike
