@@ -31,7 +31,7 @@ COMMAND_FLAGS := $(LANGUAGE) -Ilib -Itools/besom -DLIBRARY_SONAME='"$(SONAME)"'
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out lib/libgc/%,$(wildcard lib/*/*.c lib/*/*.S)))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tools/besom/*.c tools/besom/*/*.c))
 SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quantity)
-COMMAND_LIBRARIES := -ljansson -ldw -lelf -l:libstdc++.so.6 -lm
+COMMAND_LIBRARIES := -ljansson -ldw -lelf -liberty -lm
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 
 .PHONY: all clean needed-headers
@@ -75,7 +75,7 @@ $(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 needed-headers:
 	@CC='$(CC)' tools/make/packages check stdio.h=libc6-dev jansson.h=libjansson-dev \
 		gelf.h=libelf-dev elfutils/libdwfl.h=libdw-dev libunwind.h=libunwind-dev \
-		valgrind/valgrind.h=valgrind $(DEMO_HEADERS)
+		libiberty/demangle.h=libiberty-dev valgrind/valgrind.h=valgrind $(DEMO_HEADERS)
 
 $(BUILD)/demos/%: demos/%.c | needed-headers
 	@mkdir -p $(@D)

@@ -1,5 +1,6 @@
 """Settings for the whole test run."""
 
+import os
 import resource
 import signal
 
@@ -9,6 +10,9 @@ pytest.register_assert_rewrite("memory", "support")
 
 # Many tests crash a program on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+# Besom, Valgrind and gdb would ask the developer's servers about the tests' programs.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 # A run in the background starts with these ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

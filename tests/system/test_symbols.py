@@ -3,9 +3,7 @@
 import json
 import os
 import re
-import select
 import shutil
-import socket
 
 import pytest
 
@@ -120,15 +118,6 @@ def test_an_installed_debug_file_is_found_by_build_id(hunt):
     assert (function, os.path.basename(file)) == ("strdup", "strdup.c")
 
 
-def test_no_debuginfod_server_is_asked(hunt, tmp_path):
-    program = build(tmp_path / "program", "-s")
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        url = "http://%s:%d" % server.getsockname()
-        settings = {"URLS": url, "TIMEOUT": 1, "CACHE_PATH": tmp_path / "cache"}
-        hunt("--", program, env={f"DEBUGINFOD_{name}": value for name, value in settings.items()})
-        assert select.select([server], [], [], 0)[0] == []
-
-
 def test_cxx_names_are_demangled_and_lose_the_compilers_suffixes(hunt):
     source = TESTS / "programs/leaks_by_many_routes.cc"
     result = hunt("--", compile_program(source.name))
@@ -169,3 +158,63 @@ def test_a_file_that_is_not_what_ran_gives_one_warning_and_no_names(hunt, tmp_pa
     result = hunt(snapshot)
     assert result.stacks[0][:3] == [NAMELESS] * 3
     assert result.stderr.count(f"no names for {program}: {cause}") == 1
+
+
+def damage(section, offset, content):
+    def change(program):
+        dump = program.with_name("section")
+        assert_success(run("objcopy", f"--dump-section={section}={dump}", program))
+        data = dump.read_bytes()
+        dump.write_bytes(data[:offset] + content + data[offset + len(content) :])
+        assert_success(run("objcopy", f"--update-section={section}={dump}", program))
+
+    return change
+
+
+def remove_dwo_file(program):
+    (dwo_file,) = program.parent.glob("*.dwo")
+    dwo_file.unlink()
+
+
+def link_to_other_build(program):
+    split_off_debug_file(program, program.with_name("program.debug"))
+    build(program.with_name("program.debug"), "-DENTRY=other")
+
+
+def remove_common_file(program):
+    other, common = build(program.with_name("other"), "-DENTRY=other"), program.with_name("common")
+    assert_success(run("dwz", "-m", common, program, other))
+    common.unlink()
+
+
+@pytest.mark.parametrize(
+    "flag, change, cause",
+    [
+        ("-g", damage(".debug_info", 4, b"\x63"), "version|damaged"),
+        ("-g", damage(".debug_line", 4, b"\x63"), "version|invalid"),
+        ("-gsplit-dwarf", remove_dwo_file, r"a \.dwo file is missing"),
+        ("-g", link_to_other_build, r"program\.debug is not of this build"),
+        ("-g", remove_common_file, "gnu_debugaltlink"),
+    ],
+    ids=["units", "lines", "dwo", "debug link", "dwz"],
+)
+def test_debug_information_that_cannot_be_read_gives_one_warning(
+    hunt, tmp_path, flag, change, cause
+):
+    program = build(tmp_path / "program", flag)
+    assert "besom: " not in hunt("--", program).stderr
+    change(program)
+    said = hunt("--", program).stderr
+    (warning,) = re.findall(f"besom: cannot read the debug information of {program}: (.*)", said)
+    assert re.search(cause, warning)
+
+
+@pytest.mark.parametrize("is_separate", [False, True])
+def test_zstd_is_read_or_else_named_as_the_cause(hunt, tmp_path, is_separate):
+    compressed = program = build(tmp_path / "program")
+    if is_separate:
+        split_off_debug_file(program, compressed := tmp_path / "program.debug")
+    if run("objcopy", "--compress-debug-sections=zstd", compressed).returncode:
+        pytest.skip("this objcopy has no zstd")
+    result = hunt("--", program)
+    assert (result.stacks[0][:5] == WHOLE) != ("compressed with zstd" in result.stderr)

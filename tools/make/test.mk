@@ -8,7 +8,7 @@ TEST_JOBS ?= $$(($(JOBS) + 1))
 
 INSTALL_PACKAGES := tools/make/packages install
 BUILD_PACKAGES := gcc libc6-dev binutils libjansson-dev libelf-dev libdw-dev libunwind-dev valgrind \
-	libmicrohttpd-dev
+	libiberty-dev libmicrohttpd-dev
 PROGRAM_PACKAGES := python3 perl lua5.4 sqlite3 jq gawk git xz-utils libxml2-utils time
 # systemd is only for the lists of system calls that systemd-analyze prints.
 CONFINEMENT_PACKAGES := libseccomp-dev systemd

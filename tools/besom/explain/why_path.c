@@ -121,7 +121,7 @@ char *block_origin(struct snapshot *snapshot, uint32_t block)
     char *origin = frame_describe(frame);
     if (next == stack->count || frame_is_main(frame))
         return origin;
-    char *caller = frame_name(stack->frames[next]);
+    char *caller = frame_short_name(stack->frames[next]);
     char *both = text_format("%s, called by %s", origin, caller);
     free(caller);
     free(origin);

@@ -98,7 +98,8 @@ static json_t *frame_json(struct call_stacks *table, const struct frame *frame)
     struct frame_object *object = must_have(malloc(sizeof *object));
     object->frame = frame;
     object->json =
-        json_pack("{so so sI so sI sb}", "function", text_json(or_empty(frame->function)), "file",
+        json_pack("{so so so sI so sI sb}", "function", text_json(or_empty(frame->function)),
+                  "short_function", text_json(or_empty(frame->short_function)), "file",
                   text_json(or_empty(frame->file)), "line", (json_int_t)frame->line, "module",
                   text_json(or_empty(frame->module)), "offset", (json_int_t)frame->offset,
                   "inlined", frame->inlined);
@@ -126,6 +127,11 @@ char *frame_name(const struct frame *frame)
     return text_format("%s+%#lx", basename(frame->module), frame->offset);
 }
 
+char *frame_short_name(const struct frame *frame)
+{
+    return frame->short_function ? text_format("%s", frame->short_function) : frame_name(frame);
+}
+
 static const char *from_working_directory(const char *path)
 {
     static char directory[PATH_MAX];
@@ -137,7 +143,7 @@ static const char *from_working_directory(const char *path)
 
 char *frame_describe(const struct frame *frame)
 {
-    char *name = frame_name(frame);
+    char *name = frame_short_name(frame);
     if (!frame->file && !(frame->function && frame->module))
         return name;
     char *description =
@@ -170,7 +176,8 @@ static bool is_standard_library(const struct frame *frame)
 {
     const char *module = basename(or_empty(frame->module));
     return starts_with(module, "libc.so") || starts_with(module, "libstdc++") ||
-           starts_with(module, "libc++") || strstr(or_empty(frame->file), "/include/c++/");
+           starts_with(module, "libc++") || strstr(or_empty(frame->file), "/include/c++/") ||
+           starts_with(frame->file, "/rustc/") || starts_with(frame->file, "/usr/src/rustc-");
 }
 
 const struct frame *call_stack_caller(const struct call_stack *stack)
@@ -201,7 +208,9 @@ static bool frame_is_called(const struct frame *frame, const char *name)
             return true;
     }
     if (frame->function)
-        return names_function(frame->function, name) || compare_text(frame->mangled, name) == 0;
+        return names_function(frame->function, name) ||
+               names_function(or_empty(frame->short_function), name) ||
+               compare_text(frame->mangled, name) == 0;
     char *unnamed = frame_name(frame);
     bool is_equal = strcmp(unnamed, name) == 0;
     free(unnamed);

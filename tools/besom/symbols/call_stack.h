@@ -34,13 +34,14 @@ void call_stacks_free(struct call_stacks *table);
 const struct call_stack *call_stacks_find(struct call_stacks *table, const char *allocator,
                                           const struct return_address *calls, size_t count);
 
-/* An array of { function, file, line, module, offset, inlined }, with "" or 0 for the unknown. */
+/* An array of { function, short_function, file, line, module, offset, inlined }, with "" or 0 for
+ * the unknown. */
 json_t *call_stack_json(struct call_stacks *table, const struct call_stack *stack);
 
 /* One frame a line, as far as main. */
 void call_stack_print(const struct call_stack *stack, FILE *out);
 
-/* The first frame outside the C and C++ libraries' allocating functions, or NULL without frames. */
+/* The first frame outside the C, C++ and Rust standard libraries, or NULL without frames. */
 const struct frame *call_stack_caller(const struct call_stack *stack);
 
 /* Takes a C++ function with or without its scope and parameters. */
@@ -48,8 +49,10 @@ bool call_stack_has_function(const struct call_stack *stack, const char *name);
 
 bool frame_is_main(const struct frame *frame);
 
-/* "parse" or "libfoo.so+0x1234", and the same with "at parser.c:12". The caller frees them. */
+/* "parse" or "libfoo.so+0x1234": in full for programs, shortened for people, and shortened with
+ * "at parser.c:12". The caller frees them. */
 char *frame_name(const struct frame *frame);
+char *frame_short_name(const struct frame *frame);
 char *frame_describe(const struct frame *frame);
 
 #endif

@@ -2,18 +2,17 @@
  * from outside; DWARF gives the functions that were inlined into it, and the lines. */
 #include "symbols/symbols.h"
 
+#include "support/progress.h"
 #include "support/support.h"
+#include "support/text.h"
+#include "symbols/readable_name.h"
 #include "symbols/symbols_file.h"
 #include "symbols/symbols_source.h"
 #include "symbols/symbols_table.h"
 
-#include <ctype.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* From libstdc++, whose header for it is C++. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *size, int *status);
 
 /* One build of a file. A library that was loaded many times is still read once. */
 struct build {
@@ -21,7 +20,7 @@ struct build {
     struct elf_file file;            /* has no session until it is first needed */
     struct elf_symbols table;
     struct source_index *source;
-    bool is_source_read;
+    bool is_source_read, has_warned;
     void *calls; /* a search tree of the answers so far */
     struct {
         void **items; /* allocations that end with it */
@@ -92,23 +91,43 @@ static void build_free(void *item)
     free(build);
 }
 
+/* Once for each build. `why` may be NULL. */
+static void warn_of(struct build *build, const char *what, const char *why)
+{
+    if (!why || build->has_warned)
+        return;
+    progress_end();
+    text_warn("%s %s: %s", what, build->identity.path, why);
+    build->has_warned = true;
+}
+
 static struct elf_symbols build_symbols_at(struct build *build, uint64_t offset)
 {
     if (!build->file.session) {
         build->file = elf_file_open(&build->identity);
         if (build->file.module)
             build->table = elf_symbols_read(build->file.module);
+        warn_of(build, "no names for", build->file.problem);
     }
     return elf_symbols_at(build->table, build->file.start + offset);
 }
 
 static struct source_positions build_positions_at(struct build *build, uint64_t offset)
 {
-    if (!build->is_source_read && build->file.module)
+    static const char unreadable[] = "cannot read the debug information of";
+    if (!build->is_source_read && build->file.module) {
         build->source = source_index_new(build->file.module);
+        char *why = build->source ? NULL : elf_file_explain_no_dwarf(&build->file);
+        warn_of(build, unreadable, why);
+        free(why);
+    }
     build->is_source_read = true;
-    return build->source ? source_positions_at(build->source, build->file.start + offset)
-                         : (struct source_positions){ 0 };
+    if (!build->source)
+        return (struct source_positions){ 0 };
+    struct source_positions positions =
+        source_positions_at(build->source, build->file.start + offset);
+    warn_of(build, unreadable, source_index_problem(build->source));
+    return positions;
 }
 
 struct symbols *symbols_new(void)
@@ -138,32 +157,6 @@ static const char *without_version(struct build *build, const char *name)
 {
     const char *version = strchr(name, '@');
     return version ? keep(build, strndup(name, (size_t)(version - name))) : name;
-}
-
-/* A compiler's suffix for a part or copy of a function, or for a function's static variable. */
-static bool is_compiler_suffix(const char *text)
-{
-    static const char *const suffixes[] = { ".cold",       ".constprop.", ".isra.",   ".llvm.",
-                                            ".localalias", ".lto_priv.",  ".__uniq.", ".part." };
-    for (size_t index = 0; index < COUNT_OF(suffixes); index++) {
-        if (starts_with(text, suffixes[index]))
-            return true;
-    }
-    return text[0] == '.' && isdigit((unsigned char)text[1]);
-}
-
-/* The name as the source has it. */
-static const char *readable_name(struct build *build, const char *name)
-{
-    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-        if (dot > name && is_compiler_suffix(dot)) {
-            name = keep(build, strndup(name, (size_t)(dot - name)));
-            break;
-        }
-    }
-    /* The demangler also takes types, so it would turn a C function `f` into "float". */
-    char *demangled = starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
-    return demangled ? keep(build, demangled) : name;
 }
 
 static const char *whole_path(struct build *build, const struct source_position *position)
@@ -199,7 +192,8 @@ static struct frame frame_of(struct build *build, const struct source_position *
         best_symbol(symbols, position->linkage_name ? position->linkage_name : position->name);
     if (name) {
         frame.mangled = without_version(build, name);
-        frame.function = readable_name(build, frame.mangled);
+        frame.function = keep(build, name_demangle(frame.mangled));
+        frame.short_function = keep(build, name_shorten(frame.mangled));
     }
     frame.file = whole_path(build, position);
     frame.line = frame.file ? position->line : 0;
@@ -256,7 +250,7 @@ struct data_symbol symbols_of_data(struct symbol_module *module, uint64_t addres
     struct data_symbol data = { NULL, build->identity.path, address - module->load_address };
     struct elf_symbols symbols = build_symbols_at(build, data.offset);
     if (symbols.count) {
-        data.name = readable_name(build, without_version(build, symbols.items[0].name));
+        data.name = keep(build, name_shorten(without_version(build, symbols.items[0].name)));
         data.offset -= symbols.items[0].start - build->file.start;
     }
     return data;

@@ -17,8 +17,9 @@ struct module_identity {
 /* The strings are the program's own bytes, so escape them on output. They live as long as the
  * `struct symbols`, and each is NULL if unknown. */
 struct frame {
-    const char *function; /* demangled */
-    const char *mangled;  /* as the linker knows it; the same as `function` for C */
+    const char *function;       /* demangled */
+    const char *short_function; /* the same for people: see name_shorten */
+    const char *mangled;        /* as the linker knows it; the same as `function` for C */
     /* Other names for it, such as `__strdup` for `strdup`. The list ends with NULL. */
     const char *const *aliases;
     const char *file;
@@ -35,7 +36,7 @@ struct frames {
 };
 
 struct data_symbol {
-    const char *name;   /* demangled; NULL if unknown */
+    const char *name;   /* demangled and shortened; NULL if unknown */
     const char *module; /* NULL if the address is in none */
     uint64_t offset;    /* from the name, or without one from the module's load address */
 };

@@ -10,9 +10,13 @@ struct elf_file {
     Dwfl *session;       /* for dwfl_end */
     Dwfl_Module *module; /* NULL if the file could not be had */
     uint64_t start;      /* libdw's address for the first byte */
+    const char *problem; /* why there is no module, if a file was to be expected */
 };
 
-/* Warns if there is no such build here. */
 struct elf_file elf_file_open(const struct module_identity *identity);
+
+/* For a module in which libdw finds no DWARF: what is there but cannot be used, or NULL if there is
+ * nothing. The caller frees it. */
+char *elf_file_explain_no_dwarf(const struct elf_file *file);
 
 #endif

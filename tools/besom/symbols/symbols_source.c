@@ -6,6 +6,7 @@
 #include "support/support.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <stdlib.h>
 
 enum { DEEPEST_NESTING = 1024 };
@@ -30,6 +31,7 @@ struct source_index {
         struct code_ranges **items;
         size_t count;
     } function_lists;
+    const char *problem;
 };
 
 static void add_ranges(struct code_ranges *ranges, Dwarf_Die *owner, struct code_ranges *functions)
@@ -56,6 +58,13 @@ static struct code_range *range_at(const struct code_ranges *ranges, uint64_t ad
     return count && address < ranges->items[count - 1].end ? &ranges->items[count - 1] : NULL;
 }
 
+static bool lacks_common_file(Dwarf *dwarf)
+{
+    const char *name;
+    const void *build_id;
+    return dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &build_id) > 0 && !dwarf_getalt(dwarf);
+}
+
 struct source_index *source_index_new(Dwfl_Module *module)
 {
     Dwarf_Addr bias;
@@ -65,12 +74,21 @@ struct source_index *source_index_new(Dwfl_Module *module)
     struct source_index *index = must_have(calloc(1, sizeof *index));
     index->bias = bias;
     Dwarf_Die root;
+    int status;
     for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;) {
+         (status = dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL)) == 0;) {
+        if (!root.addr || dwarf_tag(&root) == DW_TAG_invalid) {
+            index->problem = "a unit is damaged, or too new for this libdw";
+            continue;
+        }
         struct code_ranges *functions = must_have(calloc(1, sizeof *functions));
         ARRAY_APPEND(&index->function_lists, functions);
         add_ranges(&index->units, &root, functions);
     }
+    if (status < 0)
+        index->problem = dwarf_errmsg(-1);
+    if (lacks_common_file(dwarf))
+        index->problem = "the file that its .gnu_debugaltlink names is missing";
     ARRAY_SORT(&index->units, compare_ranges);
     return index;
 }
@@ -88,6 +106,11 @@ void source_index_free(struct source_index *index)
     free(index);
 }
 
+const char *source_index_problem(const struct source_index *index)
+{
+    return index->problem;
+}
+
 /* Functions also lie within namespaces, classes and other functions. */
 static void add_functions(struct code_ranges *functions, Dwarf_Die *parent, unsigned depth)
 {
@@ -101,12 +124,22 @@ static void add_functions(struct code_ranges *functions, Dwarf_Die *parent, unsi
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
-static struct code_range *function_at(struct code_range *unit, uint64_t address)
+static struct code_range *function_at(struct source_index *index, struct code_range *unit,
+                                      uint64_t address)
 {
     if (!unit->functions->is_read) {
         /* Under -gsplit-dwarf the functions are in a .dwo file. */
         Dwarf_Die split = { 0 };
-        dwarf_cu_info(unit->owner.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+        uint8_t type = 0;
+        dwarf_cu_info(unit->owner.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+        if (type == DW_UT_skeleton && !split.addr)
+            index->problem =
+                "a .dwo file is missing or of another build, and inlined calls with it";
+        Dwarf_Lines *lines;
+        size_t count;
+        if (dwarf_hasattr(&unit->owner, DW_AT_stmt_list) &&
+            dwarf_getsrclines(&unit->owner, &lines, &count) != 0)
+            index->problem = dwarf_errmsg(-1);
         add_functions(unit->functions, split.addr ? &split : &unit->owner, 0);
         ARRAY_SORT(unit->functions, compare_ranges);
         unit->functions->is_read = true;
@@ -180,7 +213,7 @@ struct source_positions source_positions_at(struct source_index *index, uint64_t
     struct code_range *unit = range_at(&index->units, address);
     if (!unit)
         return positions;
-    struct code_range *function = function_at(unit, address);
+    struct code_range *function = function_at(index, unit, address);
     struct source_position position = { 0 };
     if (function) {
         Dwarf_Die scope = function->owner;

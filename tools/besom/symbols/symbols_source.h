@@ -24,6 +24,9 @@ struct source_index;
 struct source_index *source_index_new(Dwfl_Module *module);
 void source_index_free(struct source_index *index);
 
+/* What could not be read so far, or NULL. */
+const char *source_index_problem(const struct source_index *index);
+
 struct source_positions source_positions_at(struct source_index *index, uint64_t address);
 
 #endif
