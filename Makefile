@@ -17,7 +17,9 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-OBJCOPY ?= objcopy
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+# The compiler's own, which differs when it builds for another machine.
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 VERSION := $(shell sed -n 's/^.define BESOM_VERSION "\(.*\)"/\1/p' include/besom.h)
 SONAME := libbesom.so.$(firstword $(subst ., ,$(VERSION)))
@@ -28,7 +30,8 @@ LIBRARY_FLAGS := $(LANGUAGE) -Ilib -fPIC -fvisibility=hidden -fno-plt \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-strict-aliasing -U_FORTIFY_SOURCE
 COMMAND_FLAGS := $(LANGUAGE) -Ilib -Itools/besom -DLIBRARY_SONAME='"$(SONAME)"'
 
-LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out lib/libgc/%,$(wildcard lib/*/*.c lib/*/*.S)))
+LIBRARY_SOURCES := $(filter-out lib/libgc/%,$(wildcard lib/*/*.c lib/arch/$(MACHINE)/*.[cS]))
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%=$(BUILD)/%.o)
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tools/besom/*.c tools/besom/*/*.c))
 SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quantity)
 COMMAND_LIBRARIES := -ljansson -ldw -lelf -liberty -lm

@@ -1,27 +1,28 @@
-/* Sixteen bytes at a time, with the vector instructions that every x86-64 has. */
+/* Sixteen bytes at a time, with the vector instructions that every processor has. */
 #ifndef BESOM_ARCH_BYTES_H
 #define BESOM_ARCH_BYTES_H
 
-#include <emmintrin.h>
+#include "arch/target.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
 
-static inline bytes16 bytes_load(const void *address)
-{
-    return (bytes16)_mm_loadu_si128(address);
-}
+/* A running total of bytes. Start from zero. */
+typedef uint64_t bytes_total __attribute__((vector_size(16)));
 
-static inline void bytes_store(void *address, bytes16 bytes)
-{
-    _mm_storeu_si128(address, (__m128i)bytes);
-}
+static inline bytes16 bytes_load(const void *address);
+static inline void bytes_store(void *address, bytes16 bytes);
+static inline bytes16 bytes_repeat(uint8_t byte);
+static inline bytes16 bytes_of_words(uint64_t low, uint64_t high);
 
-static inline bytes16 bytes_repeat(uint8_t byte)
-{
-    return (bytes16)_mm_set1_epi8((char)byte);
-}
+/* Bit n is set if byte n is 0xff. The others must be 0. */
+static inline unsigned bytes_mask(bytes16 bytes);
+
+static inline bytes_total bytes_total_add(bytes_total total, bytes16 bytes);
+
+#include OF_ARCH(bytes.h)
 
 /* 0xff where they are equal, 0 elsewhere. */
 static inline bytes16 bytes_equal(bytes16 left, bytes16 right)
@@ -29,29 +30,15 @@ static inline bytes16 bytes_equal(bytes16 left, bytes16 right)
     return (bytes16)(left == right);
 }
 
-/* Bit n is the top bit of byte n. */
-static inline unsigned bytes_mask(bytes16 bytes)
-{
-    return (unsigned)_mm_movemask_epi8((__m128i)bytes);
-}
-
-/* The reverse: byte n is 0xff if bit n is set. */
+/* The reverse of bytes_mask: byte n is 0xff if bit n is set. */
 static inline bytes16 bytes_of_mask(unsigned mask)
 {
     const uint64_t each_byte = 0x0101010101010101;
     const bytes16 bits = { 1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128 };
     uint64_t high = (mask >> 8 & 0xff) * each_byte;
     uint64_t low = (mask & 0xff) * each_byte;
-    bytes16 halves = (bytes16)_mm_set_epi64x((long long)high, (long long)low);
+    bytes16 halves = bytes_of_words(low, high);
     return bytes_equal(halves & bits, bits);
-}
-
-/* A running total of bytes. Start from zero. */
-typedef uint64_t bytes_total __attribute__((vector_size(16)));
-
-static inline bytes_total bytes_total_add(bytes_total total, bytes16 bytes)
-{
-    return total + (bytes_total)_mm_sad_epu8((__m128i)bytes, _mm_setzero_si128());
 }
 
 static inline size_t bytes_total_value(bytes_total total)

@@ -1,6 +1,8 @@
-/* Signal actions and signal frames as the x86-64 kernel sees them. */
+/* Signal actions and signal frames as the kernel sees them. */
 #ifndef BESOM_ARCH_SIGNAL_CONTEXT_H
 #define BESOM_ARCH_SIGNAL_CONTEXT_H
+
+#include "arch/target.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,7 +11,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-/* The kernel passes all three arguments to every handler, but fills `info` only for SA_SIGINFO. */
+/* A stub passes all three arguments to every handler, but `info` is filled only for SA_SIGINFO. */
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 
 /* What rt_sigaction takes, which is not libc's struct sigaction. */
@@ -25,88 +27,33 @@ struct kernel_action {
 /* Where a handler that was installed without libc returns to. */
 void sigaction_restorer(void);
 
-static inline uintptr_t context_instruction(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-}
+static inline uintptr_t context_instruction(const ucontext_t *context);
+static inline uintptr_t context_stack_pointer(const ucontext_t *context);
 
-static inline uintptr_t context_stack_pointer(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
-}
+/* The general registers, the stack pointer among them. Bit n of CONTEXT_PRESERVED_WORDS is set if a
+ * call preserves the word n below their end. */
+static inline const void *context_general_state(const ucontext_t *context, size_t *size);
 
-/* The general registers, the stack pointer among them. */
-static inline const void *context_general_state(const ucontext_t *context, size_t *size)
-{
-    *size = (REG_RSP + 1) * sizeof(greg_t);
-    return context->uc_mcontext.gregs;
-}
+/* The floating-point and vector registers; and those of them that a call preserves, or NULL. */
+static inline const void *context_vector_state(const ucontext_t *context, size_t *size);
+static inline const void *context_preserved_vector_state(const ucontext_t *context, size_t *size);
 
-/* The floating-point and vector registers. The last bytes of the legacy area say what follows. */
-static inline const void *context_vector_state(const ucontext_t *context, size_t *size)
-{
-    const char *state = (const char *)context->uc_mcontext.fpregs;
-    struct _fpx_sw_bytes extension = { 0 };
-    *size = state ? sizeof *context->uc_mcontext.fpregs : 0;
-    if (state)
-        memcpy(&extension, state + *size - sizeof extension, sizeof extension);
-    if (extension.magic1 == FP_XSTATE_MAGIC1)
-        *size = extension.xstate_size;
-    return state;
-}
+/* Whether the thread has just returned from a system call, or may be about to restart one. */
+static inline bool context_is_at_system_call(const ucontext_t *context);
 
-/* To restart a call, the kernel steps back over the syscall instruction, which has left the next
- * address in rcx and the flags in r11. Executing it overwrites both, so r11 is free for a mark. */
-#define SYSCALL_INSTRUCTION "\x0f\x05"
-#define SYSCALL_INSTRUCTION_BYTES 2
-#define RESTART_MARK ((greg_t)0x7265737461727421)
-#define ARITHMETIC_FLAGS 0x8d5
+/* If the context is about to restart a system call, marks it so. The next signal finds the mark, if
+ * it comes before the restart. */
+static inline void context_mark_restart(ucontext_t *context);
+static inline bool context_has_restart_mark(const ucontext_t *context);
 
-static inline bool context_follows_step_back(const ucontext_t *context)
-{
-    const greg_t *registers = context->uc_mcontext.gregs;
-    return registers[REG_RCX] == registers[REG_RIP] + SYSCALL_INSTRUCTION_BYTES;
-}
+/* After that: whether the signal came during a system call, or just as one returned. */
+static inline bool context_is_in_call(const ucontext_t *context);
 
-/* If the context is about to restart a system call, marks it so. */
-static inline void context_mark_restart(ucontext_t *context)
-{
-    greg_t *registers = context->uc_mcontext.gregs;
-    const char *code = (const char *)registers[REG_RIP];
-    if (context_follows_step_back(context) &&
-        !((registers[REG_R11] ^ registers[REG_EFL]) & ARITHMETIC_FLAGS) &&
-        code[0] == SYSCALL_INSTRUCTION[0] && code[1] == SYSCALL_INSTRUCTION[1])
-        registers[REG_R11] = RESTART_MARK;
-}
+/* Of a call that is about to restart. The last makes it fail with EINTR instead. */
+static inline long context_call_number(const ucontext_t *context);
+static inline long context_call_first_argument(const ucontext_t *context);
+static inline void context_interrupt_call(ucontext_t *context);
 
-static inline bool context_has_restart_mark(const ucontext_t *context)
-{
-    return context_follows_step_back(context) &&
-           context->uc_mcontext.gregs[REG_R11] == RESTART_MARK;
-}
-
-/* Whether the signal came during a system call, or just as one returned. */
-static inline bool context_is_in_call(const ucontext_t *context)
-{
-    const greg_t *registers = context->uc_mcontext.gregs;
-    return context_has_restart_mark(context) || registers[REG_RCX] == registers[REG_RIP];
-}
-
-static inline long context_call_number(const ucontext_t *context)
-{
-    return context->uc_mcontext.gregs[REG_RAX];
-}
-
-static inline long context_call_first_argument(const ucontext_t *context)
-{
-    return context->uc_mcontext.gregs[REG_RDI];
-}
-
-/* Makes the call that was about to restart fail with EINTR instead. */
-static inline void context_interrupt_call(ucontext_t *context)
-{
-    context->uc_mcontext.gregs[REG_RAX] = -EINTR;
-    context->uc_mcontext.gregs[REG_RIP] += SYSCALL_INSTRUCTION_BYTES;
-}
+#include OF_ARCH(signal_context.h)
 
 #endif

@@ -3,25 +3,18 @@
 #ifndef BESOM_ARCH_SYSCALL_H
 #define BESOM_ARCH_SYSCALL_H
 
+#include "arch/target.h"
+
 #include <linux/audit.h>
 #include <sys/syscall.h>
 
-/* How a seccomp filter sees these calls. */
-#define SYSCALL_ARCHITECTURE AUDIT_ARCH_X86_64
-
 static inline long raw_syscall6(long number, long first, long second, long third, long fourth,
-                                long fifth, long sixth)
-{
-    register long r10 __asm__("r10") = fourth;
-    register long r8 __asm__("r8") = fifth;
-    register long r9 __asm__("r9") = sixth;
-    long result;
-    __asm__ volatile("syscall"
-                     : "=a"(result)
-                     : "a"(number), "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return result;
-}
+                                long fifth, long sixth);
+
+/* It also gives SYSCALL_ARCHITECTURE, which is how a seccomp filter sees these calls; and numbers
+ * such as SYSCALL_POLL for the calls that not every architecture has, negative if this lacks one.
+ */
+#include OF_ARCH(syscall.h)
 
 #define RAW_SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
     raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

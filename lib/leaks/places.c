@@ -1,6 +1,6 @@
 #include "leaks/places.h"
 
-#include "arch/context_registers.h"
+#include "arch/signal_context.h"
 #include "leaks/modules.h"
 #include "leaks/spare_stacks.h"
 #include "leaks/thread_descriptors.h"

@@ -225,28 +225,17 @@ static ALWAYS_INLINE bool is_contents(struct work work, size_t most_bytes)
 }
 
 /* Sizes are multiples of 16. */
-static ALWAYS_INLINE uintptr_t *find_in_tiny(struct work work, bytes16 window_bytes,
+static ALWAYS_INLINE uintptr_t *find_in_tiny(struct work work, struct tiny_pattern pattern,
                                              uintptr_t *found)
 {
-    size_t size = size_of(work);
-    uint64_t hits = window_bytes_at(work.start, window_bytes);
-    for (size_t offset = sizeof(bytes16); offset < size; offset += sizeof(bytes16))
-        hits |= window_bytes_at(work.start + offset, window_bytes) << offset;
-    for (uint64_t aligned = hits & ALIGNED_WINDOW_BYTES; aligned; aligned &= aligned - 1)
-        *found++ = word_at(work.start + (size_t)__builtin_ctzll(aligned) - WINDOW_BYTE_OFFSET);
-    for (uint64_t odd = hits & ~ALIGNED_WINDOW_BYTES;
-         UNLIKELY(odd) && work_type(work) == WORK_PLAIN; odd &= odd - 1) {
-        size_t at = (size_t)__builtin_ctzll(odd) - WINDOW_BYTE_OFFSET;
-        if (at <= size - sizeof(uintptr_t) && (*found = word_at(work.start + at)) <= ADDRESS_MASK)
-            found++;
-    }
-    return found;
+    return candidates_in_tiny(pattern, work.start, size_of(work), work_type(work) != WORK_PLAIN,
+                              found);
 }
 
 /* Scans items off the top of the stack for as long as they are tiny, and counts what it finds. */
 static size_t scan_tiny_items(struct marker *marker, size_t most_items)
 {
-    const bytes16 window_bytes = bytes_repeat(marking.pattern.window_byte);
+    const struct tiny_pattern pattern = tiny_pattern_of(&marking.pattern);
     struct work *top = marker->top;
     const struct work *bottom = top - most_items;
     for (const struct work *ahead = top; ahead > bottom && ahead > top - PREFETCH_DISTANCE;)
@@ -260,7 +249,7 @@ static size_t scan_tiny_items(struct marker *marker, size_t most_items)
         __builtin_prefetch((const char *)top[-1].start - CACHE_LINE_BYTES, 0, 2);
         __builtin_prefetch((const char *)top[-1].start + CACHE_LINE_BYTES, 0, 2);
         bytes += size_of(top[-1]);
-        found = find_in_tiny(top[-1], window_bytes, found);
+        found = find_in_tiny(top[-1], pattern, found);
     }
     marker->top = top;
     marker->scanned_bytes += bytes;
@@ -284,7 +273,7 @@ static size_t prefetch(struct work work)
 /* The same for items up to a piece long, after `count` have been found. */
 static size_t scan_short_items(struct marker *marker, size_t count, size_t most_items)
 {
-    const bytes16 window_bytes = bytes_repeat(marking.pattern.window_byte);
+    const struct tiny_pattern pattern = tiny_pattern_of(&marking.pattern);
     const struct work *bottom = marker->top - most_items;
     const struct work *ahead = marker->top;
     size_t bytes_ahead = 0;
@@ -298,8 +287,7 @@ static size_t scan_short_items(struct marker *marker, size_t count, size_t most_
         bytes_ahead -= prefetched_bytes(work);
         bytes += size_of(work);
         if (size_of(work) <= TINY_BYTES_MOST)
-            count =
-                (size_t)(find_in_tiny(work, window_bytes, marker->found + count) - marker->found);
+            count = (size_t)(find_in_tiny(work, pattern, marker->found + count) - marker->found);
         else
             count += find(work_type(work), work.start, size_of(work), marker->found + count);
     }

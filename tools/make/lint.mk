@@ -24,7 +24,9 @@ TIDY := clang-tidy --quiet $(addprefix --extra-arg=,-Xclang -analyzer-config -Xc
 	max-nodes=$(ANALYSER_STEPS))
 
 # The flags that file $(1) is compiled with.
-flags_for = $(or $(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
+flags_for = $(or $(if $(filter lib/arch/%/,$(dir $(1))),$(LIBRARY_FLAGS) \
+		--target=$(word 3,$(subst /, ,$(1)))-linux-gnu), \
+	$(if $(filter lib/%,$(1)),$(LIBRARY_FLAGS)), \
 	$(if $(filter tools/besom/% tests/fuzz/%,$(1)),$(COMMAND_FLAGS)), \
 	$(if $(filter tests/cases/%,$(1)),$(CASE_FLAGS)), \
 	$(if $(filter tests/%,$(1)),$(UNIT_TEST_FLAGS)),$(LANGUAGE))
