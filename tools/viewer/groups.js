@@ -124,12 +124,13 @@ function groupCaption(group, drawn) {
     const {name, parts = [name]} = groupLabel(group);
     if (group.root)
         return rootCaption(name);
-    const [first, last] = [parts[0], parts[parts.length - 1]].map(functionCaption);
-    const hasTwin = drawn.some(other => other.parts?.[0] === parts[0] && other.name !== name);
-    if (!hasTwin || parts.length === 1)
+    const twins = drawn.filter(other => other.parts?.[0] === parts[0] && other.name !== name);
+    const own = parts.find(part => !twins.some(twin => twin.parts?.includes(part))) ?? parts[0];
+    const [first, caller] = [parts[0], own].map(functionCaption);
+    if (own === parts[0])
         return first;
-    const both = `${first} ← ${last}`;
-    return both.length <= GRAPH.captionLetters ? both : `← ${last}`;
+    const both = `${first} ← ${caller}`;
+    return both.length <= GRAPH.captionLetters ? both : `← ${caller}`;
 }
 
 /** @param {Group} group */
