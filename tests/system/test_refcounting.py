@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from doc_examples import assert_as_shown, read_examples, run_examples
-from pages import find, texts
+from pages import assert_fits, find, texts
 from support import BUILD, LINK_SHARED, ROOT, TESTS, assert_success, compile_program, run
 from support import seeded_random
 
@@ -69,6 +69,9 @@ def test_only_plain_counting_leaks_and_the_page_shows_it(browser, open_page, tmp
     check_page(browser)
     leaked_cells = texts(browser, "td:nth-child(2)")
     assert leaked_cells[::4] == ["0 B", "206 MiB", "137 MiB", "54.9 MiB"]
+    for width in (390, 900):
+        browser.set_viewport(width, 800)
+        assert_fits(browser)
 
 
 def test_manual_shows_the_real_table_and_keys(tmp_path):

@@ -242,6 +242,22 @@ function addZoom(image, axis, right, zoom, tap) {
 }
 
 /**
+ * Now, and whenever the page's width changes, as it may when the charts bring a scroll bar.
+ * @param {() => void} draw
+ */
+function drawAtEachWidth(draw) {
+    let width = 0;
+    const redraw = () => {
+        if (width === document.body.clientWidth)
+            return;
+        width = document.body.clientWidth;
+        draw();
+    };
+    redraw();
+    new ResizeObserver(() => requestAnimationFrame(redraw)).observe(document.body);
+}
+
+/**
  * A card that holds an empty box for `drawChart`.
  * @param {string} id @param {string} title @param {string} note
  */

@@ -61,26 +61,21 @@ function trialRow(trial) {
 function workloadCard(workload) {
     const heading = ["strategy", "leaked", "peak", "time", "longest stall"];
     const figures = table([heading, ...trialsOf(workload).map(trialRow)]);
-    figures.querySelector("th")?.setAttribute("style", "width: 8em");
     return fill(chartCard(workload, workload, WORKLOAD_NOTES[workload]), {}, figures);
 }
 
 function drawMemoryCharts() {
-    for (const workload of workloadNames) {
-        const box = document.getElementById(workload);
-        if (box)
-            drawChart(box, memoryChart(trialsOf(workload)));
-    }
+    for (const workload of workloadNames)
+        drawChart(byId(workload), memoryChart(trialsOf(workload)));
 }
 
 showPage(
-    "Besom: reference counting against tracing", html("p", {class: "brand"}, "Besom demo"),
-    html("h1", {}, "Reference counting against tracing"),
+    "Besom: reference counting against tracing",
+    ...pageHeading("demo", "Reference counting against tracing"),
     html(
         "p", {},
         "Each line is the resident memory of one process, from its start to its end. It builds a " +
             "large structure, makes and drops many small ones, and drops the large one halfway. " +
             "A cycle keeps every count in it above zero, so counting alone never frees it."),
     html("div", {class: "cards"}, ...workloadNames.map(workloadCard)));
-drawMemoryCharts();
-window.onresize = drawMemoryCharts;
+drawAtEachWidth(drawMemoryCharts);

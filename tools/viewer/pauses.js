@@ -207,10 +207,13 @@ function processChooser(chosen) {
     return report.processes.length > 1 ? [html("p", {}, chooser)] : [];
 }
 
+/** @type {PausesView | null} */
+let view = null;
+
 /** @param {number} chosen */
 function showProcess(chosen) {
     const process = report.processes[chosen];
-    const view = process.tables.length ? new PausesView(process) : null;
+    view = process.tables.length ? new PausesView(process) : null;
     showPage(
         `Besom pauses: ${process.title}`, ...pageHeading("pauses", process.title),
         html("p", {id: "summary"}, groupDigits(process.summary)), ...budgetVerdict(process),
@@ -218,7 +221,7 @@ function showProcess(chosen) {
         html("div", {class: "cards"}, ...view?.cards() ?? []));
     view?.draw();
     view?.choose(view.chosen);
-    window.onresize = () => view?.draw();
 }
 
 showProcess(0);
+drawAtEachWidth(() => view?.draw());
