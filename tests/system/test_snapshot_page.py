@@ -10,6 +10,7 @@ from selenium.webdriver.support.select import Select
 from pages import (
     assert_fits,
     assert_same_findings,
+    assert_same_warnings,
     everywhere,
     find,
     in_both_browsers,
@@ -155,6 +156,13 @@ def test_names_from_the_program_stay_text(browser, show):
     assert text(browser, "h1") == f"</script>{shown} (process 7)"
     assert path(browser) == [f"the mapping /{shown} at 0x7000", f"{shown}+0x1"]
     assert not find(browser, "img")
+
+
+def test_warning_of_missing_names_is_on_the_page(browser, show, tmp_path):
+    snapshot = Snapshot()
+    snapshot.block(8, snapshot.stack(1))
+    show(snapshot)
+    assert_same_warnings(browser, leaks(tmp_path / "heap").stderr)
 
 
 def test_empty_heap_says_so(browser, show):

@@ -45,7 +45,7 @@ static void add_stack(struct gathering *gathering, const struct call_stack *stac
         const struct frame *frame = stack->frames[depth];
         if (!is_new(gathering, frame))
             continue;
-        char *name = frame_name(frame);
+        char *name = frame_short_name(frame);
         add_text(gathering, name);
         add_text(gathering, frame->file);
         add_text(gathering, frame->module);
