@@ -37,7 +37,9 @@ cat <<'END'
 Usage: besom polish PID quickly|KEY=VALUE... [--dry]
 
 Shines, but with no "wax".
+  coats=COUNT              how often
   gloss=high|low           how much
+  side=top|all             where
 
 Options:
   --dry                    it's [not] wet: $(touch wet) `touch wet`
@@ -88,7 +90,10 @@ def shell(request, home):
     # A session's leader gets the first terminal that it opens.
     command = ["sh", "-c", f"exec {request.param} -i <>{os.ttyname(theirs)}"]
     with started(command, env, cwd=home, **streams):
-        yield Shell(ours)
+        shell = Shell(ours)
+        # For a command typed with its folder, bash spends the first Tab on loading the script.
+        assert shell.completed("besom ru") == "besom run"
+        yield shell
     os.close(ours)
     os.close(theirs)
 

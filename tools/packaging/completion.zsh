@@ -21,7 +21,7 @@ _besom_setting() {
   local expl key=${PREFIX%%=*}
   local -a settings=(${${${(M)help:#  [a-z_]##=*}#  }%% *})
   if compset -P 1 '*='; then
-    _besom_form "${${(M)settings:#$key=*}#*=}"
+    _besom_form ${${(M)settings:#$key=*}#*=}
   else
     _wanted keys expl key compadd -S '' -- ${^${settings%%=*}}=
   fi
