@@ -27,16 +27,19 @@ const struct option_key option_keys[OPTION_KEY_COUNT] = {
     { "past_end", OPTION_SWITCH, FIELD(past_end), "a pointer past a block's end keeps it (on)" },
     { "any_tag", OPTION_SWITCH, FIELD(any_tag), "any tag counts deep in a large block (off)" },
     { "trial", OPTION_SWITCH, FIELD(trial), "fork once to try out a seccomp filter (on)" },
+    { "idle", OPTION_SWITCH, FIELD(idle), "give memory back when the program is quiet (on)" },
     { "markers", OPTION_THREADS, FIELD(markers), "marking threads (one for each usable core)" },
     { "stress", OPTION_INTERVAL, FIELD(stress), "collect this often, and poison garbage (off)" },
     { "verify", OPTION_SWITCH, FIELD(verify), "check each mark against a full one (off)" },
     { "stats", OPTION_PATH, FIELD(stats), "write JSON statistics at exit" },
     { "trace", OPTION_PATH, FIELD(trace), "write a Trace Event file as the program runs" },
+    { "log", OPTION_LOG, FIELD(log), "log what is in effect, and each change in that" },
     { "snapshot", OPTION_PATH, FIELD(snapshot), "record stacks, and write a snapshot at the end" },
     { "profile", OPTION_PATH, FIELD(profile), "keep a heap profile up to date in this file" },
     { "sample", OPTION_INTERVAL, FIELD(sample), "record one stack for so many bytes (off)" },
     { "reclaim", OPTION_SWITCH, FIELD(reclaim), "reclaim leaks (on; off under leaks and profile)" },
-    { "listen", OPTION_SWITCH, FIELD(listen), "answer besom snapshot (off; on under leaks)" },
+    { "listen", OPTION_SWITCH, FIELD(listen),
+      "answer status, control, snapshot (off; on under leaks)" },
 };
 
 static const char *const allowed_values[] = {
@@ -47,6 +50,7 @@ static const char *const allowed_values[] = {
     [OPTION_LIMIT] = "a size such as 512M, or off",
     [OPTION_INTERVAL] = "a size such as 16M, or off",
     [OPTION_PATH] = "a file name whose full path is under 4096 bytes",
+    [OPTION_LOG] = "stderr, or a file name whose full path is under 4096 bytes",
 };
 
 /* A string under construction. Its length counts what did not fit, too. */
@@ -104,6 +108,11 @@ static bool parse_path(const char *value, char *result)
     return true;
 }
 
+static bool parse_log(const char *value, char *result)
+{
+    return parse_path(strcmp(value, "stderr") == 0 ? OPTIONS_STANDARD_ERROR : value, result);
+}
+
 static bool parse_free(const char *value, bool *ignore)
 {
     if (strcasecmp(value, "ignore") == 0)
@@ -142,6 +151,8 @@ static bool parse_value(enum option_type type, const char *value, void *field)
         return parse_size_or_off(value, 0, field);
     case OPTION_PATH:
         return parse_path(value, field);
+    case OPTION_LOG:
+        return parse_log(value, field);
     }
     return false;
 }
@@ -250,7 +261,7 @@ bool options_parse(struct options *settings, const char *text)
 void options_load(void)
 {
     options.young = options.concurrent = options.page_tracking = options.reclaim = true;
-    options.fork_marking = options.past_end = options.trial = true;
+    options.fork_marking = options.past_end = options.trial = options.idle = true;
     options.growth = 100;
 
     const char *text = secure_getenv(OPTIONS_VARIABLE);

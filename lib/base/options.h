@@ -13,6 +13,8 @@
 #define OPTIONS_FIRST_PROCESS_VARIABLE "BESOM_FIRST_PID"
 #define OPTIONS_AUDIT_VARIABLE "BESOM_AUDIT_LOG"
 
+#define OPTIONS_STANDARD_ERROR "/dev/stderr"
+
 struct options {
     bool ignore_free;
     bool young;
@@ -22,6 +24,7 @@ struct options {
     bool past_end;
     bool any_tag;
     bool trial;
+    bool idle;
     bool verify;
     bool reclaim;
     bool listen;
@@ -33,6 +36,7 @@ struct options {
     unsigned first_process;  /* the id of the process that the command started; 0 without it */
     char stats[PATH_MAX];    /* an absolute pattern for options_expand_path; empty means none */
     char trace[PATH_MAX];    /* the same */
+    char log[PATH_MAX];      /* the same */
     char snapshot[PATH_MAX]; /* the same */
     char profile[PATH_MAX];  /* the same */
     char audit[PATH_MAX];    /* where the ledger is; empty means no audit */
@@ -46,6 +50,7 @@ enum option_type {
     OPTION_LIMIT,
     OPTION_INTERVAL,
     OPTION_PATH,
+    OPTION_LOG, /* a path, or stderr */
 };
 
 struct option_key {
@@ -55,10 +60,11 @@ struct option_key {
     const char *meaning; /* for the command's help */
 };
 
-enum { OPTION_KEY_COUNT = 20 };
+enum { OPTION_KEY_COUNT = 22 };
 extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
-/* This process's settings. Written once, by options_load. */
+/* This process's settings. options_load writes them. Later only `limit`, `growth` and `reclaim`
+ * change, under LOCK_COLLECTOR. */
 extern struct options options;
 
 /* Fills `options` from the environment, with one message for each bad entry. Never allocates. */

@@ -7,13 +7,22 @@
 #include "collect/pacer.h"
 #include "collect/stats.h"
 #include "dirty/dirty.h"
+#include "os/clock.h"
 #include "os/event_log.h"
 
+/* A shorter stall is in the trace only as the pauses and assists that it consists of. */
+#define TRACED_STALL_LEAST (100 * MICROSECOND)
+
 static struct collection_report report;
+static bool
+    was_to_be_concurrent; /* the last to be opened was, and then neither marked nor skipped */
+static bool fell_back, work_is_aside;
 static size_t reclaimed_before, swept_before;
 
 void accounts_open(bool young, bool concurrent)
 {
+    fell_back = was_to_be_concurrent && stats_long_pause_reason;
+    was_to_be_concurrent = concurrent;
     report = (struct collection_report){ .young = young,
                                          .concurrent = concurrent,
                                          .in_use_at_start = heap.in_use };
@@ -28,8 +37,18 @@ void accounts_note_twin(void)
     report.forked = true;
 }
 
+static enum marking_way way_of_marking(void)
+{
+    if (report.concurrent)
+        return report.forked ? MARKING_FORKED : MARKING_CONCURRENT;
+    return fell_back || !options.concurrent ? MARKING_STOPPED : MARKING_BRIEF;
+}
+
 static void note_marked(const struct pause *pause)
 {
+    was_to_be_concurrent = stats_notes.is_skipping = false;
+    if (!report.young)
+        stats_notes.way = way_of_marking();
     report.in_use_at_end = pause->in_use;
     report.marked = marking.marked_bytes;
     report.held = marking.held_bytes;
@@ -54,6 +73,8 @@ static void note_marked(const struct pause *pause)
 void accounts_note_pause(const struct pause *pause, bool ended_marking)
 {
     stats_add_pause(pause->end - pause->start, report.young);
+    if (work_is_aside)
+        stats_add_stall(pause->end - pause->start);
     report.time += pause->end - pause->start;
     if (ended_marking)
         note_marked(pause);
@@ -61,7 +82,20 @@ void accounts_note_pause(const struct pause *pause, bool ended_marking)
 
 void accounts_note_work(const char *name, uint64_t start)
 {
-    report.time += event_log("assist", name, start) - start;
+    report.time += event_log(work_is_aside ? "concurrent" : "assist", name, start) - start;
+}
+
+void accounts_set_aside(bool is_aside)
+{
+    work_is_aside = is_aside;
+}
+
+void accounts_note_stall(uint64_t start)
+{
+    uint64_t end = clock_now();
+    if (end - start >= TRACED_STALL_LEAST)
+        end = event_log("stall", "stall", start);
+    stats_add_stall(end - start);
 }
 
 void accounts_close(void)
@@ -80,6 +114,13 @@ void accounts_close(void)
 
 void accounts_note_skip(const char *reason)
 {
+    was_to_be_concurrent = false;
+    if (reason == pause_untimely) {
+        stats_notes.untimely_pauses++;
+        return;
+    }
+    stats_notes.skip_reason = reason;
+    stats_notes.is_skipping = true;
     stats.collections_skipped++;
     if (collection_hooks.skipped)
         collection_hooks.skipped(reason);

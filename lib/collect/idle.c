@@ -127,6 +127,21 @@ void idle_release_excess(size_t most)
     }
 }
 
+size_t idle_forget_needs(void)
+{
+    size_t unused = heap.idle;
+    STORE_RELAXED(idle.boost, 0);
+    STORE_RELAXED(idle.released, 0);
+    return unused > setting_or(IDLE_TRIMMED_FROM, 0)
+               ? size_excess(unused, setting_or(IDLE_PADDING, 0))
+               : 0;
+}
+
+size_t idle_peak_bytes(void)
+{
+    return LOAD_RELAXED(idle.peak);
+}
+
 void idle_note_full_collection(void)
 {
     STORE_RELAXED(idle.boost, LOAD_RELAXED(idle.boost) / 2);

@@ -28,6 +28,12 @@ enum idle_setting {
 
 void idle_set(enum idle_setting setting, size_t value);
 
+/* The program has gone quiet. Returns how many of the idle bytes should go back. */
+size_t idle_forget_needs(void);
+
+/* The most that the heap has held for blocks in use. */
+size_t idle_peak_bytes(void);
+
 /* What the program has needed in the past counts for less after each full collection. */
 void idle_note_full_collection(void);
 

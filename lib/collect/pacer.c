@@ -46,8 +46,7 @@
 #define WARMTH_SAVING 0.15
 
 static struct {
-    size_t limit;
-    bool limit_is_known;
+    size_t group_limit; /* the cgroup's, or 0 until it has been read */
 
     size_t live; /* what the last full collection marked */
     size_t work; /* the bytes that it had to scan, roots included */
@@ -87,9 +86,21 @@ static size_t percent_of(size_t bytes, unsigned percent)
     return bytes / 100 * percent;
 }
 
+size_t pacer_limit(void)
+{
+    size_t chosen = LOAD_RELAXED(options.limit);
+    size_t of_group = LOAD_RELAXED(pacer.group_limit);
+    return chosen ? chosen : of_group ? of_group : SIZE_MAX;
+}
+
+size_t pacer_live_bytes(void)
+{
+    return LOAD_RELAXED(pacer.live);
+}
+
 bool pacer_is_near_limit(size_t bytes)
 {
-    return bytes + LOAD_RELAXED(pacer.roots) > percent_of(LOAD_RELAXED(pacer.limit), 75);
+    return bytes + LOAD_RELAXED(pacer.roots) > percent_of(pacer_limit(), 75);
 }
 
 static void set_threshold(void)
@@ -131,7 +142,7 @@ static void set_goal(void)
     size_t headroom = size_max(size_max(percent_of(basis, options.growth), least), pacer.slack);
     /* The limit is soft: past it, some headroom stays, or the program would do nothing but
      * collect. */
-    size_t room = size_excess(percent_of(pacer.limit, 75), pacer.work + pacer.work / 16);
+    size_t room = size_excess(percent_of(pacer_limit(), 75), pacer.work + pacer.work / 16);
     headroom = size_min(headroom, size_max(room, size_max(pacer.work / 16, MIB)));
     STORE_RELAXED(pacer.goal, pacer.floor + headroom);
     pacer.trigger = pacer.goal;
@@ -143,8 +154,6 @@ static void set_goal(void)
 
 void pacer_init(void)
 {
-    pacer.limit = options.limit ? options.limit : SIZE_MAX;
-    pacer.limit_is_known = options.limit;
     pacer.nursery = NURSERY_LEAST;
     heap.clear_recycled = options.ignore_free;
     set_goal();
@@ -152,9 +161,20 @@ void pacer_init(void)
 
 void pacer_read_limit(void)
 {
-    if (!pacer.limit_is_known)
-        STORE_RELAXED(pacer.limit, cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup"));
-    pacer.limit_is_known = true;
+    if (!LOAD_RELAXED(options.limit) && !LOAD_RELAXED(pacer.group_limit))
+        STORE_RELAXED(pacer.group_limit,
+                      size_max(cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup"), 1));
+}
+
+/* The goal was set from what the last full collection left, and young ones have added to that. */
+void pacer_note_new_options(void)
+{
+    size_t floor = pacer.floor;
+    pacer.slack = size_min(pacer.slack, percent_of(SLACK_MOST, options.growth));
+    STORE_RELAXED(pacer.floor, size_min(pacer.live, floor));
+    set_goal();
+    STORE_RELAXED(pacer.floor, floor);
+    set_threshold();
 }
 
 /* The goal counts on what was live. Freeing that does not bring the goal down, since the program

@@ -24,6 +24,13 @@ void pacer_init(void);
 /* It opens files, so it is best done in a pause. Any thread may call it. */
 void pacer_read_limit(void);
 
+/* Any thread may ask: the limit, or SIZE_MAX; and what the last full collection left. */
+size_t pacer_limit(void);
+size_t pacer_live_bytes(void);
+
+/* `limit` or `growth` has changed. */
+void pacer_note_new_options(void);
+
 /* Any thread may ask: nothing is due while the bytes in use are below this. */
 size_t pacer_threshold(void);
 

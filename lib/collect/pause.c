@@ -1,9 +1,11 @@
 #include "collect/pause.h"
 
 #include "arch/optional_registers.h"
+#include "arch/signal_context.h"
 #include "arch/syscall.h"
 #include "base/options.h"
 #include "dirty/dirty.h"
+#include "glibc/glibc.h"
 #include "heap/thread_heap.h"
 #include "mark/helpers.h"
 #include "os/descriptor.h"
@@ -11,6 +13,7 @@
 #include "os/pagemap.h"
 #include "roots/kernel_held.h"
 #include "roots/survey.h"
+#include "world/program_signals.h"
 #include "world/world.h"
 
 /* A smaller process keeps no descriptor open, at the price of opening one in each pause. */
@@ -20,6 +23,32 @@
 #define WATCHED_ROOTS_LEAST (4 * MIB)
 
 static size_t unwatched_root_bytes; /* when they were last scanned whole */
+
+const char pause_untimely[] = "the program was stopped in its own code";
+
+struct inquiry {
+    const volatile uintptr_t *handler_frame;
+    bool is_timely;
+};
+
+static void check_waiting(const struct stopped_thread *thread, void *context)
+{
+    struct inquiry *inquiry = context;
+    uintptr_t depth = thread->context ? context_stack_pointer(thread->context) : thread->spill;
+    inquiry->is_timely &= depth >= *inquiry->handler_frame &&
+                          (!thread->context || context_is_in_call(thread->context));
+}
+
+/* A program with one thread may have a pointer in pieces between two calls, as a generic swap does,
+ * and nothing else would ever stop it there. So it must be waiting, and not in a signal handler. */
+static bool is_timely(const struct caller *caller)
+{
+    if (!caller->handler_frame || !glibc_is_single_threaded())
+        return true;
+    struct inquiry inquiry = { caller->handler_frame, !program_signals_bypass_stubs() };
+    world_visit_threads(check_waiting, &inquiry);
+    return inquiry.is_timely;
+}
 
 const char *pause_begin(struct pause *pause)
 {
@@ -31,6 +60,8 @@ const char *pause_begin(struct pause *pause)
     pause_end_phase(pause, "stop");
     if (failure)
         return failure;
+    if (!is_timely(&pause->caller))
+        return pause_untimely;
     thread_heaps_end_fresh();
     if ((failure = root_memory_open()))
         return failure;

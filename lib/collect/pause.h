@@ -9,6 +9,9 @@
 struct caller {
     uintptr_t spill;   /* its registers; nothing that the program holds lies lower in its frames */
     uintptr_t deepest; /* the stack pointer at which it left for the private stack */
+    /* NULL, unless it is a thread of Besom's own. Then this is program_signal_handler_frame of the
+     * program's thread, if that has just one. */
+    const volatile uintptr_t *handler_frame;
 };
 
 /* What makes every pause longer, whatever the heap. */
@@ -28,6 +31,9 @@ struct pause {
     bool stopped;
     uint32_t protection_keys;
 };
+
+/* A failure that is no skip: the program was stopped at a bad moment, and a later one will do. */
+extern const char pause_untimely[];
 
 /* NULL, or why the threads or the mappings cannot be had. Either way pause_end must follow. The
  * caller has blocked the program's signals and runs on a private stack. */

@@ -1,19 +1,17 @@
 #include "collect/schedule.h"
 
-#include "arch/call_on_stack.h"
-#include "arch/optional_registers.h"
 #include "base/options.h"
 #include "collect/accounts.h"
 #include "collect/collection.h"
 #include "collect/idle.h"
 #include "collect/pacer.h"
+#include "collect/turn.h"
+#include "collect/upkeep.h"
 #include "heap/heap.h"
-#include "os/helper_thread.h"
 #include "os/readiness.h"
 #include "os/signal_mask.h"
 
 #include <errno.h>
-#include <valgrind/valgrind.h>
 
 enum {
     SWEEP_SPANS = 448,
@@ -27,68 +25,32 @@ static bool (*_Atomic program_objects)(void); /* set once */
 static const char *_Atomic forbidden;         /* why no collection may run, or NULL */
 static _Atomic size_t stress_bytes;           /* taken since the last collection under `stress` */
 static unsigned stress_count;
-
-struct task {
-    void (*run)(struct task *task);
-    void (*function)(void);
-    uintptr_t spill;
-    size_t request;
-    bool young;
-    int error;
-};
-
-static void run_task(void *context, uintptr_t spill)
-{
-    struct task *task = context;
-    int saved_errno = errno;
-    collection_set_caller((struct caller){ task->spill ? task->spill : spill, spill });
-    task->run(task);
-    if (collection_hooks.stepped)
-        collection_hooks.stepped();
-    upper_vectors_clear();
-    errno = saved_errno;
-}
-
-/* A small stack must suffice for malloc. */
-static void run_on_private_stack(struct task *task)
-{
-    static bool stack_is_registered;
-    char *top = private_stack_top(0);
-    if (!top) {
-        task->error = ENOMEM;
-        return;
-    }
-    if (!stack_is_registered)
-        (void)VALGRIND_STACK_REGISTER(top - PRIVATE_STACK_BYTES, top);
-    stack_is_registered = true;
-    VALGRIND_DISABLE_ERROR_REPORTING;
-    call_on_stack(run_task, task, top - CACHE_LINE_BYTES);
-    VALGRIND_ENABLE_ERROR_REPORTING;
-}
-
-static void run_in_turn(struct task *task)
-{
-    uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
-    run_on_private_stack(task);
-    lock_give_unblocking(LOCK_COLLECTOR, mask);
-}
-
-static void run_unless_busy(struct task *task)
-{
-    if (lock_is_taken(LOCK_COLLECTOR))
-        return;
-    uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
-    if (lock_take_within(LOCK_COLLECTOR, 0)) {
-        run_on_private_stack(task);
-        lock_give(LOCK_COLLECTOR);
-    }
-    signal_mask_restore(mask);
-}
+static bool program_has_objected; /* when it was last asked; a hint that any thread updates */
 
 bool schedule_is_disabled(void)
 {
     bool (*objects)(void) = program_objects;
-    return LOAD_RELAXED(disables) > 0 || (objects && objects());
+    bool has_objected = objects && objects();
+    if (UNLIKELY(has_objected != LOAD_RELAXED(program_has_objected)))
+        STORE_RELAXED(program_has_objected, has_objected);
+    return LOAD_RELAXED(disables) > 0 || has_objected;
+}
+
+bool schedule_has_client(void)
+{
+    return program_objects;
+}
+
+const char *schedule_held_reason(void)
+{
+    if (forbidden)
+        return forbidden;
+    if (collection_hooks.replace)
+        return "it is being audited";
+    if (!LOAD_RELAXED(options.reclaim))
+        return "the option reclaim is off";
+    return LOAD_RELAXED(disables) > 0 || LOAD_RELAXED(program_has_objected) ? SCHEDULE_DISABLED
+                                                                            : NULL;
 }
 
 bool schedule_may_pause(void)
@@ -148,7 +110,7 @@ static bool is_due(enum collection_phase phase)
 {
     if (phase == PHASE_SWEEPING)
         return true;
-    if (schedule_is_disabled() || collection_hooks.replace || !options.reclaim)
+    if (schedule_is_disabled() || collection_hooks.replace || !LOAD_RELAXED(options.reclaim))
         return false;
     return stress_is_due() || (phase == PHASE_MARKING ? collection_marking_needs_attention()
                                                       : heap.in_use >= pacer_threshold());
@@ -176,6 +138,8 @@ static void skip_quietly(void)
 
 void schedule_poll(size_t request, uintptr_t spill)
 {
+    if (UNLIKELY(upkeep_is_due()))
+        upkeep_visit(spill);
     enum collection_phase phase = collection_phase();
     if (LIKELY(!is_due(phase)))
         return;
@@ -185,12 +149,8 @@ void schedule_poll(size_t request, uintptr_t spill)
     }
     if (!process_is_own())
         return;
-    (must_wait(phase) ? run_in_turn : run_unless_busy)(
+    (must_wait(phase) ? turn_take : turn_take_unless_busy)(
         &(struct task){ .run = step, .spill = spill, .request = request });
-}
-
-void schedule_after_wait(void)
-{
 }
 
 void schedule_count(size_t bytes)
@@ -218,16 +178,23 @@ static bool collect_young(void)
                                                      : collect_full();
 }
 
-static void collect(struct task *task)
+int schedule_collect_in_turn(bool young)
 {
+    int error = 0;
     collection_finish_sweep();
     if (collection_hooks.replace)
-        task->error = collection_hooks.replace();
+        error = collection_hooks.replace();
     else if (!schedule_may_pause())
-        task->error = forbidden ? EPERM : EBUSY;
-    else if (!(task->young ? collect_young() : collect_full()))
-        task->error = EAGAIN;
+        error = forbidden ? EPERM : EBUSY;
+    else if (!(young ? collect_young() : collect_full()))
+        error = EAGAIN;
     collection_finish_sweep();
+    return error;
+}
+
+static void collect(struct task *task)
+{
+    task->error = schedule_collect_in_turn(task->young);
 }
 
 int schedule_collect(bool young, uintptr_t spill)
@@ -235,7 +202,7 @@ int schedule_collect(bool young, uintptr_t spill)
     struct task task = { .run = collect, .spill = spill, .young = young };
     if (!process_is_own())
         return EAGAIN;
-    run_in_turn(&task);
+    turn_take(&task);
     idle_release_excess(SIZE_MAX);
     return task.error;
 }
@@ -245,7 +212,7 @@ void schedule_collect_unless_busy(uintptr_t spill)
     if (forbidden)
         skip_quietly();
     else if (process_is_own())
-        run_unless_busy(&(struct task){ .run = collect, .spill = spill });
+        turn_take_unless_busy(&(struct task){ .run = collect, .spill = spill });
 }
 
 void schedule_add_disables(int change)
@@ -269,14 +236,4 @@ void schedule_forbid(const char *reason)
 bool schedule_is_forbidden(void)
 {
     return forbidden;
-}
-
-static void call_function(struct task *task)
-{
-    task->function();
-}
-
-void schedule_call(void (*function)(void))
-{
-    run_in_turn(&(struct task){ .run = call_function, .function = function });
 }

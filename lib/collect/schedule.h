@@ -14,15 +14,14 @@
  * more bytes from the heap. */
 void schedule_poll(size_t request, uintptr_t spill);
 
-/* The same for a thread that has been waiting: it helps with any errand. It is async-signal-safe,
- * and leaves errno alone. */
-void schedule_after_wait(void);
-
 /* Counts bytes taken from the heap, for the `stress` option. */
 void schedule_count(size_t bytes);
 
 /* A whole collection, sweep included. 0, or an error number if it had to be skipped. */
 int schedule_collect(bool young, uintptr_t spill);
+
+/* The same for a caller that has its turn. */
+int schedule_collect_in_turn(bool young);
 
 /* The same, but it is left out if another thread is collecting. */
 void schedule_collect_unless_busy(uintptr_t spill);
@@ -41,7 +40,11 @@ bool schedule_may_pause(void);
 void schedule_forbid(const char *reason);
 bool schedule_is_forbidden(void);
 
-/* Calls `function` with the lock held, on the private stack. */
-void schedule_call(void (*function)(void));
+/* Whether a client of the libgc layer has called schedule_obey. */
+bool schedule_has_client(void);
+
+/* Why growth starts no collection now, or NULL. Any thread may ask, and Besom's own too. */
+const char *schedule_held_reason(void);
+#define SCHEDULE_DISABLED "the program has disabled collection"
 
 #endif

@@ -14,13 +14,9 @@ struct histogram {
 };
 
 struct besom_stats stats;
+struct stats_notes stats_notes;
 const char *stats_long_pause_reason;
 static struct histogram pauses, young_pauses;
-
-static uint64_t microseconds(uint64_t duration)
-{
-    return (duration + MICROSECOND - 1) / MICROSECOND;
-}
 
 static size_t bucket_of(uint64_t value)
 {
@@ -48,9 +44,15 @@ static uint64_t percentile(const struct histogram *histogram, unsigned percent)
 {
     uint64_t rank = (histogram->count * percent + 99) / 100;
     size_t bucket = 0;
-    for (uint64_t seen = histogram->buckets[0]; seen < rank;)
+    for (uint64_t seen = histogram->buckets[0]; seen < rank && bucket + 1 < BUCKET_COUNT;)
         seen += histogram->buckets[++bucket];
     return size_min(highest_in(bucket), microseconds(histogram->longest));
+}
+
+void stats_add_stall(uint64_t duration)
+{
+    stats_notes.stall_total += duration;
+    stats_notes.stall_longest = size_max(stats_notes.stall_longest, duration);
 }
 
 void stats_add_pause(uint64_t duration, bool young)
@@ -76,10 +78,11 @@ struct besom_stats stats_read(void)
 void stats_reset_after_fork(void)
 {
     /* Most children never collected, and need not touch these pages. */
-    if (pauses.count == 0)
+    if (pauses.count == 0 && stats_notes.stall_total == 0)
         return;
     stats = (struct besom_stats){ .live_bytes = stats.live_bytes };
     stats_long_pause_reason = NULL;
+    stats_notes = (struct stats_notes){ 0 };
     heap.reclaimed = 0;
     memset(&pauses, 0, sizeof pauses);
     memset(&young_pauses, 0, sizeof young_pauses);

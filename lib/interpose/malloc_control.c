@@ -1,17 +1,28 @@
 /* glibc's calls for tuning and inspecting its allocator. */
 #include "alloc/thread.h"
+#include "arch/call_on_stack.h"
 #include "collect/idle.h"
+#include "collect/upkeep.h"
 #include "process/process.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
 
+static void *collect_after_spill(uintptr_t first, uintptr_t second, uintptr_t third,
+                                 uintptr_t fourth, uintptr_t spill)
+{
+    (void)first, (void)second, (void)third, (void)fourth;
+    upkeep_collect_for_trim(spill);
+    return NULL;
+}
+
 EXPORT int malloc_trim(size_t kept)
 {
     process_start();
     if (thread_own_heap())
         thread_heap_flush(thread_own_heap());
+    call_with_spill(0, 0, 0, 0, collect_after_spill);
     size_t released = central_release_free_pages(SIZE_MAX);
     return released + heap_release(size_excess(heap.idle, kept)) > 0;
 }

@@ -51,7 +51,8 @@ bool descriptor_adopt(struct descriptor *descriptor, long number)
     if (moved < 0 || raw_syscall(SYS_fstat, moved, &status) != 0)
         return false;
     struct descriptor *older = descriptor->older;
-    *descriptor = (struct descriptor){ (int)moved, status.st_dev, status.st_ino, older };
+    *descriptor = (struct descriptor){ (int)moved, descriptor->outlasts_fork, status.st_dev,
+                                       status.st_ino, older };
     if (!older)
         descriptor->older = __atomic_exchange_n(&newest, descriptor, __ATOMIC_SEQ_CST);
     return true;
@@ -77,5 +78,6 @@ void descriptor_close(struct descriptor *descriptor)
 void descriptors_close_all(void)
 {
     for (struct descriptor *descriptor = newest; descriptor; descriptor = descriptor->older)
-        descriptor_close(descriptor);
+        if (!descriptor->outlasts_fork)
+            descriptor_close(descriptor);
 }

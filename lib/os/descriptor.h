@@ -8,6 +8,7 @@
  * time, so it remembers which file it was. Zeroed, it is closed. */
 struct descriptor {
     int number;
+    bool outlasts_fork; /* set before its first use */
     uint64_t device, inode;
     struct descriptor *older; /* in the list of all that have ever been open, so each is static */
 };

@@ -1,20 +1,24 @@
 #include "os/helper_thread.h"
 
+#include "os/metadata.h"
 #include "os/region.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <sched.h>
 #include <string.h>
 
-enum { LISTENER = HELPER_THREADS_MOST };
+/* Beyond the two thread-local variables that are measured, and for libc's descriptor. */
+#define THREAD_LOCAL_MARGIN (16 * KIB)
 
 /* What a helper's thread pointer points to, at the top of its stack. Code that the compiler adds,
  * such as the stack protector, reads the first few words. */
 struct control_block {
     void *self;
-    void *unused[30];
+    void *unused_first, *self_for_libc;
+    void *unused[28];
     void (*work)(unsigned index);
     uintptr_t index;
     uintptr_t word;
@@ -23,7 +27,7 @@ struct control_block {
 PER_PROCESS static struct helper {
     pid_t running; /* its id; the kernel sets this, and clears it when the stack is free again */
     pid_t last;    /* its id, until it has been joined */
-} helpers[LISTENER + 1];
+} helpers[HELPER_THREADS_MOST + LASTING_THREAD_COUNT];
 
 /* One past the processor that this thread last kept helpers off, or 0. */
 static THREAD_LOCAL int avoided_processor;
@@ -37,6 +41,8 @@ void *private_stack_top(unsigned index)
 static int helper_main(void *argument)
 {
     const struct control_block *control = argument;
+    if (!helper_thread_word())
+        uselocale(LC_GLOBAL_LOCALE);
     control->work((unsigned)control->index);
     return 0;
 }
@@ -57,21 +63,25 @@ static void move_off_this_processor(pid_t thread)
     raw_syscall(SYS_sched_setaffinity, thread, sizeof set, &set);
 }
 
-static pid_t start(unsigned index, void (*work)(unsigned index))
+/* `control` is NULL for one at the top of the stack. */
+static pid_t start(unsigned index, void (*work)(unsigned index), struct control_block *control)
 {
     const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
                       CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     struct helper *helper = &helpers[index];
-    struct control_block *control = private_stack_top(1 + index);
-    if (!control || helper_thread_is_running(index) || !sandbox_allows(ABLE_TO_START_HELPERS) ||
+    struct control_block *top = private_stack_top(1 + index);
+    if (!top || helper_thread_is_running(index) || !sandbox_allows(ABLE_TO_START_HELPERS) ||
         !sandbox_allows(ABLE_TO_STOP_THREADS))
         return 0;
-    control--;
-    *control = (struct control_block){ .self = control, .work = work, .index = index };
+    top--;
+    control = control ? control : top;
+    *control = (struct control_block){
+        .self = control, .self_for_libc = control, .work = work, .index = index
+    };
     int saved_errno = errno;
     uint64_t mask = signal_mask_block(ALL_SIGNALS);
     int thread =
-        clone(helper_main, control, flags, control, &helper->running, control, &helper->running);
+        clone(helper_main, top, flags, control, &helper->running, control, &helper->running);
     signal_mask_restore(mask);
     errno = saved_errno;
     return thread > 0 ? helper->last = thread : 0;
@@ -79,7 +89,7 @@ static pid_t start(unsigned index, void (*work)(unsigned index))
 
 bool helper_thread_start(unsigned index, void (*work)(unsigned index))
 {
-    pid_t thread = start(index, work);
+    pid_t thread = start(index, work, NULL);
     if (thread)
         move_off_this_processor(thread);
     return thread;
@@ -100,9 +110,29 @@ void helper_threads_move_aside(void)
     }
 }
 
-pid_t listener_thread_start(void (*work)(unsigned index))
+static size_t distance_from_thread_pointer(const void *variable)
 {
-    return start(LISTENER, work);
+    uintptr_t pointer = (uintptr_t)__builtin_thread_pointer();
+    return size_max(pointer, (uintptr_t)variable) - size_min(pointer, (uintptr_t)variable);
+}
+
+/* The variables of libc and Besom lie at fixed distances from the thread pointer. All that these
+ * threads use may start as zero, but for the locale, which helper_main sets. */
+static struct control_block *create_control_with_variables(void)
+{
+    size_t reach = size_max(distance_from_thread_pointer(&errno),
+                            distance_from_thread_pointer(&avoided_processor));
+    reach = align_up(reach + THREAD_LOCAL_MARGIN, PAGE_BYTES);
+    char *memory = metadata_allocate(2 * reach);
+    return memory ? (void *)(memory + reach) : NULL;
+}
+
+pid_t lasting_thread_start(enum lasting_thread which, void (*work)(unsigned index))
+{
+    static struct control_block *controls[LASTING_THREAD_COUNT];
+    if (!controls[which])
+        controls[which] = create_control_with_variables();
+    return controls[which] ? start(HELPER_THREADS_MOST + which, work, controls[which]) : 0;
 }
 
 uint32_t *helper_thread_word(void)
@@ -158,9 +188,9 @@ void helper_threads_forget(void)
     memset(helpers, 0, sizeof helpers);
 }
 
-void listener_thread_join(void)
+void lasting_thread_join(enum lasting_thread which)
 {
-    join(LISTENER, raw_syscall(SYS_getpid));
+    join(HELPER_THREADS_MOST + which, raw_syscall(SYS_getpid));
 }
 
 unsigned processors_usable(void)

@@ -36,9 +36,11 @@ void helper_threads_join(void);
 /* In a copy of the process, which has none. */
 void helper_threads_forget(void);
 
-/* One more, which lasts, and which the call above leaves alone. Its id, or 0 if it cannot start. */
-pid_t listener_thread_start(void (*work)(unsigned index));
-void listener_thread_join(void);
+/* Two more, which last, and which helper_threads_join leaves alone. They do have errno and Besom's
+ * thread-local variables, so they may format text and collect. The first returns an id, or 0. */
+enum lasting_thread { THREAD_LISTENER, THREAD_DEPUTY, LASTING_THREAD_COUNT };
+pid_t lasting_thread_start(enum lasting_thread which, void (*work)(unsigned index));
+void lasting_thread_join(enum lasting_thread which);
 
 /* A helper's one variable of its own, which starts as zero; NULL on any other thread. */
 uint32_t *helper_thread_word(void);

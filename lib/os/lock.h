@@ -15,7 +15,7 @@ void futex_wake(_Atomic uint32_t *word, int count);
 enum lock_name {
     LOCK_START,            /* start-up, and becoming a child */
     LOCK_LISTENER_CONTROL, /* whether the listener runs */
-    LOCK_LISTENER_WORK,    /* held while the listener has any other */
+    LOCK_LISTENER_WORK,    /* held while the listener or its deputy has any other */
     LOCK_COLLECTOR,        /* the collection, the pacer, the statistics and the trace */
     LOCK_SHARED_HEAP,      /* the thread heap of threads that cannot have their own */
     LOCK_ANNOTATIONS,      /* all of weak/ */

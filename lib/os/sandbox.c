@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <valgrind/valgrind.h>
 
 #define EVERY_ABILITY ((1U << ABILITY_COUNT) - 1)
@@ -68,6 +69,7 @@ static const struct call {
     CALL(PLACE_HELPERS, getcpu, 0, 0),
     CALL(ASK_SYSTEM, sched_getaffinity, 0, 0),
     PLAIN(ASK_SYSTEM, sysinfo),
+    CALL(TIME_PROCESS, clock_gettime, CLOCK_PROCESS_CPUTIME_ID, 0),
     CALL(SCAN_PAGES, ioctl, -1, PAGEMAP_SCAN_REQUEST),
     PLAIN(TRACK_PAGES, userfaultfd),
     CALL(TRACK_PAGES, ioctl, -1, (long)UFFDIO_API),
@@ -152,6 +154,7 @@ static void note_mode(uint64_t mode, void *is_filtered)
 static unsigned unwanted(void)
 {
     return (options.fork_marking ? 0 : 1U << ABLE_TO_HAVE_TWIN) |
+           (options.idle ? 0 : 1U << ABLE_TO_TIME_PROCESS) |
            (options.snapshot[0] || options.listen ? 0 : 1U << ABLE_TO_SNAPSHOT) |
            (options.listen ? 0 : 1U << ABLE_TO_LISTEN) |
            (options.profile[0] ? 0 : 1U << ABLE_TO_PROFILE) |

@@ -7,6 +7,7 @@
 #include "base/options.h"
 #include "collect/collection.h"
 #include "collect/stats.h"
+#include "collect/upkeep.h"
 #include "glibc/glibc.h"
 #include "leaks/backtrace.h"
 #include "leaks/final_snapshot.h"
@@ -19,6 +20,7 @@
 #include "process/hooks.h"
 #include "profile/profile.h"
 #include "report/listener.h"
+#include "report/log.h"
 #include "report/trace.h"
 #include "world/thread_state.h"
 
@@ -53,7 +55,9 @@ static void become_child(struct thread_heap *survivor)
     thread_heaps_adopt_after_fork(survivor, (pid_t)raw_syscall(SYS_gettid));
     collection_reset_after_fork();
     stats_reset_after_fork();
+    upkeep_reset_after_fork();
     trace_reset_after_fork();
+    log_reset_after_fork();
     if (!observer && !options.listen)
         return;
     audited_reset_after_fork();

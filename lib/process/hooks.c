@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "collect/pacer.h"
 #include "collect/schedule.h"
+#include "collect/upkeep.h"
 #include "dirty/dirty.h"
 #include "glibc/glibc.h"
 #include "heap/block.h"
@@ -20,6 +21,7 @@
 #include "os/task_room.h"
 #include "process/process.h"
 #include "report/listener.h"
+#include "report/log.h"
 #include "twin/twin.h"
 #include "world/program_signals.h"
 
@@ -152,6 +154,8 @@ void process_before_filter(unsigned threats)
         schedule_forbid("the program's seccomp filter could kill the collector");
     else if (has(threats, ABLE_TO_TRY))
         sandbox_try_now();
+    if (options.log[0])
+        between_steps(log_changes);
     quiet_write_prepare_for_filter();
     sandbox_withdraw(threats | (unsigned)is_fatal << ABLE_TO_COLLECT);
     between_steps(do_nothing);
@@ -229,12 +233,16 @@ void process_note_ring(void)
 
 void process_after_wait(void)
 {
-    schedule_after_wait();
+    if (UNLIKELY(upkeep_is_due()))
+        upkeep_visit_after_wait();
 }
 
 void process_forbid_collection(const char *reason)
 {
-    if (!schedule_is_forbidden())
+    bool is_news = !schedule_is_forbidden();
+    if (is_news)
         process_stop_tracking(reason);
     schedule_forbid(reason);
+    if (is_news && options.log[0] && is_ours())
+        between_steps(log_changes);
 }

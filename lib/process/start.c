@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "collect/collection.h"
 #include "collect/pacer.h"
-#include "collect/schedule.h"
+#include "collect/turn.h"
 #include "glibc/thread.h"
 #include "leaks/backtrace.h"
 #include "leaks/final_snapshot.h"
@@ -22,6 +22,7 @@
 #include "process/hooks.h"
 #include "profile/profile.h"
 #include "report/listener.h"
+#include "report/log.h"
 #include "report/stats_file.h"
 #include "report/trace.h"
 
@@ -83,7 +84,9 @@ static void apply_options(void)
     choose_observer();
     audited_start();
     if (options.trace[0])
-        schedule_call(trace_open);
+        turn_call(trace_open);
+    if (options.log[0])
+        turn_call(log_open);
 }
 
 void process_start_slowly(void)
@@ -140,5 +143,5 @@ __attribute__((destructor)) static void at_exit(void)
         return;
     process_start();
     if (process_is_own())
-        schedule_call(write_outputs);
+        turn_call(write_outputs);
 }

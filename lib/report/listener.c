@@ -1,19 +1,20 @@
 /* The listener is a helper thread with a table of descriptors to itself, so the program can neither
- * see nor close its socket. It stops the program only to fork. The copy, which has none of the
- * program's descriptors either, works out the snapshot and sends it. */
+ * see nor close its sockets. It waits for no client: one that is slow or dead only takes a place in
+ * a short queue, until newer ones push it out. */
 #include "report/listener.h"
 
+#include "base/control_format.h"
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/schedule.h"
-#include "leaks/recording.h"
-#include "leaks/snapshot.h"
 #include "leaks/snapshot_stream.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
-#include "world/world.h"
+#include "report/control_answers.h"
+#include "report/deputy.h"
+#include "report/snapshot_copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,17 +23,16 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/time.h>
-#include <sys/wait.h>
 
 enum {
     BACKLOG = 16,
-    /* An asker that stops reading must not keep the copy's memory for ever. */
-    SEND_SECONDS_MOST = 60,
+    CLIENTS_MOST = 32,
     /* What SO_PEERCRED says of every user that the process's namespace has no number for. */
     UNMAPPED_USER = 65534,
     STARTING = 1,
 };
+
+#define NOT_ALLOWED "only its own user or root may ask"
 
 #define FIRST_USER_NAMESPACE 0xeffffffdU
 
@@ -40,15 +40,22 @@ enum {
 static _Atomic int suspensions = 1;
 static pid_t thread;
 
-/* Set before the thread starts, because formatting needs thread-local variables. */
-static struct sockaddr_un address;
-static socklen_t address_length;
+static uint64_t space; /* its PID namespace; kept for a process that has left /proc behind */
 
 static _Atomic uint32_t outcome; /* STARTING, then 0 or a negative error number */
 
-struct server {
+struct client {
     int socket;
+    size_t length;
+    char request[CONTROL_REQUEST_BYTES_MOST];
+};
+
+struct server {
     int dismissal; /* becomes readable when the thread is to end */
+    int snapshots, control;
+    struct snapshot_copy copy;
+    size_t client_count;
+    struct client clients[CLIENTS_MOST]; /* of `control`, the oldest first */
 };
 
 static uint64_t namespace_at(const char *path)
@@ -71,122 +78,161 @@ static bool is_allowed(int connection)
     return asker.uid == 0 || (asker.uid == real && real == effective && real == saved);
 }
 
-static void send_from_copy(const struct server *server, const struct snapshot *snapshot,
-                           int connection)
+/* -1 if there is none. With no descriptor free the request stays, so it rests and does not spin. */
+static int accept_from(int socket, int flags)
 {
-    const struct timeval patience = { .tv_sec = SEND_SECONDS_MOST };
-    raw_syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-    raw_syscall(SYS_close, server->socket);
-    raw_syscall(SYS_setsockopt, connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    snapshot_write(snapshot, connection);
-    raw_syscall(SYS_exit_group, 0);
+    long connection = raw_syscall(SYS_accept4, socket, NULL, NULL, flags);
+    if (connection < 0 && connection != -EAGAIN)
+        futex_wait(&outcome, 0, 10 * MILLISECOND);
+    return connection < 0 ? -1 : (int)connection;
 }
 
-/* Returns NULL, or why there is no copy. */
-static const char *start_copy(const struct server *server, int connection, long *copy)
+static void answer_snapshot(struct server *server)
 {
-    struct snapshot snapshot = { 0 };
-    lock_take(LOCK_LISTENER_WORK);
-    /* The holder may be waiting for the very code that a handler has left to suspend us. */
-    while (!lock_take_within(LOCK_COLLECTOR, 10 * MILLISECOND)) {
-        if (suspensions) {
-            lock_give(LOCK_LISTENER_WORK);
-            return "the process is changing its privileges";
-        }
-    }
-    const char *failure = snapshot_stop(&snapshot, SNAPSHOT_ON_REQUEST, recording_is_on());
-    if (!failure) {
-        *copy = snapshot_fork();
-        if (*copy == 0)
-            send_from_copy(server, &snapshot, connection);
-        world_resume();
-        failure = *copy < 0 ? "the process cannot fork a copy of itself" : NULL;
-    }
-    lock_give(LOCK_COLLECTOR);
-    lock_give(LOCK_LISTENER_WORK);
-    return failure;
-}
-
-/* False if the thread is to end first. */
-static bool await_input(const struct server *server, long descriptor)
-{
-    struct pollfd events[] = { { server->dismissal, POLLIN, 0 }, { (int)descriptor, POLLIN, 0 } };
-    while (raw_syscall(SYS_ppoll, events, COUNT_OF(events), NULL, NULL) == -EINTR)
-        continue;
-    return !events[0].revents;
-}
-
-static void await_copy(const struct server *server, long copy)
-{
-    long handle = raw_syscall(SYS_pidfd_open, copy, 0);
-    if (handle >= 0 && !await_input(server, handle))
-        raw_syscall(SYS_pidfd_send_signal, handle, SIGKILL, NULL, 0);
-    raw_syscall(SYS_close, handle);
-    raw_syscall(SYS_wait4, copy, NULL, __WCLONE, NULL);
-}
-
-static void answer(const struct server *server, int connection)
-{
-    long copy = 0;
-    const char *failure = is_allowed(connection) ? start_copy(server, connection, &copy)
-                                                 : "only its own user or root may ask for one";
-    if (failure)
-        snapshot_stream_refuse(connection, failure);
+    int connection = accept_from(server->snapshots, 0);
+    if (connection < 0)
+        return;
+    if (is_allowed(connection))
+        server->copy = snapshot_copy_start(connection, &suspensions);
+    else
+        snapshot_stream_refuse(connection, NOT_ALLOWED " for one");
     raw_syscall(SYS_close, connection);
-    if (!failure)
-        await_copy(server, copy);
 }
 
-static long open_server(struct server *server)
+static void drop_client(struct server *server, size_t index)
+{
+    struct client *client = &server->clients[index];
+    raw_syscall(SYS_close, client->socket);
+    memmove(client, client + 1, (--server->client_count - index) * sizeof *client);
+}
+
+static void admit_client(struct server *server)
+{
+    int connection = accept_from(server->control, SOCK_NONBLOCK);
+    if (connection < 0)
+        return;
+    if (!is_allowed(connection)) {
+        control_refuse(connection, NOT_ALLOWED);
+        raw_syscall(SYS_close, connection);
+        return;
+    }
+    if (server->client_count == CLIENTS_MOST)
+        drop_client(server, 0);
+    server->clients[server->client_count++] = (struct client){ .socket = connection };
+}
+
+/* False once it has had its answer, or has gone. */
+static bool hear_client(struct client *client)
+{
+    long size = raw_syscall(SYS_read, client->socket, client->request + client->length,
+                            sizeof client->request - client->length);
+    if (size <= 0)
+        return size == -EAGAIN;
+    client->length += (size_t)size;
+    char *end = memchr(client->request, '\n', client->length);
+    if (end) {
+        end[end > client->request && end[-1] == '\r' ? -1 : 0] = '\0';
+        control_answer(client->socket, client->request);
+    } else if (client->length == sizeof client->request) {
+        control_refuse(client->socket, "the request is too long");
+    }
+    return !end && client->length < sizeof client->request;
+}
+
+/* False if the thread is to end. One copy at a time, so a second asker waits in the backlog. */
+static bool serve_once(struct server *server)
+{
+    enum { DISMISSAL, SNAPSHOT, CONTROL, CLIENTS };
+    struct pollfd events[CLIENTS + CLIENTS_MOST] = {
+        [DISMISSAL] = { server->dismissal, POLLIN, 0 },
+        [SNAPSHOT] = { server->copy.id ? server->copy.handle : server->snapshots, POLLIN, 0 },
+        [CONTROL] = { server->control, POLLIN, 0 },
+    };
+    for (size_t index = 0; index < server->client_count; index++)
+        events[CLIENTS + index] = (struct pollfd){ server->clients[index].socket, POLLIN, 0 };
+    long ready = raw_syscall(SYS_ppoll, events, CLIENTS + server->client_count, NULL, NULL);
+    /* The program may have lowered RLIMIT_NOFILE below the number of events. */
+    if (ready < 0 && ready != -EINTR)
+        futex_wait(&outcome, 0, 10 * MILLISECOND);
+    if (events[DISMISSAL].revents || (ready < 0 && suspensions))
+        return false;
+    for (size_t index = server->client_count; index-- > 0;)
+        if (events[CLIENTS + index].revents && !hear_client(&server->clients[index]))
+            drop_client(server, index);
+    if (events[CONTROL].revents)
+        admit_client(server);
+    if (events[SNAPSHOT].revents && server->copy.id)
+        snapshot_copy_end(&server->copy);
+    else if (events[SNAPSHOT].revents)
+        answer_snapshot(server);
+    return true;
+}
+
+/* The socket, or a negative error number. */
+static int listen_at(socklen_t (*fill_in)(struct sockaddr_un *address, uint64_t space, pid_t id))
+{
+    struct sockaddr_un address;
+    socklen_t length = fill_in(&address, space, (pid_t)raw_syscall(SYS_getpid));
+    long socket = raw_syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    long error = socket < 0 ? socket : raw_syscall(SYS_bind, socket, &address, length);
+    if (!error)
+        error = raw_syscall(SYS_listen, socket, BACKLOG);
+    return (int)(error ? error : socket);
+}
+
+static void serve_until_dismissed(void)
 {
     const uint64_t dismissal = signal_bit(STOP_SIGNAL);
-    long result = raw_syscall(SYS_close_range, 0, UINT32_MAX, CLOSE_RANGE_UNSHARE);
-    if (result == 0)
-        result = server->dismissal =
-            (int)raw_syscall(SYS_signalfd4, -1, &dismissal, sizeof dismissal, 0);
+    struct server server = { .copy.handle = -1 };
+    int result = server.dismissal =
+        (int)raw_syscall(SYS_signalfd4, -1, &dismissal, sizeof dismissal, 0);
     if (result >= 0)
-        result = server->socket =
-            (int)raw_syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+        result = server.snapshots = listen_at(snapshot_address);
     if (result >= 0)
-        result = raw_syscall(SYS_bind, server->socket, &address, address_length);
-    return result < 0 ? result : raw_syscall(SYS_listen, server->socket, BACKLOG);
+        result = server.control = listen_at(control_address);
+    outcome = result < 0 ? (uint32_t)result : 0;
+    futex_wake(&outcome, 1);
+    while (result >= 0 && serve_once(&server))
+        continue;
+    snapshot_copy_end(&server.copy);
 }
 
 static void serve(unsigned index)
 {
     (void)index;
-    struct server server = { -1, -1 };
-    long error = open_server(&server);
-    raw_syscall(SYS_prctl, PR_SET_NAME, "besom listener");
-    outcome = (uint32_t)error;
-    futex_wake(&outcome, 1);
-    while (!error && await_input(&server, server.socket)) {
-        long connection = raw_syscall(SYS_accept4, server.socket, NULL, NULL, 0);
-        if (connection >= 0)
-            answer(&server, (int)connection);
+    raw_syscall(SYS_prctl, PR_SET_NAME, LISTENER_NAME);
+    long error = raw_syscall(SYS_close_range, 0, UINT32_MAX, CLOSE_RANGE_UNSHARE);
+    if (error) {
+        outcome = (uint32_t)error;
+        futex_wake(&outcome, 1);
+        return;
     }
-    if (server.socket >= 0)
-        raw_syscall(SYS_close, server.socket);
+    serve_until_dismissed();
+    /* Now, and not as the thread ends: its successor needs the addresses. */
+    raw_syscall(SYS_close_range, 0, UINT32_MAX, 0);
 }
 
 static void start(void)
 {
-    static uint64_t space; /* kept for a process that has left /proc behind */
     thread = 0;
     if (!sandbox_allows(ABLE_TO_LISTEN) || !sandbox_allows(ABLE_TO_SNAPSHOT)) {
-        MESSAGE_ONCE("cannot listen for besom snapshot: a seccomp filter forbids it");
+        MESSAGE_ONCE(
+            "cannot listen for besom status, control or snapshot: a seccomp filter forbids it");
         return;
     }
     uint64_t found = namespace_at("/proc/thread-self/ns/pid");
     space = found ? found : space;
-    address_length = snapshot_address(&address, space, (pid_t)raw_syscall(SYS_getpid));
     outcome = STARTING;
-    thread = listener_thread_start(serve);
+    /* First, so that no order finds it missing. */
+    deputy_start();
+    thread = lasting_thread_start(THREAD_LISTENER, serve);
     while (thread && outcome == STARTING)
         futex_wait(&outcome, STARTING, FOREVER);
-    if (!thread || outcome)
-        MESSAGE_ONCE("cannot listen for besom snapshot: %s",
-                     thread ? strerrordesc_np(-(int)outcome) : "no thread can be started");
+    if (thread && !outcome)
+        return;
+    deputy_stop();
+    MESSAGE_ONCE("cannot listen for besom status, control or snapshot: %s",
+                 thread ? strerrordesc_np(-(int)outcome) : "no thread can be started");
 }
 
 void listener_resume(void)
@@ -207,7 +253,8 @@ void listener_suspend(void)
     if (suspensions++ == 0 && thread) {
         if (!outcome)
             raw_syscall(SYS_tgkill, raw_syscall(SYS_getpid), thread, STOP_SIGNAL);
-        listener_thread_join();
+        deputy_stop();
+        lasting_thread_join(THREAD_LISTENER);
     }
     lock_give_unblocking(LOCK_LISTENER_CONTROL, mask);
 }

@@ -1,4 +1,4 @@
-/* The thread that answers `besom snapshot`, under the `listen` option. */
+/* The thread that answers `besom status`, `control` and `snapshot`, under the `listen` option. */
 #ifndef BESOM_REPORT_LISTENER_H
 #define BESOM_REPORT_LISTENER_H
 

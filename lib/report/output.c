@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { PRINT_BYTES_MOST = 512 };
 
@@ -33,11 +34,31 @@ static bool open_file(struct output *output, int flags)
 bool output_create(struct output *output, const char *purpose, const char *pattern)
 {
     output->purpose = purpose;
+    output->written = 0;
     if (!options_expand_path(pattern, output->path))
         return fail(output, -ENAMETOOLONG);
     /* Emptying /dev/stderr would erase the program's own output, if that is a file. */
     bool is_device = strncmp(output->path, "/dev/std", strlen("/dev/std")) == 0;
     return open_file(output, is_device ? 0 : O_CREAT | O_TRUNC);
+}
+
+bool output_extend(struct output *output, const char *purpose, const char *pattern)
+{
+    output->purpose = purpose;
+    if (!options_path_for(pattern, (unsigned)raw_syscall(SYS_getpid), false, output->path))
+        return fail(output, -ENAMETOOLONG);
+    return open_file(output, O_CREAT);
+}
+
+bool output_was_truncated(struct output *output)
+{
+    struct stat status = { 0 };
+    if (!output->written || raw_syscall(SYS_fstat, output->file.number, &status) != 0 ||
+        !S_ISREG(status.st_mode) || status.st_ino != output->file.inode ||
+        (size_t)status.st_size >= output->written)
+        return false;
+    output->written = (size_t)status.st_size;
+    return true;
 }
 
 void output_print(struct output *output, const char *format, ...)
@@ -92,6 +113,7 @@ void output_flush(struct output *output)
         !(descriptor_is_open(&output->file) || open_file(output, O_NONBLOCK)))
         return;
     long error = quiet_write(output->file.number, output->text, length);
+    output->written += length;
     if (error)
         fail(output, error);
 }

@@ -9,13 +9,20 @@
 struct output {
     const char *purpose; /* for messages; NULL while it is not in use */
     struct descriptor file;
-    size_t length;
+    size_t length;  /* of the text */
+    size_t written; /* to the file, since it was last found shorter */
     char path[PATH_MAX];
     char text[4096];
 };
 
 /* Replaces the file that a path option names, or says why it cannot. */
 bool output_create(struct output *output, const char *purpose, const char *pattern);
+
+/* The same for a file that is added to, and that children share. */
+bool output_extend(struct output *output, const char *purpose, const char *pattern);
+
+/* True once after somebody has cut the file short, as rotation by copy and truncate does. */
+bool output_was_truncated(struct output *output);
 
 /* At most 512 bytes at a time, and never split between two flushes. */
 __attribute__((format(printf, 2, 3))) void output_print(struct output *output, const char *format,

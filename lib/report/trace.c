@@ -3,7 +3,10 @@
 #include "arch/syscall.h"
 #include "base/options.h"
 #include "collect/collection.h"
+#include "collect/idle.h"
+#include "collect/schedule.h"
 #include "collect/stats.h"
+#include "collect/upkeep.h"
 #include "heap/heap.h"
 #include "os/clock.h"
 #include "os/event_log.h"
@@ -18,6 +21,7 @@ static struct output output;
 static bool is_pending; /* in a child that has not opened its own file yet */
 static long process;
 static uint64_t start_time;
+static const char *traced_held_reason;
 
 static void print_time(const char *key, uint64_t time)
 {
@@ -31,16 +35,36 @@ static void begin_event(const char *name, const char *phase, long thread, uint64
     print_time("ts", time);
 }
 
+static void print_header(uint64_t time)
+{
+    output_print(&output, "[\n");
+    begin_event("besom", "i", process, time);
+    output_print(&output, ",\"s\":\"g\",\"args\":{\"format\":%d,\"program\":", FORMAT_VERSION);
+    output_print_string(&output, program_invocation_name);
+    output_print(&output, ",\"reclaim\":%s}},\n", options.reclaim ? "true" : "false");
+    traced_held_reason = NULL;
+}
+
+/* For a reader that finds no collection, and wants to say why. */
+static void note_if_held(void)
+{
+    const char *reason = schedule_held_reason();
+    if (reason && reason != traced_held_reason) {
+        begin_event("held", "i", process, clock_now());
+        output_print(&output, ",\"s\":\"p\",\"args\":{\"reason\":");
+        output_print_string(&output, reason);
+        output_print(&output, "}},\n");
+        traced_held_reason = reason;
+    }
+}
+
 static void create_file(void)
 {
     process = raw_syscall(SYS_getpid);
     if (!output_create(&output, "trace", options.trace))
         return;
-    output_print(&output, "[\n");
-    begin_event("besom", "i", process, start_time);
-    output_print(&output, ",\"s\":\"g\",\"args\":{\"format\":%d,\"program\":", FORMAT_VERSION);
-    output_print_string(&output, program_invocation_name);
-    output_print(&output, "}},\n");
+    print_header(start_time);
+    note_if_held();
     output_flush(&output);
 }
 
@@ -52,6 +76,8 @@ static bool is_open(void)
         if (options_expand_path(options.trace, path) && strcmp(path, output.path) != 0)
             create_file();
     }
+    if (output.purpose && !output.length && output_was_truncated(&output))
+        print_header(clock_now());
     return output.purpose;
 }
 
@@ -75,6 +101,7 @@ static void note_heap_size(void)
 {
     if (!is_open())
         return;
+    note_if_held();
     begin_event("heap", "C", process, clock_now());
     output_print(&output, ",\"args\":{\"heap_bytes\":%zu,\"live_bytes\":%lu}},\n",
                  heap.occupied + heap.idle, stats.live_bytes);
@@ -94,6 +121,7 @@ void trace_open(void)
     collection_hooks.started = note_heap_size;
     collection_hooks.swept = note_swept;
     collection_hooks.stepped = flush;
+    upkeep_watch_size(note_heap_size);
     start_time = clock_now();
     create_file();
 }
@@ -105,7 +133,8 @@ void trace_close(void)
     flush();
     note_heap_size();
     begin_event("exit", "i", process, clock_now());
-    output_print(&output, ",\"s\":\"g\"}\n]\n");
+    output_print(&output, ",\"s\":\"g\",\"args\":{\"peak_heap_bytes\":%zu}}\n]\n",
+                 idle_peak_bytes());
     output_close(&output);
 }
 

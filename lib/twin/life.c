@@ -1,6 +1,7 @@
 #include "twin/life.h"
 
 #include "arch/syscall.h"
+#include "base/control_format.h"
 #include "base/options.h"
 #include "heap/thread_heap.h"
 #include "mark/helpers.h"
@@ -71,7 +72,7 @@ static void become_expendable(void)
     static const char most[] = "1000";
     long file = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY);
     raw_syscall(SYS_write, file, most, sizeof most - 1);
-    raw_syscall(SYS_prctl, PR_SET_NAME, "besom-marker");
+    raw_syscall(SYS_prctl, PR_SET_NAME, TWIN_NAME);
     descriptors_close_all();
     pagemap_open();
     raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0);

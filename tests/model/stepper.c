@@ -5,6 +5,7 @@
 #include "collect/collection.h"
 #include "collect/schedule.h"
 #include "collect/stats.h"
+#include "collect/turn.h"
 #include "dirty/dirty.h"
 #include "heap/block.h"
 #include "mark/marking.h"
@@ -47,7 +48,7 @@ static NOINLINE void scrub_stack(void)
 static void call(void (*function)(void))
 {
     scrub_stack();
-    schedule_call(function);
+    turn_call(function);
 }
 
 enum stage stepper_stage(void)

@@ -242,8 +242,9 @@ static int abandons_thread(void)
     pthread_t thread;
     assert(pthread_create(&thread, NULL, lose_in_thread, malloc(200)) == 0);
     assert(strcmp(arguments[0], "detached") != 0 || pthread_detach(thread) == 0);
-    /* The directory has a link for this thread and the listener, besides the usual two. */
-    for (struct stat tasks; stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 4;)
+    /* The directory has a link for this thread, the listener and its deputy, besides the usual two.
+     */
+    for (struct stat tasks; stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 5;)
         sched_yield();
     return 0;
 }

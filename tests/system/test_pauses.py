@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from support import BUILD, assert_success, besom, compile_program
+from support import BUILD, assert_success, besom, compile_program, seeded_random
 from traces import SAMPLE, event, known_events, span, trace_text
 
 KNOWN = trace_text(known_events())
@@ -189,3 +189,102 @@ def test_budget_does_not_pass_when_nothing_was_measured():
     assert besom("pauses", "--", static).returncode == 0
     result = besom("pauses", "--budget=1s", "--", static)
     assert result.returncode == 125 and "no process used Besom's heap" in result.stderr
+
+
+def longest_stall(events, *options):
+    return re.search(
+        r"assists together, took (.*), at", pauses(trace_text(events), *options).stdout
+    )[1]
+
+
+def assists(start, count, length, gap, thread=7):
+    times = (start + n * (length + gap) for n in range(count))
+    return [{**span("assist", "assist", time, length), "tid": thread} for time in times]
+
+
+@pytest.mark.parametrize(
+    "events, stall",
+    [
+        (known_events(), "7.00 ms"),
+        (assists(0, 20, 16_000, 100), "322 ms"),
+        (assists(0, 20, 16_000, 200), "16.0 ms"),
+        (assists(0, 1, 4000, 0) + assists(4000, 1, 5000, 0, thread=8), "5.00 ms"),
+        (assists(0, 2, 4000, 1000, thread=8) + [span("pause", "young", 4000, 1000)], "9.00 ms"),
+        ([span("stall", "stall", 0, 30_000), span("pause", "full", 100, 1000)], "30.0 ms"),
+        ([span("concurrent", "mark", 0, 90_000), span("pause", "full", 100, 1000)], "1.00 ms"),
+    ],
+    ids=["overlap", "run", "gaps", "two threads", "pause between", "wait", "marker thread"],
+)
+def test_stall_is_what_one_thread_feels(events, stall):
+    assert longest_stall(events) == stall
+
+
+@pytest.mark.parametrize("round", range(20))
+def test_longest_stall_matches_a_walk_along_each_thread(round):
+    rng = seeded_random()
+    time, pieces = 0, []
+    for _ in range(60):
+        length = rng.choice([1, 5, 100, 900])
+        pieces.append((rng.choice([0, 0, 1, 1, 1, 2]), time, length))
+        time += length + rng.choice([0, 0, 1, 1, 3, 9, 10])
+    longest = 0
+    for thread in (1, 2):
+        merged = []
+        for owner, start, length in pieces:
+            if owner in (0, thread) and merged and merged[-1][1] == start:
+                merged[-1][1] += length
+            elif owner in (0, thread):
+                merged.append([start, start + length])
+        for (before, gap), (start, end) in zip([(-9e9, -8e9), *merged], merged):
+            if before < 0 or (start - gap) * 100 > max(gap - before, end - start):
+                first = start
+            longest = max(longest, end - first)
+    events = [
+        {**span("assist" if owner else "pause", "x", start, length), "tid": owner}
+        for owner, start, length in pieces
+    ]
+    statuses = [
+        pauses(trace_text(events), f"--stall-budget={us}us").returncode
+        for us in (longest, longest - 1)
+    ]
+    assert statuses == [0, 25]
+
+
+def test_pause_budget_does_not_hide_a_long_stall():
+    text = trace_text([span("pause", "full", 0, 1000), *assists(1000, 20, 16_000, 0)])
+    result = pauses(text, "--budget=20ms")
+    assert result.returncode == 0 and "But a thread stalled for 321 ms" in result.stdout
+    result = pauses(text, "--budget=20ms", "--stall-budget=20ms")
+    assert result.returncode == 25
+    assert "Over the stall budget of 20.0 ms: a thread stalled for 321 ms." in result.stdout
+
+
+@pytest.mark.parametrize(
+    "flags, orders, words",
+    [
+        (
+            ["--reclaim=off"],
+            "leak 60\n",
+            r"the option reclaim is off\. The heap reached 6\d\.\d MiB",
+        ),
+        (
+            [],
+            "leak 3\n",
+            r"never grew enough to need a collection\. The heap reached [34]\.\d+ MiB",
+        ),
+    ],
+)
+def test_run_without_a_pause_gives_its_heap_and_the_reason(flags, orders, words):
+    result = besom("pauses", *flags, "--", compile_program("acts_as_daemon"), input=orders)
+    assert re.search(words, result.stderr), result.stderr
+
+
+def test_first_releases_trace_of_a_large_heap_gets_no_guessed_reason():
+    heap = event("heap", "C", 5, args={"heap_bytes": 220 << 20, "live_bytes": 0})
+    assert "does not say why. The heap reached 220 MiB." in pauses(trace_text([heap])).stdout
+
+
+def test_events_ahead_of_a_rotated_traces_header_count():
+    stray = json.dumps(span("pause", "full", 0, 9000)) + ",\n"
+    text = stray + trace_text(known_events()).replace('"name": "besom"', '"name":"besom"')
+    assert "901 pauses" in pauses(text).stdout

@@ -8,6 +8,7 @@
  *   symbols       from addresses to named call stacks
  *   suppressions  LeakSanitizer's and Valgrind's files
  *   snapshot      reading a snapshot and analysing its graph; `besom snapshot`
+ *   control       `besom status` and `besom control`
  *   audit         `besom audit`
  *   pauses        `besom pauses`, and the traces that it reads
  *   leaks         `besom leaks`
@@ -24,8 +25,9 @@
 #include <string.h>
 
 static const struct subcommand *const subcommands[] = {
-    &run_subcommand,      &audit_subcommand, &pauses_subcommand, &leaks_subcommand,
-    &snapshot_subcommand, &why_subcommand,   &diff_subcommand,   &view_subcommand,
+    &run_subcommand,    &status_subcommand, &control_subcommand,  &audit_subcommand,
+    &pauses_subcommand, &leaks_subcommand,  &snapshot_subcommand, &why_subcommand,
+    &diff_subcommand,   &view_subcommand,
 };
 
 static void print_help(FILE *out)

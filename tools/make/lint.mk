@@ -15,7 +15,7 @@ LIBRARY_LAYERS := arch base glibc os heap dirty roots world mark weak twin colle
 	profile audit report process api interpose libgc
 # The first two are the library's, for the options and formats that the command shares with it.
 COMMAND_LAYERS := base libgc support page launch symbols suppressions snapshot \
-	audit pauses leaks profile explain view
+	control audit pauses leaks profile explain view
 
 # Most of lint's time goes to the few functions whose paths the analyser can never exhaust, and is
 # in proportion to this limit. `make lint ANALYSER_STEPS=225000` goes as deep as clang's default.

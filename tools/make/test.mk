@@ -14,11 +14,11 @@ PROGRAM_PACKAGES := python3 perl lua5.4 sqlite3 jq gawk git xz-utils libxml2-uti
 CONFINEMENT_PACKAGES := libseccomp-dev systemd
 TEST_PACKAGES := $(BUILD_PACKAGES) $(PROGRAM_PACKAGES) g++ clang libcmocka-dev gdb strace \
 	python3-pytest python3-pytest-xdist python3-selenium chromium chromium-driver libjemalloc2 \
-	libgc-dev pkgconf groff-base $(CONFINEMENT_PACKAGES)
+	python3-prometheus-client libgc-dev pkgconf groff-base $(CONFINEMENT_PACKAGES)
 # The servers come with services, which start at the next boot, so only `make soak` asks for them.
 SOAK_PACKAGES := $(BUILD_PACKAGES) python3-pytest libpython3.11-testsuite nodejs \
 	redis-server redis-tools python3-redis memcached python3-pymemcache haproxy php-cli postgresql \
-	$(CONFINEMENT_PACKAGES)
+	nginx prometheus $(CONFINEMENT_PACKAGES)
 
 SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 PYTEST = BESOM_BUILD='$(abspath $(BUILD))' CC='$(CC)' \

@@ -1,10 +1,15 @@
 #include "pauses/pause_report.h"
 
+#include "pauses/stalls.h"
 #include "support/support.h"
 #include "support/table.h"
 #include "support/units.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* No release collects a smaller heap unless it is told to. */
+#define COLLECTED_HEAP_LEAST (8.0 * MIB)
 
 /* How the trace's names read in the table. One that is not here stands as it is. */
 static const struct title {
@@ -30,6 +35,7 @@ struct pause_report pause_report_from(struct trace trace)
     intervals_add_all(&report.held_up, &report.pauses);
     trace_gather(&trace, CATEGORY_ASSIST, &report.held_up);
     intervals_merge(&report.held_up);
+    report.longest_stall = stalls_longest(&trace, &report.stopped);
     return report;
 }
 
@@ -143,20 +149,52 @@ static int64_t longest_start(const struct pause_report *report)
     return first - report->trace.run.start;
 }
 
-static json_t *summary_of(const struct pause_report *report)
+static const char *reason_for_no_pauses(const struct trace *trace)
+{
+    if (trace->held_reason)
+        return trace->held_reason;
+    return trace->tells_holds || trace->peak_heap_bytes < COLLECTED_HEAP_LEAST
+               ? "the heap never grew enough to need a collection"
+               : "this trace does not say why";
+}
+
+static char *describe_pauses(const struct pause_report *report)
 {
     const struct trace *trace = &report->trace;
     struct label elapsed = duration_label(interval_length(trace->run));
-    const char *ending = trace->exited ? "" : " The trace stops before the program's exit.";
     if (!report->pauses.count)
-        return json_sprintf("No pauses in %s: the heap never grew enough to need a collection.%s",
-                            elapsed.text, ending);
-    return json_sprintf(
-        "%zu pause%s and %zu finished collection%s in %s. The longest took %s, at %s.%s",
+        return text_format("No pauses in %s: %s.", elapsed.text, reason_for_no_pauses(trace));
+    return text_format(
+        "%zu pause%s and %zu finished collection%s in %s. The longest took %s, at %s.",
         report->pauses.count, plural(report->pauses.count, "s"), trace->sweeps.count,
         plural(trace->sweeps.count, "s"), elapsed.text,
-        duration_label(report->lengths.longest).text, duration_label(longest_start(report)).text,
-        ending);
+        duration_label(report->lengths.longest).text, duration_label(longest_start(report)).text);
+}
+
+static json_t *summary_of(const struct pause_report *report)
+{
+    const struct trace *trace = &report->trace;
+    char *text = NULL;
+    size_t length;
+    FILE *out = must_have(open_memstream(&text, &length));
+    char *pauses = describe_pauses(report);
+    fputs(pauses, out);
+    free(pauses);
+    if (!report->pauses.count && trace->heap.count)
+        fprintf(out, " The heap reached %s.", bytes_label(trace->peak_heap_bytes).text);
+    if (!trace->exited)
+        fputs(" The trace stops before the program's exit.", out);
+    if (interval_length(report->longest_stall))
+        fprintf(out,
+                "\nThe longest stall of a thread, pauses and assists together, took %s, at %s.",
+                duration_label(interval_length(report->longest_stall)).text,
+                duration_label(report->longest_stall.start - trace->run.start).text);
+    if (report->pauses.count && trace->held_reason)
+        fprintf(out, "\nFor part of the run growth started no collection: %s.", trace->held_reason);
+    fclose(out);
+    json_t *summary = json_string(text);
+    free(text);
+    return summary;
 }
 
 json_t *pause_report_text(const struct pause_report *report)

@@ -13,6 +13,7 @@ struct pause_report {
     struct distribution lengths; /* of the pauses */
     struct intervals stopped;    /* the pauses, merged */
     struct intervals held_up;    /* the same, with the assists and the sweeping */
+    struct interval longest_stall;
 };
 
 struct pause_report pause_report_from(struct trace trace);

@@ -14,7 +14,7 @@
 
 VIEWER_FILE(pauses_script, "trace.js, zoomed.js, phases.js, pause_charts.js, pauses.js");
 
-enum { FLAG_HTML, FLAG_BUDGET };
+enum { FLAG_HTML, FLAG_BUDGET, FLAG_STALL_BUDGET };
 enum { MOST_PRINTED = 3, MOST_ON_PAGE = 20, NO_BUDGET = -1 };
 
 static struct {
@@ -88,7 +88,16 @@ static void print_reports(size_t most, FILE *out)
     fflush(out);
 }
 
-static void write_page(const char *path, int64_t budget)
+struct budgets {
+    int64_t pause, stall;
+};
+
+struct verdicts {
+    json_t *sentences;
+    bool is_over;
+};
+
+static void write_page(const char *path, int64_t budget, json_t *verdicts)
 {
     json_t *processes = json_array();
     for (size_t index = 0; index < count_worth_showing(MOST_ON_PAGE); index++) {
@@ -98,12 +107,22 @@ static void write_page(const char *path, int64_t budget)
     }
     json_t *budget_ms =
         budget == NO_BUDGET ? json_null() : json_real((double)budget / NANOSECONDS_PER_MS);
-    json_t *data = json_pack("{so so}", "processes", processes, "budget", budget_ms);
+    json_t *data =
+        json_pack("{so so sO}", "processes", processes, "budget", budget_ms, "verdicts", verdicts);
     page_write(path, pauses_script, data);
     json_decref(data);
 }
 
-static bool check_budget(int64_t budget, FILE *out)
+static int64_t longest_stall(void)
+{
+    int64_t longest = 0;
+    for (size_t index = 0; index < reports.count; index++)
+        if (interval_length(reports.items[index].longest_stall) > longest)
+            longest = interval_length(reports.items[index].longest_stall);
+    return longest;
+}
+
+static void check_pauses(int64_t budget, struct verdicts *verdicts)
 {
     size_t over = 0;
     for (size_t report = 0; report < reports.count; report++) {
@@ -111,24 +130,59 @@ static bool check_budget(int64_t budget, FILE *out)
         for (size_t index = 0; index < pauses->count; index++)
             over += interval_length(pauses->items[index]) > budget;
     }
-    if (over)
-        fprintf(out, "\nOver budget: %zu pause%s took more than %s, and the longest %s.\n", over,
-                plural(over, "s"), duration_label(budget).text,
-                duration_label(reports.items[0].lengths.longest).text);
-    else
-        fprintf(out, "\nWithin budget: no pause took more than %s.\n", duration_label(budget).text);
-    fflush(out);
-    return !over;
+    verdicts->is_over |= over > 0;
+    json_array_append_new(
+        verdicts->sentences,
+        over ? json_sprintf("Over budget: %zu pause%s took more than %s, and the longest %s.", over,
+                            plural(over, "s"), duration_label(budget).text,
+                            duration_label(reports.items[0].lengths.longest).text)
+             : json_sprintf("Within budget: no pause took more than %s.",
+                            duration_label(budget).text));
+}
+
+static void check_stalls(int64_t budget, struct verdicts *verdicts)
+{
+    bool is_over = longest_stall() > budget;
+    verdicts->is_over |= is_over;
+    json_array_append_new(
+        verdicts->sentences,
+        is_over ? json_sprintf("Over the stall budget of %s: a thread stalled for %s.",
+                               duration_label(budget).text, duration_label(longest_stall()).text)
+                : json_sprintf("Within the stall budget: no thread stalled for more than %s.",
+                               duration_label(budget).text));
+}
+
+static struct verdicts check(struct budgets budgets)
+{
+    struct verdicts verdicts = { json_array(), false };
+    if (budgets.pause != NO_BUDGET)
+        check_pauses(budgets.pause, &verdicts);
+    if (budgets.stall != NO_BUDGET)
+        check_stalls(budgets.stall, &verdicts);
+    else if (budgets.pause != NO_BUDGET && !verdicts.is_over && longest_stall() > budgets.pause)
+        json_array_append_new(
+            verdicts.sentences,
+            json_sprintf("But a thread stalled for %s; --stall-budget checks that.",
+                         duration_label(longest_stall()).text));
+    return verdicts;
+}
+
+static int64_t budget_of(const struct arguments *arguments, int flag)
+{
+    const char *text = arguments->flags[flag];
+    int64_t budget = NO_BUDGET;
+    if (text && !duration_parse(text, &budget))
+        FAIL("--%s cannot be '%s'; use a time with its unit, such as 2ms, 500us or 1s",
+             pauses_subcommand.flags[flag].name, text);
+    return budget;
 }
 
 static int run(const struct arguments *arguments)
 {
     const char *html = arguments_output(arguments->flags[FLAG_HTML], arguments->files);
-    const char *budget_text = arguments->flags[FLAG_BUDGET];
-    int64_t budget = NO_BUDGET;
-    if (budget_text && !duration_parse(budget_text, &budget))
-        FAIL("--budget cannot be '%s'; use a time with its unit, such as 2ms, 500us or 1s",
-             budget_text);
+    struct budgets budgets = { budget_of(arguments, FLAG_BUDGET),
+                               budget_of(arguments, FLAG_STALL_BUDGET) };
+    bool has_budget = budgets.pause != NO_BUDGET || budgets.stall != NO_BUDGET;
 
     struct outcome outcome = arguments->program ? record(arguments) : (struct outcome){ 0 };
     for (size_t index = 0; index < arguments->files.count; index++)
@@ -136,26 +190,34 @@ static int run(const struct arguments *arguments)
     if (!reports.count) {
         warnx("no process used Besom's heap, so there are no pauses to report");
         /* A budget that nothing was measured against must not pass. */
-        return (html || budget_text) && !outcome.status ? EXIT_OWN_ERROR : launch_mirror(outcome);
+        return (html || has_budget) && !outcome.status ? EXIT_OWN_ERROR : launch_mirror(outcome);
     }
 
     ARRAY_SORT(&reports, compare_worst_first);
     FILE *out = arguments->program || file_is_standard_output(html) ? stderr : stdout;
     print_reports(arguments->program ? MOST_PRINTED : SIZE_MAX, out);
+    struct verdicts verdicts = check(budgets);
     if (html)
-        write_page(html, budget);
-    return budget_text && !check_budget(budget, out) ? EXIT_OVER_BUDGET : launch_mirror(outcome);
+        write_page(html, budgets.pause, verdicts.sentences);
+    for (size_t index = 0; index < json_array_size(verdicts.sentences); index++)
+        fprintf(out, "%s%s\n", index ? "" : "\n",
+                json_string_value(json_array_get(verdicts.sentences, index)));
+    fflush(out);
+    json_decref(verdicts.sentences);
+    return verdicts.is_over ? EXIT_OVER_BUDGET : launch_mirror(outcome);
 }
 
 const struct subcommand pauses_subcommand = {
     .name = "pauses",
     .summary = "measure how long the collector stops a program",
     .description = "Runs PROGRAM, or reads the files that the trace option wrote, and reports the\n"
-                   "collector's pauses. Exits 25 if one is over budget, else as the program did.\n",
+                   "collector's pauses, and the longest stall of any thread. Exits 25 if either is\n"
+                   "over its budget, else as the program did.\n",
     .files = "TRACE...",
     .flags = {
         [FLAG_HTML] = { "html", "FILE", "also write the report as one page with charts", 0 },
         [FLAG_BUDGET] = { "budget", "TIME", "the longest pause allowed, such as 2ms", 0 },
+        [FLAG_STALL_BUDGET] = { "stall-budget", "TIME", "the same for a stall: pauses and assists together", 0 },
     },
     .run = run,
 };

@@ -87,6 +87,7 @@ static void take_header(struct reader *reader, json_t *event)
     struct trace *trace = &reader->trace;
     trace->program = text_escape(string_field(arguments, "program"));
     trace->process = (long long)number_field(reader, event, "pid");
+    trace->tells_holds = json_object_get(arguments, "reclaim");
     trace->run.start = trace->run.end = time_field(reader, event, "ts");
 }
 
@@ -109,6 +110,9 @@ static struct series *series_named(struct reader *reader, struct series_list *li
 static void take_span(struct reader *reader, json_t *event, struct interval span)
 {
     const char *category = string_field(event, "cat");
+    if (strcmp(category, "stall") == 0 || strcmp(category, category_names[CATEGORY_ASSIST]) == 0)
+        ARRAY_APPEND(&reader->trace.delays,
+                     (struct delay){ json_integer_value(json_object_get(event, "tid")), span });
     for (size_t index = 0; index < CATEGORY_COUNT; index++) {
         if (strcmp(category, category_names[index]) == 0) {
             struct series *series =
@@ -139,12 +143,19 @@ static void take_event(struct reader *reader, json_t *event)
         struct heap_sample sample = { span.start, number_field(reader, arguments, "heap_bytes"),
                                       number_field(reader, arguments, "live_bytes") };
         ARRAY_APPEND(&trace->heap, sample);
+        trace->peak_heap_bytes = fmax(trace->peak_heap_bytes, sample.heap_bytes);
     } else if (strcmp(name, "swept") == 0) {
         struct sweep sweep = { span.start, number_field(reader, arguments, "reclaimed_bytes") };
         ARRAY_APPEND(&trace->sweeps, sweep);
         trace->reclaimed_bytes += sweep.bytes;
     } else if (strcmp(name, "exit") == 0) {
         trace->exited = true;
+        trace->peak_heap_bytes =
+            fmax(trace->peak_heap_bytes,
+                 json_number_value(json_object_get(arguments, "peak_heap_bytes")));
+    } else if (strcmp(name, "held") == 0) {
+        free(trace->held_reason);
+        trace->held_reason = text_escape(string_field(arguments, "reason"));
     }
     trace->run.start = span.start < trace->run.start ? span.start : trace->run.start;
     trace->run.end = span.end > trace->run.end ? span.end : trace->run.end;
@@ -184,6 +195,29 @@ static void read_events(struct reader *reader)
         FAIL("%s ends before its first event", reader->path);
 }
 
+/* A write that crossed the file's truncation left its events ahead of the new header. */
+static void read_rotated(struct reader *reader)
+{
+    static const char opening[] = "\n[\n{\"name\":\"besom\"";
+    const char *strays = reader->cursor;
+    const char *header = memmem(strays, (size_t)(reader->end - strays), opening, strlen(opening));
+    if (!header || *strays != '{')
+        fail_foreign(reader);
+    reader->cursor = header + strlen("\n[\n");
+    read_events(reader);
+    reader->cursor = strays;
+    reader->end = header + 1;
+    read_events(reader);
+}
+
+static int compare_delays(const void *left, const void *right)
+{
+    const struct delay *first = left;
+    const struct delay *second = right;
+    int order = COMPARE(first->thread, second->thread);
+    return order ? order : COMPARE(first->interval.start, second->interval.start);
+}
+
 static int compare_samples(const void *left, const void *right)
 {
     return COMPARE(((const struct heap_sample *)left)->time,
@@ -208,13 +242,15 @@ struct trace trace_read(const char *path)
         FAIL("%s is empty", path);
     if (accept_text(&reader, ELFMAG) || accept_text(&reader, "#!"))
         FAIL("%s is a program, not a trace; to run it, put -- before it", path);
-    if (!accept_text(&reader, "["))
-        fail_foreign(&reader);
-    read_events(&reader);
+    if (accept_text(&reader, "["))
+        read_events(&reader);
+    else
+        read_rotated(&reader);
     free(file.bytes);
 
     struct trace trace = reader.trace;
     ARRAY_SORT(&trace.heap, compare_samples);
+    ARRAY_SORT(&trace.delays, compare_delays);
     ARRAY_SORT(&trace.series[CATEGORY_PAUSE], compare_commonest_first);
     return trace;
 }

@@ -33,6 +33,12 @@ struct sweep {
     double bytes; /* reclaimed */
 };
 
+/* A time for which one thread was in the collector. */
+struct delay {
+    long long thread;
+    struct interval interval;
+};
+
 struct trace {
     char *program;
     long long process;
@@ -48,6 +54,13 @@ struct trace {
         size_t count;
     } sweeps;
     double reclaimed_bytes;
+    struct {
+        struct delay *items; /* the assists and the stalls, by thread and then by time */
+        size_t count;
+    } delays;
+    double peak_heap_bytes;
+    char *held_reason; /* why growth started no collection, for all or part of the run; or NULL */
+    bool tells_holds;  /* the first release's do not */
 };
 
 /* A file that is not a sound trace ends the command with a message. One that was cut short is

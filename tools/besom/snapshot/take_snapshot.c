@@ -1,55 +1,24 @@
 /* `besom snapshot`: asks a running process for a snapshot, and keeps it only if it is whole. */
-#include "base/quantity.h"
 #include "snapshot/processes.h"
 #include "snapshot/snapshot.h"
 #include "support/subcommand.h"
 #include "support/support.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { FLAG_OUTPUT };
 
 /* A process that a script has only just started needs a moment before it listens. */
 enum { ATTEMPTS = 50, ATTEMPT_MS = 20 };
 
-static char *read_about(pid_t process, const char *subject)
-{
-    char *path = text_format("/proc/%d/%s", process, subject);
-    FILE *file = fopen(path, "re");
-    char text[1024] = "";
-    if (file) {
-        text[fread(text, 1, sizeof text - 1, file)] = '\0';
-        fclose(file);
-    }
-    free(path);
-    return must_have(strdup(text));
-}
-
-/* After `besom leaks -- PROGRAM &`, the shell's $! is the command, and the program is its child. */
-static pid_t program_of(pid_t process)
-{
-    char *name = read_about(process, "comm");
-    struct processes children = { 0 };
-    if (strcmp(name, "besom\n") == 0)
-        children = process_descendants(process);
-    pid_t program = children.count ? children.items[0] : process;
-    free(children.items);
-    free(name);
-    return program;
-}
-
 static void require_running(pid_t process)
 {
-    if (kill(process, 0) != 0 && errno == ESRCH)
+    if (!process_is_running(process))
         FAIL("there is no process %d", process);
-    char *status = read_about(process, "status");
-    if (strstr(status, "\nState:\tT"))
+    if (process_is_stopped(process))
         FAIL("process %d is stopped, so it cannot answer; continue it first", process);
-    free(status);
 }
 
 static struct file_contents request(pid_t named)
@@ -59,7 +28,7 @@ static struct file_contents request(pid_t named)
     pid_t process = named;
     for (int attempt = 0; error == ECONNREFUSED && attempt < ATTEMPTS; attempt++) {
         sleep_ms(attempt ? ATTEMPT_MS : 0);
-        process = program_of(named);
+        process = process_behind_command(named);
         require_running(process);
         error = process_request_snapshot(process, &snapshot);
     }
@@ -69,6 +38,8 @@ static struct file_contents request(pid_t named)
              process);
     if (error == EPERM)
         FAIL("another process answers at the address of process %d", process);
+    if (error == ENETUNREACH)
+        FAIL("process %d " OUT_OF_REACH, process);
     if (error)
         FAIL("cannot get a snapshot of process %d: %s", process, strerror(error));
     if (!snapshot.size)
@@ -82,13 +53,11 @@ static struct file_contents request(pid_t named)
 static int run(const struct arguments *arguments)
 {
     const char *path = arguments_output(arguments->flags[FLAG_OUTPUT], (struct words){ 0 });
-    unsigned process;
-    if (!quantity_parse_count(arguments->files.items[0], "", INT_MAX, &process))
-        FAIL("'%s' is not a process id", arguments->files.items[0]);
+    pid_t process = process_parse(arguments->files.items[0]);
     if (!path)
-        FAIL("name the file to write, as in `besom snapshot %u -o heap.snap`", process);
+        FAIL("name the file to write, as in `besom snapshot %d -o heap.snap`", process);
 
-    struct file_contents snapshot = request((pid_t)process);
+    struct file_contents snapshot = request(process);
     file_write_private(path, snapshot);
     free(snapshot.bytes);
     return EXIT_SUCCESS;

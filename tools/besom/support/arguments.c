@@ -18,7 +18,7 @@ enum { MEANING_COLUMN = 26 };
 static const char *const value_names[] = {
     [OPTION_SWITCH] = "on|off", [OPTION_FREE] = "honor|ignore", [OPTION_PERCENT] = "PERCENT",
     [OPTION_THREADS] = "COUNT", [OPTION_LIMIT] = "SIZE",        [OPTION_INTERVAL] = "SIZE",
-    [OPTION_PATH] = "FILE",
+    [OPTION_PATH] = "FILE",     [OPTION_LOG] = "FILE|stderr",
 };
 
 static void print_option(const struct flag *flag)
@@ -132,11 +132,16 @@ static void export_defaults(const char *defaults)
     free(both);
 }
 
+static bool is_path(const struct option_key *key)
+{
+    return key->type == OPTION_PATH || key->type == OPTION_LOG;
+}
+
 static void take_key(const struct option_key *key, const char *value, struct options *settings)
 {
     if (!options_set(settings, key->name, value))
         exit(EXIT_OWN_ERROR);
-    if (key->type != OPTION_PATH || !*value)
+    if (!is_path(key) || !*value)
         arguments_export(key->name, value);
 }
 
@@ -147,9 +152,11 @@ static void export_paths(const struct options *settings)
     for (const struct option_key *key = option_keys; key < option_keys + OPTION_KEY_COUNT; key++) {
         const char *pattern = (const char *)settings + key->offset;
         char path[PATH_MAX];
-        if (key->type != OPTION_PATH || !*pattern)
+        if (!is_path(key) || !*pattern)
             continue;
-        if (options_expand_path(pattern, path))
+        /* Standard error may be a socket, which cannot be opened. */
+        bool is_opened = key->type != OPTION_LOG || strcmp(pattern, OPTIONS_STANDARD_ERROR) != 0;
+        if (is_opened && options_expand_path(pattern, path))
             file_require_writable(path);
         arguments_export(key->name, pattern);
     }
@@ -193,7 +200,8 @@ static void take_operands(const struct subcommand *subcommand, int argc, char **
     take_options(subcommand, argc, argv, arguments);
     while (optind < argc)
         ARRAY_APPEND(&arguments->files, argv[optind++]);
-    if (arguments->files.count != subcommand->file_count)
+    if (arguments->files.count < subcommand->file_count ||
+        (arguments->files.count > subcommand->file_count && !subcommand->takes_more))
         FAIL("too %s arguments; the form is `besom %s %s`",
              arguments->files.count < subcommand->file_count ? "few" : "many", subcommand->name,
              subcommand->files);

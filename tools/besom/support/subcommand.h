@@ -33,11 +33,13 @@ struct subcommand {
     const char *description; /* for its --help */
     const char *files;       /* what it reads in place of running a program; NULL if nothing */
     size_t file_count;       /* if not 0, it takes just so many operands and never a program */
+    bool takes_more;         /* the last of those may be repeated */
     const char *defaults;    /* collector's options that the user's own override, or NULL */
     struct flag flags[MOST_FLAGS];
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };
 
+extern const struct subcommand status_subcommand, control_subcommand;
 extern const struct subcommand run_subcommand, audit_subcommand, pauses_subcommand,
     leaks_subcommand, snapshot_subcommand, why_subcommand, diff_subcommand, view_subcommand;
 

@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-enum { MOST_COLUMNS = 8 };
+enum { MOST_COLUMNS = 12 };
 
 void table_add_row(json_t *table, ...)
 {
@@ -17,10 +17,8 @@ void table_add_row(json_t *table, ...)
     json_array_append_new(table, row);
 }
 
-void table_print(json_t *table, FILE *out)
+static void print_at_least(json_t *table, size_t widths[MOST_COLUMNS], FILE *out)
 {
-    /* These least widths make the tables of one report line up. */
-    size_t widths[MOST_COLUMNS] = { 29, 8, 7, 7, 7, 7, 7, 7 };
     for (size_t line = 0; line < json_array_size(table); line++) {
         json_t *row = json_array_get(table, line);
         for (size_t column = 0; column < MOST_COLUMNS; column++)
@@ -34,4 +32,15 @@ void table_print(json_t *table, FILE *out)
                     json_string_value(json_array_get(row, column)));
         fputc('\n', out);
     }
+}
+
+void table_print(json_t *table, FILE *out)
+{
+    /* These least widths make the tables of one report line up. */
+    print_at_least(table, (size_t[MOST_COLUMNS]){ 29, 8, 7, 7, 7, 7, 7, 7 }, out);
+}
+
+void table_print_narrow(json_t *table, FILE *out)
+{
+    print_at_least(table, (size_t[MOST_COLUMNS]){ 0 }, out);
 }

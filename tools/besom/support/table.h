@@ -12,4 +12,7 @@ __attribute__((sentinel)) void table_add_row(json_t *table, ...);
 /* The first column is set flush left and the others flush right. */
 void table_print(json_t *table, FILE *out);
 
+/* The same, with no column wider than it needs to be. */
+void table_print_narrow(json_t *table, FILE *out);
+
 #endif
