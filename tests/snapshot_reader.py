@@ -12,7 +12,7 @@ MAGIC = b"\x7fBESOM\r\n"
 CAUSES = "request exit immediate signal".split()
 ALLOCATORS = (
     "malloc calloc realloc reallocarray memalign aligned_alloc posix_memalign valloc pvalloc "
-    "besom_alloc"
+    "besom_alloc free"
 ).split()
 ROOT_KINDS = "global stack register tls mapping kernel pin runtime".split()
 LEAK_KINDS = "direct indirect cycle".split()
@@ -41,12 +41,16 @@ class Snapshot:
         assert data[:12] == MAGIC + struct.pack("<I", 1)
         self.modules, self.stacks, self.threads, self.mappings = [None], [None], [None], [None]
         self.blocks, self.edges, self.roots, self.reclaimed = [], [], [], []
-        self.totals = self.failure = None
-        readers = "process module stack thread mapping blocks edges roots reclaimed end failure"
+        self.heap_errors = []
+        self.totals = self.failure = self.other_bytes = None
+        readers = (
+            "process module stack thread mapping blocks edges roots reclaimed end failure "
+            "heap_error other_memory"
+        )
         at, last_kind = 16, 0
         while at < len(data):
             kind, size = struct.unpack_from("<II", data, at)
-            assert kind >= last_kind
+            assert kind >= last_kind or at + 8 + size == len(data)
             getattr(self, "_read_" + readers.split()[kind - 1])(data[at + 8 : at + 8 + size])
             at, last_kind = at + 8 + size, kind
         assert self.failure or self.totals == (len(self.blocks), len(self.edges), len(self.roots))
@@ -98,6 +102,13 @@ class Snapshot:
             fields = "stack kind blocks bytes estimated_blocks estimated_bytes"
             self.reclaimed.append(_record(fields, "<II4Q", data[at : at + 40]))
             self.reclaimed[-1].kind = LEAK_KINDS[self.reclaimed[-1].kind]
+
+    def _read_heap_error(self, data):
+        fields = "kind stack allocation_stack free_stack count address block size"
+        self.heap_errors.append(_record(fields, "<4I4Q", data))
+
+    def _read_other_memory(self, data):
+        (self.other_bytes,) = struct.unpack("<Q", data)
 
     def _read_end(self, data):
         self.totals = struct.unpack("<3Q", data)

@@ -1,11 +1,12 @@
 """Writes snapshots by the documented format, and reads reports on them."""
 
 import json
+import re
 import struct
 import tempfile
 from pathlib import Path
 
-from support import besom
+from support import besom, run
 
 PROCESS, MODULE, STACK, THREAD, MAPPING, BLOCKS, EDGES, ROOTS, RECLAIMED, END, FAILURE = range(
     1, 12
@@ -87,6 +88,16 @@ def leaks(*arguments, **keywords):
         assert path.exists(), f"no report; status {result.returncode}\n{result.stderr}"
         result.report = json.loads(path.read_text())
     return result
+
+
+def valgrind_lost(*command):
+    """The bytes and blocks that are definitely or indirectly lost."""
+    text = run("valgrind", "--undef-value-errors=no", "--read-inline-info=no", *command).stderr
+    assert "HEAP SUMMARY" in text, text
+    found = re.findall(
+        r"(?:definitely|indirectly) lost: (\d+) bytes in (\d+)", text.replace(",", "")
+    )
+    return sum(int(size) for size, _ in found), sum(int(blocks) for _, blocks in found)
 
 
 def totals(report, name="leaked"):

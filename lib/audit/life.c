@@ -139,7 +139,8 @@ void audited_prepare(void)
     if (!ledger)
         return;
     (void)at_quick_exit(audited_finish);
-    if (!sandbox_is_known_to_allow(ABLE_TO_AUDIT_IN_DETAIL))
+    /* The first process of a namespace does not die of them. */
+    if (!sandbox_is_known_to_allow(ABLE_TO_AUDIT_IN_DETAIL) || raw_syscall(SYS_getpid) == 1)
         return;
     program_signals_catch_fatal(at_fatal_signal, signal_bit(SIGTERM) | signal_bit(SIGINT) |
                                                      signal_bit(SIGHUP) | signal_bit(SIGPIPE));

@@ -37,6 +37,7 @@ call_handler handle_confinement, handle_jailing, handle_prctl, handle_seccomp;
 
 /* exits.c */
 call_handler handle_exit, handle_thread_exit;
+bool thread_exit_ends_process(void);
 
 /* programs.c */
 call_handler handle_execve, handle_execveat;

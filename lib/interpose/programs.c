@@ -1,5 +1,5 @@
-/* Calls that start a program. An audit hears of each, so that it misses one in which Besom never
- * starts. */
+/* Calls that start a program. An audit or a leak hunt hears of each, so that it misses one in which
+ * Besom never starts. */
 #include "interpose/handlers.h"
 
 #include "audit/life.h"
@@ -20,12 +20,12 @@ static long exec_alone(const struct word_call *call)
 
 static long replace_image(const struct word_call *call, const char *path, char *const *environment)
 {
-    if (!ledger)
+    if (!announcements_are_wanted())
         return exec_alone(call);
     audited_finish();
-    struct entry_handle announced = announce_exec(path, environment);
+    struct announced announced = announce_exec(path, environment);
     long result = exec_alone(call);
-    account_retract(announced);
+    announce_retraction(announced);
     audited_continue();
     return result;
 }
@@ -102,31 +102,31 @@ INTERPOSE_LIST_FORM(execlp, execvp, false);
 /* The rest start their child by calls inside libc, which no wrapper sees. */
 static long handle_spawn(struct call *call)
 {
-    if (!ledger)
+    if (!announcements_are_wanted())
         return call_directly(call);
     process_before_task();
-    struct entry_handle announced = announce_spawn(call_pointer(call, 1), call_pointer(call, 5));
+    struct announced announced = announce_spawn(call_pointer(call, 1), call_pointer(call, 5));
     pid_t own_copy;
     pid_t *child = call_pointer(call, 0) ? call_pointer(call, 0) : &own_copy;
     struct word_call real = call->real;
     real.words[0] = (long)child;
     long error = word_call_make(&real);
     if ((int)error)
-        account_retract(announced);
+        announce_retraction(announced);
     else
-        ledger_set_process(announced, *child);
+        announce_child(announced, *child);
     return error;
 }
 
 static long start_shell(struct call *call, bool (*has_failed)(long result))
 {
-    if (!ledger)
+    if (!announcements_are_wanted())
         return call_directly(call);
     process_before_task();
-    struct entry_handle announced = announce_spawn(_PATH_BSHELL, environ);
+    struct announced announced = announce_spawn(_PATH_BSHELL, environ);
     long result = call_directly(call);
     if (has_failed(result))
-        account_retract(announced);
+        announce_retraction(announced);
     return result;
 }
 

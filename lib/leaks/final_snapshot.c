@@ -4,21 +4,23 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/schedule.h"
+#include "leaks/command_pipe.h"
+#include "leaks/crash_stack.h"
 #include "leaks/recording.h"
-#include "leaks/snapshot.h"
-#include "leaks/snapshot_stream.h"
+#include "leaks/sites.h"
+#include "leaks/snapshot_delivery.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
 #include "os/readiness.h"
+#include "os/region.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "world/program_signals.h"
+#include "world/tasks.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 /* A collection that takes longer is waiting for the code that a signal has interrupted. */
 #define COLLECTION_PATIENCE (20 * SECOND)
@@ -29,11 +31,13 @@ struct ending {
     enum snapshot_cause cause;
     int signal;
     struct stopped_thread thread;
+    bool has_stopped_world;
 };
 
 /* Guarded by the collector's lock; in the child of a fork, by there being one thread. */
 static bool is_taken;
-static char path[PATH_MAX], partial_path[PATH_MAX + sizeof SNAPSHOT_PARTIAL_SUFFIX];
+
+static void (*dismiss_listener)(void); /* set once, when Besom is loaded */
 
 static bool is_wanted(void)
 {
@@ -46,56 +50,22 @@ bool final_snapshot_hold_off(void)
     return is_wanted() && program_signals_defer();
 }
 
-/* Returns a descriptor or a negative error number. Only a plain file is ever replaced. */
-static long create_partial(void)
-{
-    struct stat status = { .st_mode = S_IFREG };
-    if (!options_expand_path(options.snapshot, path))
-        return -ENAMETOOLONG;
-    raw_syscall(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
-    if (!S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? -EISDIR : -EEXIST;
-    stpcpy(stpcpy(partial_path, path), SNAPSHOT_PARTIAL_SUFFIX);
-    raw_syscall(SYS_unlinkat, AT_FDCWD, partial_path, 0);
-    return raw_syscall(SYS_openat, AT_FDCWD, partial_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                       S_IRUSR | S_IWUSR);
-}
-
 void final_snapshot_promise(void)
 {
     is_taken = false;
-    long file = is_wanted() ? create_partial() : -1;
-    if (file >= 0)
-        raw_syscall(SYS_close, file);
+    if (!process_may_have_orphaned_locks() && is_wanted()) {
+        snapshot_promise();
+        return;
+    }
+    command_pipe_introduce(snapshot_start_time());
+    if (process_may_have_orphaned_locks())
+        command_pipe_excuse("it was forked among threads by a call that runs no fork handlers");
 }
 
 void final_snapshot_withdraw(void)
 {
-    if (is_wanted() && partial_path[0])
-        raw_syscall(SYS_unlinkat, AT_FDCWD, partial_path, 0);
-}
-
-static long write_file(const struct snapshot *snapshot, const char *failure)
-{
-    long file = create_partial();
-    if (file < 0)
-        return file;
-    long error = 0;
-    if (failure)
-        snapshot_stream_refuse((int)file, failure);
-    else
-        error = snapshot_write(snapshot, (int)file);
-    long closed = raw_syscall(SYS_close, file);
-    if (error || closed)
-        return error ? error : closed;
-    return raw_syscall(SYS_renameat, AT_FDCWD, partial_path, AT_FDCWD, path);
-}
-
-/* `besom leaks` removes its folder when the first process ends. */
-static bool has_outlived_command(long error)
-{
-    return error == -ENOENT && options.first_process &&
-           raw_syscall(SYS_getpid) != options.first_process;
+    if (is_wanted())
+        snapshot_withdraw();
 }
 
 /* A program that leaks memory may have leaked all its descriptors too. Returns the old limit. */
@@ -109,45 +79,55 @@ static struct rlimit allow_more_descriptors(void)
     return limit;
 }
 
-static void write_or_explain(const struct snapshot *snapshot, const char *failure)
-{
-    long error = write_file(snapshot, failure);
-    if (error && !has_outlived_command(error))
-        message_print("cannot write the snapshot %s: %s", path, strerrordesc_np((int)-error));
-}
-
-/* After a fatal signal no thread runs again. */
 static void take(void *context, uintptr_t spill)
 {
     (void)spill;
-    const struct ending *ending = context;
+    struct ending *ending = context;
     struct snapshot snapshot = { .own = &ending->thread };
     struct rlimit descriptors = allow_more_descriptors();
     const char *failure = snapshot_stop(&snapshot, ending->cause, true);
     snapshot.process.signal = (uint32_t)ending->signal;
-    write_or_explain(&snapshot, failure);
+    snapshot_deliver(&snapshot, failure);
     raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &descriptors, NULL);
+    ending->has_stopped_world = !failure;
+}
+
+/* After a fatal signal no thread runs again. It dies on its own stack, where a debugger looks. */
+static void take_under_lock(struct ending *ending)
+{
+    char *top = private_stack_top(0);
+    signal_mask_block(ALL_SIGNALS);
+    if (top && !is_taken)
+        call_on_stack(take, ending, top - CACHE_LINE_BYTES);
     if (ending->signal)
         program_signal_die_of(ending->signal);
-    if (!failure)
+    else
+        is_taken = true;
+    if (ending->has_stopped_world)
         world_resume();
+}
+
+static bool can_be_taken(void)
+{
+    if (recording_is_on() && schedule_is_forbidden())
+        command_pipe_excuse("Besom had given up looking at its memory, which it may share");
+    if (!is_wanted() || process_may_have_orphaned_locks())
+        return false;
+    process_start();
+    return process_is_own();
 }
 
 static void take_once(struct ending *ending)
 {
-    if (!is_wanted() || process_may_have_orphaned_locks())
+    if (!can_be_taken())
         return;
-    process_start();
-    if (!process_is_own())
-        return;
+    /* Born in a jail, a process can only prove that it has no other thread at all. */
+    if (dismiss_listener && !tasks_can_be_counted())
+        dismiss_listener();
     ending->thread.id = (pid_t)raw_syscall(SYS_gettid);
     uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
     if (lock_take_within(LOCK_COLLECTOR, COLLECTION_PATIENCE)) {
-        char *top = private_stack_top(0);
-        signal_mask_block(ALL_SIGNALS);
-        if (top && !is_taken)
-            call_on_stack(take, ending, top - CACHE_LINE_BYTES);
-        is_taken = true;
+        take_under_lock(ending);
         lock_give(LOCK_COLLECTOR);
     }
     signal_mask_restore(mask);
@@ -161,12 +141,42 @@ void *final_snapshot_after_spill(uintptr_t cause, uintptr_t second, uintptr_t th
     return NULL;
 }
 
-/* Of two fatal signals the first counts. */
+/* Those of which even the first process of a PID namespace dies, once the instruction is run again.
+ */
+static uint64_t faults(void)
+{
+    return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE);
+}
+
+/* But for SIGSYS, after which a filter may kill for any call, and the real-time ones. */
+static uint64_t fatal_signals(void)
+{
+    static const uint8_t others[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTRAP,  SIGABRT, SIGUSR1,
+                                      SIGUSR2, SIGPIPE, SIGALRM, SIGTERM,  SIGXCPU, SIGXFSZ,
+                                      SIGPROF, SIGPWR,  SIGIO,   SIGVTALRM };
+    uint64_t signals = faults();
+    for (size_t i = 0; i < COUNT_OF(others) && raw_syscall(SYS_getpid) != 1; i++)
+        signals |= signal_bit(others[i]);
+    return signals;
+}
+
+/* There the thread holds the collector's lock itself. */
+static bool is_in_collector(const ucontext_t *context)
+{
+    return range_contains(region_committed(REGION_STACKS), context_stack_pointer(context));
+}
+
+/* Of two fatal signals the first counts. A fork into a new namespace inherits this handler. */
 static void at_fatal_signal(int number, siginfo_t *info, void *context)
 {
     (void)info;
+    if (!(fatal_signals() & signal_bit(number)))
+        return;
     signal_mask_block(PROGRAM_SIGNALS);
-    take_once(&(struct ending){ SNAPSHOT_AT_SIGNAL, number, { .context = context } });
+    if (is_in_collector(context))
+        command_pipe_excuse("it died during a collection");
+    else
+        take_once(&(struct ending){ SNAPSHOT_AT_SIGNAL, number, .thread.context = context });
     program_signal_die_of(number);
 }
 
@@ -182,14 +192,18 @@ static void at_quick(void)
 }
 
 /* Handlers run last first, and the one that runs destructors is registered after this. */
-void final_snapshot_prepare(void)
+void final_snapshot_prepare(void (*suspend_listener)(void))
 {
+    dismiss_listener = suspend_listener;
     if (recording_is_on() && options.snapshot[0] && !sandbox_allows(ABLE_TO_SNAPSHOT))
         message_print("there will be no snapshot, because a seccomp filter forbids its calls");
     if (!is_wanted())
         return;
     if (on_exit(at_exit, NULL) != 0 || at_quick_exit(at_quick) != 0)
         message_print("there is no memory to arrange for a snapshot at exit");
-    program_signals_catch_fatal(at_fatal_signal, signal_bit(SIGTERM) | signal_bit(SIGINT));
+    program_signals_catch_fatal(at_fatal_signal, fatal_signals());
+    crash_stack_install();
+    /* Its path comes from /proc, which a jail may hide by the time that it allocates. */
+    sites_note_module(getauxval(AT_ENTRY));
     final_snapshot_promise();
 }

@@ -5,11 +5,10 @@
 #include "arch/call_on_stack.h"
 #include "base/snapshot_format.h"
 
-/* Once, when Besom is loaded: arranges for it at exit, quick_exit, SIGTERM and SIGINT. */
-void final_snapshot_prepare(void);
+/* Once, when Besom is loaded: arranges for it at exit, quick_exit and the fatal signals. */
+void final_snapshot_prepare(void (*suspend_listener)(void));
 
-/* An empty partial file shows that a process has yet to write its own. Whoever changes the
- * process's credentials withdraws the promise first, since the file might stay out of reach. */
+/* See snapshot_delivery.h. The first is also for the child of a fork. */
 void final_snapshot_promise(void);
 void final_snapshot_withdraw(void);
 

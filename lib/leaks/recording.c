@@ -8,6 +8,7 @@
 #include "collect/collection.h"
 #include "collect/schedule.h"
 #include "leaks/backtrace.h"
+#include "leaks/command_pipe.h"
 #include "leaks/final_snapshot.h"
 #include "leaks/labelled.h"
 #include "leaks/labels.h"
@@ -232,6 +233,7 @@ static const struct observer recorder = {
 void recording_observe(void)
 {
     observer = &recorder;
+    command_pipe_init();
     collection_hooks.inspect = reclaimed_count;
     heap.clear_recycled = true;
     /* Counting leaks takes a pass over the whole heap. */

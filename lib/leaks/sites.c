@@ -139,6 +139,13 @@ uint32_t sites_find(enum snapshot_allocator allocator, void *const *addresses, s
     return number;
 }
 
+void sites_note_module(uintptr_t address)
+{
+    uint64_t mask = enter();
+    modules_find(address);
+    leave(mask);
+}
+
 void sites_note_unloading(void)
 {
     uint64_t mask = enter();

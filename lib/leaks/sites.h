@@ -39,6 +39,9 @@ struct site *site_if_open(uint32_t number);
 /* Whether it dates from before the fork that made this process. */
 bool site_is_inherited(uint32_t number);
 
+/* Lists the module that holds the address. */
+void sites_note_module(uintptr_t address);
+
 /* The loader may just have unloaded something. */
 void sites_note_unloading(void);
 

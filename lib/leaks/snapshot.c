@@ -5,14 +5,18 @@
 #include "base/options.h"
 #include "heap/thread_heap.h"
 #include "leaks/census.h"
+#include "leaks/heap_errors.h"
 #include "leaks/modules.h"
+#include "leaks/other_memory.h"
 #include "leaks/reclaimed.h"
 #include "leaks/sites.h"
 #include "leaks/snapshot_roots.h"
 #include "os/clock.h"
+#include "os/own_files.h"
 #include "os/proc_text.h"
 #include "weak/annotations.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 /* A lock is held for longer only by the code that a signal has interrupted to take the snapshot. */
@@ -37,6 +41,11 @@ void snapshot_note_start(void)
     started = clock_now();
 }
 
+uint64_t snapshot_start_time(void)
+{
+    return started;
+}
+
 static bool has_labels(const struct snapshot *snapshot)
 {
     return snapshot->process.flags & SNAPSHOT_RECORDED;
@@ -57,6 +66,13 @@ static struct snapshot_process describe_process(enum snapshot_cause cause, bool 
         .date = (uint64_t)date.tv_sec * SECOND + (uint64_t)date.tv_nsec,
         .sample = is_recorded ? options.sample : 0,
     };
+}
+
+struct snapshot snapshot_of_error(const struct snapshot_heap_error *error)
+{
+    struct snapshot snapshot = { describe_process(SNAPSHOT_ON_REQUEST, true), .only_error = error };
+    snapshot.process.flags |= SNAPSHOT_ERRORS_ONLY;
+    return snapshot;
 }
 
 const char *snapshot_stop(struct snapshot *snapshot, enum snapshot_cause cause, bool is_labelled)
@@ -83,17 +99,24 @@ static void write_process(struct snapshot_stream *stream, const struct snapshot_
         raw_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/cmdline", O_RDONLY | O_CLOEXEC);
     long size = raw_syscall(SYS_read, file, stream->end, ARGUMENTS_BYTES_MOST);
     raw_syscall(SYS_close, file);
-    if (size > 0) {
-        stream->end += size;
-        stream->end[-1] = '\0';
+    /* In a jail the first must do. */
+    if (size <= 0) {
+        size = (long)strnlen(program_invocation_name, ARGUMENTS_BYTES_MOST - 1) + 1;
+        memcpy(stream->end, program_invocation_name, (size_t)size);
     }
+    stream->end += size;
+    stream->end[-1] = '\0';
 }
 
-static void write_modules(struct snapshot_stream *stream)
+static void find_modules(void)
 {
     const mapping_list *mappings = root_memory_mappings();
     for (size_t i = 0; i < mappings->count; i++)
         modules_find(mappings->items[i].range.start);
+}
+
+static void write_modules(struct snapshot_stream *stream)
+{
     for (uint32_t number = 1; number <= modules_count(); number++) {
         const struct module *module = module_at(number);
         snapshot_stream_add(stream, SNAPSHOT_MODULE, &module->description,
@@ -101,20 +124,46 @@ static void write_modules(struct snapshot_stream *stream)
     }
 }
 
+static void write_stack(struct snapshot_stream *stream, uint32_t number, bool has_frames)
+{
+    const struct site *site = site_at(number);
+    size_t depth = has_frames ? site->depth : 0;
+    struct snapshot_stack stack = { site->allocator,
+                                    site_is_inherited(number) ? SNAPSHOT_INHERITED : 0 };
+    snapshot_stream_begin(stream, SNAPSHOT_STACK,
+                          sizeof stack + depth * sizeof(struct snapshot_frame));
+    snapshot_stream_put(stream, &stack, sizeof stack);
+    for (size_t i = 0; i < depth; i++) {
+        struct snapshot_frame frame = site_frame(site, i);
+        snapshot_stream_put(stream, &frame, sizeof frame);
+    }
+}
+
+/* Only an error refers to the stack of a free. */
 static void write_stacks(struct snapshot_stream *stream)
 {
-    for (uint32_t number = 1; number <= sites_count(); number++) {
-        const struct site *site = site_at(number);
-        struct snapshot_stack stack = { site->allocator,
-                                        site_is_inherited(number) ? SNAPSHOT_INHERITED : 0 };
-        snapshot_stream_begin(stream, SNAPSHOT_STACK,
-                              sizeof stack + site->depth * sizeof(struct snapshot_frame));
-        snapshot_stream_put(stream, &stack, sizeof stack);
-        for (size_t i = 0; i < site->depth; i++) {
-            struct snapshot_frame frame = site_frame(site, i);
-            snapshot_stream_put(stream, &frame, sizeof frame);
+    for (uint32_t number = 1; number <= sites_count(); number++)
+        write_stack(stream, number,
+                    site_at(number)->allocator != ALLOCATOR_FREE || heap_errors_exist());
+}
+
+static void write_error(const struct snapshot_heap_error *error, void *stream)
+{
+    snapshot_stream_add(stream, SNAPSHOT_HEAP_ERROR, error, sizeof *error, NULL);
+}
+
+static void write_only_error(struct snapshot_stream *stream, struct snapshot_heap_error error)
+{
+    uint32_t *sites[] = { &error.stack, &error.allocation_stack, &error.free_stack };
+    uint32_t written = 0;
+    write_modules(stream);
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        if (*sites[i]) {
+            write_stack(stream, *sites[i], true);
+            *sites[i] = ++written;
         }
     }
+    write_error(&error, stream);
 }
 
 static void write_threads(struct writer *writer, uint32_t process)
@@ -141,6 +190,14 @@ static void write_mapping(char *line, void *context)
     if (VECTOR_PUSH(writer->mappings, mapping))
         snapshot_stream_add(&writer->stream, SNAPSHOT_MAPPING, &record, sizeof record,
                             mapping_name(line));
+}
+
+/* Without /proc the roots in mappings have no names. */
+static void write_mappings(struct writer *writer)
+{
+    if (!file_visit_lines("/proc/thread-self/maps", write_mapping, writer) &&
+        !writer->mappings.count)
+        descriptor_visit_lines(own_file_kept(OWN_MAPS), write_mapping, writer);
 }
 
 /* Starts a record of packed numbers if need be, and writes the first, which only ever grows. */
@@ -191,22 +248,40 @@ static const char *write_graph(struct writer *writer, bool is_labelled)
     return failure;
 }
 
-static const char *write_records(struct writer *writer, const struct snapshot *snapshot)
+static const char *write_heap(struct writer *writer, const struct snapshot *snapshot)
 {
-    write_process(&writer->stream, &snapshot->process);
     const char *failure = root_memory_open();
     if (failure)
         return failure;
+    find_modules();
     write_modules(&writer->stream);
     write_stacks(&writer->stream);
     if (!places_find(&writer->places, snapshot->own))
         return no_memory;
     write_threads(writer, snapshot->process.id);
-    if (!file_visit_lines("/proc/thread-self/maps", write_mapping, writer))
-        return "the mappings cannot be read from /proc";
+    write_mappings(writer);
     failure = write_graph(writer, has_labels(snapshot));
-    if (!failure)
-        reclaimed_visit(write_reclaimed, &writer->stream);
+    if (failure)
+        return failure;
+    reclaimed_visit(write_reclaimed, &writer->stream);
+    heap_errors_visit(write_error, &writer->stream);
+    uint64_t other_bytes = other_memory_measure(&writer->places);
+    snapshot_stream_add(&writer->stream, SNAPSHOT_OTHER_MEMORY, &other_bytes, sizeof other_bytes,
+                        NULL);
+    return NULL;
+}
+
+static const char *write_records(struct writer *writer, const struct snapshot *snapshot)
+{
+    write_process(&writer->stream, &snapshot->process);
+    if (snapshot->only_error) {
+        write_only_error(&writer->stream, *snapshot->only_error);
+        return NULL;
+    }
+    uint32_t rights = protection_keys_exchange(PROTECTION_KEYS_ALL_ALLOWED);
+    const char *failure = write_heap(writer, snapshot);
+    root_memory_close();
+    protection_keys_exchange(rights);
     return failure;
 }
 
@@ -214,13 +289,13 @@ long snapshot_write(const struct snapshot *snapshot, int descriptor)
 {
     struct writer writer = { 0 };
     if (!snapshot_stream_open(&writer.stream, descriptor)) {
+        if (snapshot->pipe_serial)
+            return -ENOMEM;
         snapshot_stream_refuse(descriptor, no_memory);
         return 0;
     }
-    uint32_t rights = protection_keys_exchange(PROTECTION_KEYS_ALL_ALLOWED);
+    writer.stream.pipe_serial = snapshot->pipe_serial;
     const char *failure = write_records(&writer, snapshot);
-    root_memory_close();
-    protection_keys_exchange(rights);
     snapshot_stream_add(&writer.stream, failure ? SNAPSHOT_FAILURE : SNAPSHOT_END, &writer.totals,
                         failure ? 0 : sizeof writer.totals, failure);
     places_clear(&writer.places);

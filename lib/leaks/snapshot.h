@@ -9,10 +9,16 @@
 struct snapshot {
     struct snapshot_process process;
     const struct stopped_thread *own; /* the calling thread, if it is one of the program's */
+    uint64_t pipe_serial;             /* see snapshot_stream */
+    const struct snapshot_heap_error *only_error; /* or NULL; its stacks are sites */
 };
 
 /* At start-up, and in the child of a fork. */
 void snapshot_note_start(void);
+uint64_t snapshot_start_time(void);
+
+/* One that lists nothing but this error. Writing it needs no stop and no lock. */
+struct snapshot snapshot_of_error(const struct snapshot_heap_error *error);
 
 /* Stops the program, or says why it cannot. With labels it needs none of the heap's locks, so a
  * signal handler that has interrupted malloc may call it. */

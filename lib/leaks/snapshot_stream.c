@@ -1,5 +1,6 @@
 #include "leaks/snapshot_stream.h"
 
+#include "leaks/command_pipe.h"
 #include "os/metadata.h"
 #include "os/quiet_write.h"
 
@@ -30,9 +31,12 @@ static void end_record(struct snapshot_stream *stream)
 
 static void flush(struct snapshot_stream *stream)
 {
-    if (!stream->error)
+    size_t size = (size_t)(stream->end - stream->buffer);
+    if (!stream->error && stream->pipe_serial)
         stream->error =
-            quiet_write(stream->descriptor, stream->buffer, (size_t)(stream->end - stream->buffer));
+            command_pipe_send_part(stream->descriptor, stream->pipe_serial, stream->buffer, size);
+    else if (!stream->error)
+        stream->error = quiet_write(stream->descriptor, stream->buffer, size);
     stream->end = stream->buffer;
 }
 

@@ -1,4 +1,5 @@
-/* Writing a snapshot's records to a file or a socket. After an error the rest is dropped. */
+/* Writing a snapshot's records to a file, a socket or the command's pipe. After an error the rest
+ * is dropped. */
 #ifndef BESOM_LEAKS_SNAPSHOT_STREAM_H
 #define BESOM_LEAKS_SNAPSHOT_STREAM_H
 
@@ -6,7 +7,8 @@
 
 struct snapshot_stream {
     int descriptor;
-    long error; /* 0, or a negative error number */
+    uint64_t pipe_serial; /* unless 0, the descriptor is the pipe of command_pipe.h */
+    long error;           /* 0, or a negative error number */
     uint8_t *buffer;
     uint8_t *record; /* the open one's header, in the buffer */
     uint8_t *end;    /* the next byte goes here */

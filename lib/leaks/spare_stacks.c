@@ -1,11 +1,9 @@
 #include "leaks/spare_stacks.h"
 
 #include "arch/call_on_stack.h"
-#include "arch/processor.h"
+#include "leaks/guarded_mapping.h"
 #include "os/metadata.h"
 #include "os/signal_mask.h"
-
-#include <sys/mman.h>
 
 #define STACK_BYTES (64 * KIB)
 
@@ -18,27 +16,12 @@ struct spare_stack {
 static struct spare_stack *_Atomic stacks; /* only grows; publishes each */
 static THREAD_LOCAL struct spare_stack *last_used;
 
-/* The page at each end also keeps the kernel from merging it with a stack of the program's, which a
- * walk up the frames could then stray into. Returns 0 if there is no memory. */
-static uintptr_t map_between_guards(void)
-{
-    const size_t size = STACK_BYTES + 2 * (size_t)PAGE_BYTES;
-    long start = raw_syscall(SYS_mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start < 0)
-        return 0;
-    uintptr_t bottom = (uintptr_t)start + PAGE_BYTES;
-    if (raw_syscall(SYS_mprotect, bottom, STACK_BYTES, PROT_READ | PROT_WRITE) == 0)
-        return bottom;
-    raw_syscall(SYS_munmap, start, size);
-    return 0;
-}
-
 static struct spare_stack *create_taken(void)
 {
     struct spare_stack *stack = metadata_allocate(sizeof *stack);
     if (!stack)
         return NULL;
-    uintptr_t bottom = map_between_guards();
+    uintptr_t bottom = guarded_mapping_create(STACK_BYTES);
     if (!bottom) {
         metadata_free(stack, sizeof *stack);
         return NULL;

@@ -70,10 +70,9 @@ static void become_child(struct thread_heap *survivor)
 
 void process_become_child_unprepared(void)
 {
-    bool is_sound = !process_may_have_orphaned_locks();
+    process_may_have_orphaned_locks(); /* it can only be known now */
     become_child(NULL);
-    if (is_sound)
-        final_snapshot_promise();
+    final_snapshot_promise();
 }
 
 /* A thread in stdio holds a stream's lock and may want the heap's, so stdio's come first. */
@@ -117,7 +116,7 @@ static void after_fork_in_child(void)
         backtrace_after_fork(true);
     become_child(thread_own_heap());
     process_declare_ready();
-    if (observer && !process_may_have_orphaned_locks())
+    if (observer)
         final_snapshot_promise();
     if (process_has_loaded())
         listener_resume();

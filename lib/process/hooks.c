@@ -8,6 +8,7 @@
 #include "dirty/dirty.h"
 #include "glibc/glibc.h"
 #include "heap/block.h"
+#include "leaks/command_pipe.h"
 #include "leaks/final_snapshot.h"
 #include "mark/helpers.h"
 #include "mark/marker.h"
@@ -144,6 +145,8 @@ void process_before_filter(unsigned threats)
     if (!is_ours())
         return;
     bool is_fatal = has(threats, ABLE_TO_COLLECT) || has(threats, ABLE_TO_SNAPSHOT);
+    if (is_fatal)
+        command_pipe_excuse("its seccomp filter forbids the calls that a report takes");
     listener_suspend();
     suspend_markers();
     if (is_fatal || has(threats, ABLE_TO_SCAN_PAGES) || has(threats, ABLE_TO_TRACK_PAGES))

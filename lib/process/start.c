@@ -121,7 +121,7 @@ __attribute__((constructor)) static void at_load(void)
         process_start();
     if (wants_stacks())
         backtrace_load();
-    final_snapshot_prepare();
+    final_snapshot_prepare(listener_suspend);
     audited_prepare();
     has_loaded = true;
     listener_resume();

@@ -86,11 +86,8 @@ static void catch_if_default(int number)
     raw_syscall(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
 }
 
-/* The first process of a namespace does not die of them. */
 void program_signals_catch_fatal(signal_handler *handler, uint64_t signals)
 {
-    if (raw_syscall(SYS_getpid) == 1)
-        return;
     fatal_signals = signals;
     fatal_handler = handler;
     for (int number = 1; number < NSIG; number++)

@@ -33,7 +33,7 @@
 #define LONGEST_NAP (5 * MILLISECOND)
 #define DELAY_BEFORE_INQUIRY (500 * MICROSECOND)
 
-enum { BUCKETS = 512, LISTINGS_WITHOUT_CALLER_MOST = 8 };
+enum { BUCKETS = 512 };
 
 enum standing {
     UNSIGNALLED, /* running, and not yet asked to stop */
@@ -272,7 +272,6 @@ static bool all_are_accounted_for(void)
 
 static void stop_everyone(void)
 {
-    int listings_without_caller = 0;
     unsigned searches = 0;
     if (world.failure)
         return;
@@ -282,11 +281,10 @@ static void stop_everyone(void)
         thread_states_visit_owners(enlist, &(struct listing){ 0 });
     for (stop_members(); !world.failure && !all_are_accounted_for(); stop_members()) {
         struct listing listing = { 0 };
-        if (!tasks_list(enlist, &listing))
+        /* The /proc of another PID namespace counts our threads, but lists other ids for them. */
+        if (!tasks_list(enlist, &listing) || !listing.has_caller)
             (searches++ ? thread_search_further : thread_search_known)(enlist, &listing);
-        if (!listing.has_caller && ++listings_without_caller > LISTINGS_WITHOUT_CALLER_MOST)
-            world.failure = "/proc belongs to another PID namespace";
-        else if (!listing.has_news)
+        if (!listing.has_news)
             raw_syscall(SYS_sched_yield);
         check_patience();
     }

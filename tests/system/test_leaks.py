@@ -8,9 +8,9 @@ import signal
 
 import pytest
 
-from snapshots import leaks, sites, totals
+from snapshots import leaks, sites, totals, valgrind_lost
 from support import COMMAND, HANG_SECONDS, TESTS, assert_success, besom, compile_program
-from support import run, started
+from support import started
 
 LIST = (4000, 100)
 EVERYTHING = ("list", "cycle", "thread", "cache")
@@ -18,16 +18,6 @@ EVERYTHING = ("list", "cycle", "thread", "cache")
 
 def program(level="-O2"):
     return compile_program("leaks_in_steps", level)
-
-
-def valgrind(*command):
-    """The bytes and blocks that are definitely or indirectly lost."""
-    text = run("valgrind", "--undef-value-errors=no", "--read-inline-info=no", *command).stderr
-    assert "HEAP SUMMARY" in text, text
-    found = re.findall(
-        r"(?:definitely|indirectly) lost: (\d+) bytes in (\d+)", text.replace(",", "")
-    )
-    return sum(int(size) for size, _ in found), sum(int(blocks) for _, blocks in found)
 
 
 def functions(site):
@@ -38,7 +28,7 @@ def functions(site):
 def test_totals_equal_valgrinds_and_each_leak_has_its_kind(level):
     result = leaks("--", program(level), *EVERYTHING)
     assert result.returncode == 23
-    assert totals(result.report) == valgrind(program(level), *EVERYTHING) == (5355, 112)
+    assert totals(result.report) == valgrind_lost(program(level), *EVERYTHING) == (5355, 112)
     found = {}
     for site in result.report["sites"]:
         key = next(name for name in functions(site) if name.startswith("lose_")), site["kind"]
@@ -56,11 +46,11 @@ def test_totals_equal_valgrinds_and_each_leak_has_its_kind(level):
     "command",
     ["perl -e1", "sort in", "tar cf out in", "sed s/a/b/ in", "find . -name in", "ls -l"],
 )
-def test_real_programs_agree_with_valgrind(command, tmp_path, monkeypatch):
+def test_real_programs_agree_with_valgrind_lost(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in").write_text("b\na\n")
     result = leaks("--", *command.split())
-    assert totals(result.report) == valgrind(*command.split())
+    assert totals(result.report) == valgrind_lost(*command.split())
     assert result.returncode == (23 if result.report["sites"] else 0)
 
 

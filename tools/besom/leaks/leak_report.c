@@ -167,7 +167,8 @@ static struct leak_process describe_process(const struct snapshot *snapshot)
 {
     struct leak_process process = { .record = snapshot->process,
                                     .program = must_have(strdup(snapshot->program)),
-                                    .other_bytes = snapshot->other_bytes };
+                                    .other_bytes = snapshot->other_bytes,
+                                    .is_running = snapshot->is_running };
     for (uint32_t block = 0; block < snapshot->block_count; block++)
         process.heap_bytes += snapshot->sizes[block];
     return process;

@@ -1,14 +1,12 @@
 #include "leaks/leak_run.h"
 
+#include "launch/inspect.h"
+#include "leaks/leak_mailbox.h"
 #include "snapshot/processes.h"
 #include "support/progress.h"
 #include "support/support.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,27 +15,28 @@ enum { GRACE_STEPS = 25, GRACE_STEP_MS = 20 };
 
 struct gathering {
     struct leak_report *report;
-    const char *directory;
-    const char *keep; /* where the user's own snapshot option wants copies */
-    pid_t first_process;
+    const char *keep; /* where the user's own snapshot option wants copies, or NULL */
+    struct processes kept;
+    struct outcome outcome;
+    const struct member *first;
+    struct processes survivors;
     bool is_complete;
-    struct processes abandoned;
 };
 
-/* A program that root starts may change its user, and must still be able to write here. Others
- * cannot, since only the program's environment holds the name. */
-static char *make_directory(void)
+/* A pool inside one block of malloc's, or in a mapping, hides the leaks of its objects. */
+static void turn_off_pools(void)
 {
-    char *directory = text_format("%s/XXXXXX", scratch_directory());
-    if (!mkdtemp(directory) || (geteuid() == 0 && (chmod(scratch_directory(), 0711) != 0 ||
-                                                   chmod(directory, S_ISVTX | 0733) != 0)))
-        FAIL_WITH_ERRNO("cannot make the temporary directory %s", directory);
-    return directory;
-}
-
-static char *path_of(const struct gathering *gathering, pid_t process)
-{
-    return text_format("%s/%d", gathering->directory, process);
+    static const char *const settings[][2] = {
+        { "G_SLICE", "always-malloc" },
+        { "G_DEBUG", "gc-friendly" },
+        { "PYTHONMALLOC", "malloc" },
+        { "GLIBCXX_FORCE_NEW", "1" },
+        { "USE_ZEND_ALLOC", "0" },
+        { "NSS_DISABLE_ARENA_FREE_LIST", "1" },
+        { "WIRESHARK_DEBUG_WMEM_OVERRIDE", "simple" },
+    };
+    for (size_t index = 0; index < COUNT_OF(settings); index++)
+        setenv(settings[index][0], settings[index][1], 0);
 }
 
 static bool has_children(void)
@@ -48,121 +47,173 @@ static bool has_children(void)
     return ended == 0;
 }
 
-/* What outlives the program, such as a daemon that it started, is reported as it is now. */
-static void ask_survivors(const struct gathering *gathering)
+static struct processes find_survivors(void)
 {
     for (int step = 0; step < GRACE_STEPS && has_children(); step++)
         sleep_ms(GRACE_STEP_MS);
-    struct processes survivors =
-        has_children() ? process_descendants(getpid()) : (struct processes){ 0 };
+    return has_children() ? process_descendants(getpid()) : (struct processes){ 0 };
+}
+
+/* What outlives the program, such as a daemon that it started, is reported as it is now. */
+static struct parcels ask_survivors(struct processes survivors)
+{
+    struct parcels answers = { 0 };
     for (size_t index = 0; index < survivors.count; index++) {
-        struct file_contents snapshot;
-        int error = process_request_snapshot(survivors.items[index], &snapshot);
-        char *problem = snapshot_check(snapshot.bytes, snapshot.size);
-        char *path = path_of(gathering, survivors.items[index]);
-        if (!error && !problem && access(path, F_OK) != 0) {
-            warnx("process %d is still running; the report covers its leaks so far",
-                  survivors.items[index]);
-            file_write_private(path, snapshot);
+        struct parcel answer = { 0 };
+        process_request_snapshot(survivors.items[index], &answer.contents);
+        ARRAY_APPEND(&answers, answer);
+    }
+    return answers;
+}
+
+/* One that has ended meanwhile keeps its own last snapshot. */
+static void file_answers(struct roster *roster, struct parcels *answers)
+{
+    for (struct parcel *answer = answers->items; answer < answers->items + answers->count;
+         answer++) {
+        struct snapshot_process process;
+        struct member *member =
+            snapshot_peek(answer->contents.bytes, answer->contents.size, &process)
+                ? roster_find(roster, process.id, process.started)
+                : NULL;
+        if (member && !member->last.contents.size) {
+            member->last = *answer;
+            member->is_running = true;
+            *answer = (struct parcel){ 0 };
         }
-        free(path);
-        free(problem);
-        free(snapshot.bytes);
     }
-    free(survivors.items);
+    parcels_free(answers);
 }
 
-/* Process ids rise, and then wrap, so this puts parents first. */
-static int compare_age(const void *left, const void *right, void *first)
+/* Ids repeat in other namespaces, and in a long run. */
+static void keep_copy(struct gathering *gathering, const struct member *member,
+                      struct file_contents contents)
 {
-    return COMPARE((unsigned)(*(const pid_t *)left - *(pid_t *)first),
-                   (unsigned)(*(const pid_t *)right - *(pid_t *)first));
+    char path[PATH_MAX];
+    if (!options_path_for(gathering->keep, member->id, member != gathering->first, path))
+        return;
+    char *name = processes_contain(gathering->kept, (pid_t)member->id)
+                     ? text_format("%s.%zu", path, gathering->kept.count)
+                     : text_format("%s", path);
+    ARRAY_APPEND(&gathering->kept, (pid_t)member->id);
+    file_write_private(name, contents);
+    free(name);
 }
 
-/* A process makes its partial file as it starts. Returns whether it is all that the process left.
- */
-static bool is_abandoned(const struct gathering *gathering, pid_t process, const char *suffix)
+static void add_unchecked(struct gathering *gathering, const struct member *member, char *reason)
 {
-    char *path = path_of(gathering, process);
-    bool result = strcmp(suffix, SNAPSHOT_PARTIAL_SUFFIX) == 0 && access(path, F_OK) != 0;
-    free(path);
-    return result;
+    leak_report_add_unchecked(gathering->report, member->id, member->program, reason);
+    gathering->is_complete &= member != gathering->first;
+    free(reason);
 }
 
-static struct processes list_snapshots(struct gathering *gathering)
+/* False, once the process has been named as unchecked, if its snapshot cannot be read. */
+static bool add_last_snapshot(struct gathering *gathering, struct member *member)
 {
-    DIR *directory = opendir(gathering->directory);
-    if (!directory)
-        FAIL_WITH_ERRNO("cannot read the snapshots in %s", gathering->directory);
-    struct processes processes = { 0 };
-    for (struct dirent *entry; (entry = readdir(directory));) {
-        char *suffix;
-        pid_t process = (pid_t)strtol(entry->d_name, &suffix, 10);
-        struct stat status;
-        if (!*suffix &&
-            fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode))
-            ARRAY_APPEND(&processes, process);
-        if (process != gathering->first_process && is_abandoned(gathering, process, suffix))
-            ARRAY_APPEND(&gathering->abandoned, process);
-    }
-    closedir(directory);
-    if (processes.count)
-        qsort_r(processes.items, processes.count, sizeof *processes.items, compare_age,
-                &gathering->first_process);
-    return processes;
-}
-
-static void add_process(struct gathering *gathering, pid_t process)
-{
-    progress_step("reading the snapshot of process %d", process);
-    char *path = path_of(gathering, process);
-    struct file_contents contents = file_read(path);
+    progress_step("reading the snapshot of process %u", member->id);
+    struct file_contents contents = parcel_open(&member->last);
     struct snapshot snapshot;
     char *problem =
         snapshot_parse(&snapshot, gathering->report->names, contents.bytes, contents.size);
-    char copy[PATH_MAX];
-    if (!problem && *gathering->keep &&
-        options_path_for(gathering->keep, (unsigned)process, process != gathering->first_process,
-                         copy))
-        file_write_private(copy, contents);
-    free(contents.bytes);
+    if (!problem && gathering->keep)
+        keep_copy(gathering, member, contents);
+    parcel_free(&member->last);
     if (problem) {
-        char *reason = text_format("its snapshot %s", problem);
-        leak_report_add_unchecked(gathering->report, (uint32_t)process, "", reason);
-        free(reason);
+        add_unchecked(gathering, member, text_format("its snapshot %s", problem));
         gathering->is_complete = false;
     } else {
         snapshot_analyse(&snapshot);
+        snapshot.is_running = member->is_running;
         leak_report_add(gathering->report, &snapshot);
     }
     snapshot_free(&snapshot);
     free(problem);
-    free(path);
+    return !problem;
+}
+
+static void add_errors(struct leak_report *report, struct parcels *errors)
+{
+    for (size_t index = 0; index < errors->count; index++) {
+        struct file_contents contents = parcel_open(&errors->items[index]);
+        struct snapshot snapshot;
+        char *problem = snapshot_parse(&snapshot, report->names, contents.bytes, contents.size);
+        if (!problem)
+            heap_errors_add(&report->heap_errors, &snapshot);
+        snapshot_free(&snapshot);
+        free(problem);
+    }
+}
+
+/* What the file says comes first: a right environment would not have helped. */
+static char *why_unchecked(const struct gathering *gathering, const struct member *member)
+{
+    char *obstacle = member->started ? NULL : inspect_obstacle(member->program);
+    int status = gathering->outcome.status;
+    if (obstacle)
+        return obstacle;
+    if (member->excuse && member->excuse[0])
+        return text_format("%s", member->excuse);
+    if (member == gathering->first && WIFSIGNALED(status))
+        return text_format("it died of signal %d (%s) before it could report", WTERMSIG(status),
+                           strsignal(WTERMSIG(status)));
+    if (!member->started)
+        return text_format("Besom never reported from it: it was killed at once, or could not "
+                           "reach the library or the command");
+    if (processes_contain(gathering->survivors, (pid_t)member->id))
+        return text_format("it is still running, and did not answer");
+    return text_format("it was killed, or ended or lost touch in a way that Besom cannot follow");
+}
+
+/* A last snapshot repeats the errors that were sent as they happened. */
+static void add_member(struct gathering *gathering, struct member *member)
+{
+    bool has_snapshot = member->last.contents.size;
+    if (!(has_snapshot && add_last_snapshot(gathering, member)))
+        add_errors(gathering->report, &member->errors);
+    if (member_is_last(member) && member->blindness)
+        add_unchecked(gathering, member, text_format("%s", member->blindness));
+    else if (member_is_last(member) && !has_snapshot)
+        add_unchecked(gathering, member, why_unchecked(gathering, member));
+}
+
+static void add_members(struct gathering *gathering, struct roster *roster, const char *program)
+{
+    struct member *first = roster_settle(roster, gathering->outcome.process, program);
+    gathering->first = first;
+    add_member(gathering, first);
+    for (size_t index = 0; index < roster->count; index++)
+        if (roster->items[index] != first)
+            add_member(gathering, roster->items[index]);
+}
+
+/* Under another `besom leaks`, the option names that one's pipe. */
+static const char *where_to_keep(const char *option)
+{
+    return option[0] && strcmp(basename(option), LEAK_PIPE_NAME) != 0 ? option : NULL;
 }
 
 struct leak_run leak_run(struct leak_report *report, const struct arguments *arguments)
 {
-    char *directory = make_directory();
-    arguments_export_directory("snapshot", directory);
-    struct outcome outcome = launch_for_leaks(arguments->program);
-    struct gathering gathering = { report,          directory, arguments->options.snapshot,
-                                   outcome.process, true,      { 0 } };
-    ask_survivors(&gathering);
-    struct processes processes = list_snapshots(&gathering);
-    if (!processes.count || processes.items[0] != outcome.process) {
-        leak_report_add_unchecked(report, (uint32_t)outcome.process, arguments->program[0],
-                                  "it was killed, or ran without Besom");
-        gathering.is_complete = false;
-    }
-    for (size_t index = 0; index < processes.count; index++)
-        add_process(&gathering, processes.items[index]);
-    for (size_t index = 0; index < gathering.abandoned.count; index++)
-        leak_report_add_unchecked(report, (uint32_t)gathering.abandoned.items[index], "",
-                                  "it was killed, or replaced by a program without Besom");
-    free(gathering.abandoned.items);
-    free(processes.items);
-    free(directory);
+    struct mailbox mailbox;
+    mailbox_open(&mailbox);
+    turn_off_pools();
+    struct gathering gathering = { .report = report,
+                                   .keep = where_to_keep(arguments->options.snapshot),
+                                   .outcome = launch_for_leaks(arguments->program),
+                                   .is_complete = true };
+    /* Only now, or the program would inherit it. A file that grows too large gets a message. */
+    signal(SIGXFSZ, SIG_IGN);
+    gathering.survivors = find_survivors();
+    struct parcels answers = ask_survivors(gathering.survivors);
+    mailbox_close(&mailbox);
+    file_answers(&mailbox.roster, &answers);
+    add_members(&gathering, &mailbox.roster, arguments->program[0]);
+    if (mailbox.is_damaged)
+        leak_report_add_unchecked(report, 0, "any later process",
+                                  "something has written over the pipe to the command");
+    roster_free(&mailbox.roster);
+    free(gathering.survivors.items);
+    free(gathering.kept.items);
     scratch_remove();
-    return (struct leak_run){ outcome, gathering.is_complete };
+    return (struct leak_run){ gathering.outcome, gathering.is_complete && !mailbox.is_damaged };
 }

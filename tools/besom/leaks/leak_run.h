@@ -8,7 +8,7 @@
 
 struct leak_run {
     struct outcome outcome;
-    bool is_complete; /* false, after a warning, if the report lacks a process */
+    bool is_complete; /* false if the first process was not checked, or a snapshot was spoiled */
 };
 
 struct leak_run leak_run(struct leak_report *report, const struct arguments *arguments);

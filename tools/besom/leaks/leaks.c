@@ -123,7 +123,7 @@ static int run(const struct arguments *arguments)
     struct leak_run program = { .outcome.process = getpid(), .is_complete = true };
     if (arguments->program)
         program = leak_run(&report, arguments);
-    /* Only now, or the program would inherit it. A file that grows too large gets a message. */
+    /* A file that grows too large gets a message. */
     signal(SIGXFSZ, SIG_IGN);
     for (size_t index = 0; index < arguments->files.count; index++)
         add_file(&report, arguments->files.items[index]);

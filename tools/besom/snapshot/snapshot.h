@@ -17,7 +17,8 @@ struct recorded_stack {
 struct snapshot {
     struct call_stacks *names;
     struct snapshot_process process;
-    char *program; /* its first argument */
+    char *program;   /* its first argument */
+    bool is_running; /* for its user to set: the process has outlived the program */
     struct {
         struct symbol_module **items;
         size_t count;
@@ -73,8 +74,11 @@ bool snapshot_is_one(const void *bytes, size_t size);
  * free, which follows the file's name: "is cut short". */
 char *snapshot_check(const void *bytes, size_t size);
 
-/* Returns the same, having checked everything. The snapshot keeps no pointer into the bytes, and
- * needs snapshot_free either way. */
+/* False unless the snapshot is whole, in that sense. */
+bool snapshot_peek(const void *bytes, size_t size, struct snapshot_process *process);
+
+/* Returns the same as snapshot_check, having checked everything. The snapshot keeps no pointer into
+ * the bytes, and needs snapshot_free either way. */
 char *snapshot_parse(struct snapshot *snapshot, struct call_stacks *names, const void *bytes,
                      size_t size);
 

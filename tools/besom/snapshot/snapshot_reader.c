@@ -286,6 +286,21 @@ char *snapshot_check(const void *bytes, size_t size)
     return read_outline(bytes, size, &end);
 }
 
+bool snapshot_peek(const void *bytes, size_t size, struct snapshot_process *process)
+{
+    char *problem = snapshot_check(bytes, size);
+    if (problem) {
+        free(problem);
+        return false;
+    }
+    const uint8_t *start = bytes;
+    struct cursor file = { start + sizeof(struct snapshot_header), start + size };
+    struct cursor body;
+    uint32_t type;
+    return take_record(&file, &type, &body) && type == SNAPSHOT_PROCESS &&
+           take(&body, process, sizeof *process);
+}
+
 static void make_room(struct snapshot *snapshot, struct snapshot_end end)
 {
     ARRAY_APPEND(&snapshot->modules, NULL);

@@ -113,15 +113,20 @@ void arguments_export(const char *key, const char *value)
 }
 
 /* The directory's name must not be read as a pattern. */
-void arguments_export_directory(const char *key, const char *directory)
+void arguments_export_file(const char *key, const char *directory, const char *name)
 {
-    char *pattern = must_have(calloc(2 * strlen(directory) + sizeof "/%p", 1));
+    char *pattern = must_have(calloc(2 * strlen(directory) + strlen(name) + sizeof "/", 1));
     char *end = pattern;
     for (; *directory; directory++)
         end = mempcpy(end, *directory == '%' ? "%%" : directory, *directory == '%' ? 2 : 1);
-    memcpy(end, "/%p", sizeof "/%p");
+    stpcpy(stpcpy(end, "/"), name);
     arguments_export(key, pattern);
     free(pattern);
+}
+
+void arguments_export_directory(const char *key, const char *directory)
+{
+    arguments_export_file(key, directory, "%p");
 }
 
 static void export_defaults(const char *defaults)

@@ -58,4 +58,7 @@ void arguments_export(const char *key, const char *value);
 /* Sets a path option so that each process writes a file in the directory, named by its id. */
 void arguments_export_directory(const char *key, const char *directory);
 
+/* The same with one file there for all. */
+void arguments_export_file(const char *key, const char *directory, const char *name);
+
 #endif

@@ -1,0 +1,24 @@
+/* The command's end of the pipe in lib/base/leak_pipe.h. A thread empties it, so that no process
+ * waits on it while the command waits on that process. */
+#ifndef BESOM_COMMAND_LEAK_MAILBOX_H
+#define BESOM_COMMAND_LEAK_MAILBOX_H
+
+#include "leaks/leak_roster.h"
+
+#include <pthread.h>
+
+/* Between the two calls, the roster and `is_damaged` are the thread's. */
+struct mailbox {
+    struct roster roster;
+    bool is_damaged; /* something else has written to the pipe, and the rest was lost */
+    int pipe, closing;
+    pthread_t reader;
+};
+
+/* Also tells the programs that the command starts where the pipe is. */
+void mailbox_open(struct mailbox *mailbox);
+
+/* Takes what has been sent so far. Later senders find nobody there. */
+void mailbox_close(struct mailbox *mailbox);
+
+#endif
