@@ -8,7 +8,7 @@
 #include "world/thread_state.h"
 
 /* In si_errno, which neither glibc nor sigqueue sets. */
-enum { REQUEST_TAG = 0x6265736d };
+enum { REQUEST_TAG = 0x6265736d, PARKING_TAG = 0x6265736e };
 
 /* A thread on another processor answers sooner than the collector could sleep and wake. */
 #define SPIN_TIME (25 * MICROSECOND)
@@ -39,12 +39,20 @@ static void answer(uint64_t ticket, ucontext_t *context)
     gate_wait((uint32_t)pause);
 }
 
+static void park(struct parking *parking, ucontext_t *context)
+{
+    context_mark_restart(context);
+    parking_wait(parking);
+}
+
 /* It may run on any stack and on a thread that libc does not know: no TLS, no large frame. */
 static void handle(int number, siginfo_t *info, void *context)
 {
     signal_handler *other = chained;
     if (info->si_code == SI_QUEUE && info->si_errno == REQUEST_TAG)
         answer((uintptr_t)info->si_value.sival_ptr, context);
+    else if (info->si_code == SI_QUEUE && info->si_errno == PARKING_TAG)
+        park(info->si_value.sival_ptr, context);
     else if ((uintptr_t)other > (uintptr_t)SIG_IGN)
         other(number, info, context);
 }
@@ -76,6 +84,14 @@ long stop_signal_send(struct stop_request *request, pid_t process, pid_t thread,
     info.si_pid = process;
     info.si_value.sival_ptr = (void *)((uintptr_t)pause << 32 | offset);
     request->answer = pause;
+    return raw_syscall(SYS_rt_tgsigqueueinfo, process, thread, STOP_SIGNAL, &info);
+}
+
+long stop_signal_send_parking(pid_t process, pid_t thread, struct parking *parking)
+{
+    siginfo_t info = { .si_signo = STOP_SIGNAL, .si_errno = PARKING_TAG, .si_code = SI_QUEUE };
+    info.si_pid = process;
+    info.si_value.sival_ptr = parking;
     return raw_syscall(SYS_rt_tgsigqueueinfo, process, thread, STOP_SIGNAL, &info);
 }
 

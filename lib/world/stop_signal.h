@@ -6,6 +6,7 @@
 #define BESOM_WORLD_STOP_SIGNAL_H
 
 #include "glibc/glibc.h"
+#include "world/parking.h"
 
 #include <sys/types.h>
 #include <ucontext.h>
@@ -21,6 +22,9 @@ bool stop_signal_install(void);
 
 /* Asks the thread to wait until that pause is over. Returns 0 or a negative error number. */
 long stop_signal_send(struct stop_request *request, pid_t process, pid_t thread, uint32_t pause);
+
+/* The same for parking.h. */
+long stop_signal_send_parking(pid_t process, pid_t thread, struct parking *parking);
 
 /* The stopped thread's registers, or NULL if it has not answered. */
 const ucontext_t *stop_request_context(const struct stop_request *request);
