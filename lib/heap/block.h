@@ -9,8 +9,8 @@ struct block {
     struct range range; /* the whole slot */
     uint8_t *state;
     enum besom_kind kind;
-    uint8_t flags;       /* enum block_flags */
-    struct large *large; /* NULL for a small one */
+    uint8_t flags;             /* enum block_flags */
+    struct large *large;       /* NULL for a small one */
     const struct shape *shape; /* or NULL */
 };
 

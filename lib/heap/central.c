@@ -14,8 +14,8 @@ _Static_assert(SHELF_SPARSE + 1 == SHELF_COUNT, "a shape has room for each shelf
 
 static struct central {
     _Alignas(CACHE_LINE_BYTES) struct lock
-        lock; /* guards this class's shelves and spans, in any shape */
-    uint32_t shelves[SHELF_COUNT];               /* the first span's number, or 0 */
+        lock;                      /* guards this class's shelves and spans, in any shape */
+    uint32_t shelves[SHELF_COUNT]; /* the first span's number, or 0 */
 } centrals[SIZE_CLASS_COUNT];
 
 static struct central *central_of(const struct span *span)

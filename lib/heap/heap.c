@@ -22,6 +22,21 @@ void heap_init(void)
     large_init();
 }
 
+/* In this order, so that in_use never falls short. */
+void heap_add_pressure(size_t bytes)
+{
+    bytes = size_min(bytes, size_excess(BLOCK_BYTES_LIMIT, heap.pressure));
+    heap.in_use += bytes;
+    heap.pressure += bytes;
+}
+
+void heap_relieve_pressure(void)
+{
+    size_t bytes = atomic_exchange(&heap.pressure, 0);
+    heap.in_use -= bytes;
+    heap.swept += bytes;
+}
+
 size_t heap_release(size_t bytes)
 {
     size_t released = large_pages_release(bytes);

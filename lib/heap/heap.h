@@ -87,16 +87,21 @@ struct heap {
 
     /* Counters in bytes, each exact by itself. */
     _Alignas(64) _Atomic size_t in_use; /* slots that are not free, unswept garbage included */
-    _Atomic size_t reclaimed;           /* by sweeps, ever */
-    _Atomic size_t swept;               /* the same with quarantined blocks */
-    _Atomic size_t occupied;            /* spans and large blocks that are in use */
-    _Atomic size_t hollow;              /* pages of those spans that were returned to the OS */
-    _Atomic size_t idle;                /* free spans and pages not yet returned to the OS */
+    _Atomic size_t pressure; /* the part of that which only stands for something outside the heap */
+    _Atomic size_t reclaimed; /* by sweeps, ever */
+    _Atomic size_t swept;     /* the same with quarantined blocks */
+    _Atomic size_t occupied;  /* spans and large blocks that are in use */
+    _Atomic size_t hollow;    /* pages of those spans that were returned to the OS */
+    _Atomic size_t idle;      /* free spans and pages not yet returned to the OS */
 };
 
 extern struct heap heap;
 
 void heap_init(void);
+
+/* Counts as that much garbage until a marking ends, which calls the second. */
+void heap_add_pressure(size_t bytes);
+void heap_relieve_pressure(void);
 
 /* Returns about that many idle bytes to the OS, and says how many it did. */
 size_t heap_release(size_t bytes);

@@ -23,7 +23,7 @@ struct large {
     uintptr_t gained_from;  /* the first of those pages, or 0 if it is not among them */
     uint8_t state;          /* enum block_state; markers write it too */
     uint8_t kind;
-    uint8_t flags; /* enum block_flags */
+    uint8_t flags;  /* enum block_flags */
     uint16_t shape; /* its number, or 0 */
 };
 

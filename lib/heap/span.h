@@ -15,18 +15,18 @@ struct span {
     uint16_t slot_size;
     uint8_t scan; /* enum scan_method */
     uint8_t size_class;
-    uint16_t capacity;       /* slots, as are the next three */
-    uint16_t free_count;     /* may be too high while marking is concurrent; the sweep recounts */
-    uint16_t search_from;    /* no free slot lies below */
-    uint16_t zero_from;      /* slots from here on have never been handed out, and are zero */
+    uint16_t capacity;    /* slots, as are the next three */
+    uint16_t free_count;  /* may be too high while marking is concurrent; the sweep recounts */
+    uint16_t search_from; /* no free slot lies below */
+    uint16_t zero_from;   /* slots from here on have never been handed out, and are zero */
     uint16_t last_claim_end : 13; /* of the slots last handed out, if they were one run; or 0 */
     uint16_t descends : 1;        /* those were used from the top down */
     uint16_t kind : 2;            /* it never changes, so it is read without the lock */
     uint16_t shape;               /* its number, or 0 */
-    uint8_t flags;           /* enum block_flags */
-    uint8_t shelf;           /* which of its class's lists it is on; 0 for none */
-    uint16_t released_pages; /* one bit each, since slots were last taken */
-    uint32_t next, previous; /* span numbers on that list; 0 for none */
+    uint8_t flags;                /* enum block_flags */
+    uint8_t shelf;                /* which of its class's lists it is on; 0 for none */
+    uint16_t released_pages;      /* one bit each, since slots were last taken */
+    uint32_t next, previous;      /* span numbers on that list; 0 for none */
 };
 
 /* One byte for each span, so that a pass over all of them is quick. 0 for a span not in use. */

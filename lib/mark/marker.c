@@ -4,8 +4,10 @@
 #include "dirty/dirty.h"
 #include "heap/block.h"
 #include "mark/doubts.h"
+#include "mark/procedures.h"
 #include "mark/rescan.h"
 #include "mark/scan.h"
+#include "mark/shaped.h"
 #include "os/clock.h"
 #include "os/metadata.h"
 #include "os/pagemap.h"
@@ -20,6 +22,8 @@ enum {
     HALVED_BYTES_LEAST = 8 * PIECE_BYTES,
     SHARED_ROOTS = 64, /* are handed over at a time */
 };
+
+_Static_assert((int)SCAN_SHAPE == WORK_SHAPED, "a span's scan method is the type of its work");
 
 struct marking marking;
 
@@ -81,9 +85,9 @@ static void share(struct marker *marker)
 
 void marker_push_contents(struct marker *marker, unsigned scan, struct range range)
 {
-    enum work_type first = range_size(range) < SPARSE_BYTES_LEAST ? WORK_PLAIN : WORK_SPARSE_PLAIN;
+    enum work_type sparse = scan == SCAN_SHAPE ? WORK_SPARSE_SHAPED : WORK_SPARSE_PLAIN + scan;
     if (scan != SCAN_NOTHING)
-        marker_push(marker, first + scan, range);
+        marker_push(marker, range_size(range) < SPARSE_BYTES_LEAST ? scan : sparse, range);
 }
 
 /* Scans what can be read of memory that may fault. Outside a pause that may be less than there is.
@@ -186,11 +190,11 @@ static bool is_guarded(struct range range)
             (block_find(range.end - 1, &last) && last.flags & FLAG_GUARDED));
 }
 
-static void scan_sparse(struct marker *marker, struct work work)
+static void scan_sparse(struct marker *marker, struct work work, enum work_type type)
 {
     struct range range = first_piece(marker, work, SPARSE_PIECE_BYTES, OVERLAP_BYTES);
     struct range pages = { align_down(range.start, PAGE_BYTES), align_up(range.end, PAGE_BYTES) };
-    struct sparse_scan sparse = { marker, work_type(work) - WORK_SPARSE_PLAIN, range, 0 };
+    struct sparse_scan sparse = { marker, type, range, 0 };
     /* The program may have mapped a file over a guarded block. */
     if (is_guarded(range) || !pagemap_visit_private(pages, push_resident, &sparse))
         pages_visit_resident(pages, true, push_resident, &sparse);
@@ -207,13 +211,65 @@ static void scan_contents(struct marker *marker, struct work work)
         scan_memory(marker, range, range.start, work_type(work));
 }
 
+/* False if there is nothing else to look for in them. */
+static bool meet_procedures(struct marker *marker, struct range range)
+{
+    struct block block;
+    if (!block_find(range.start, &block) || !block.shape || !block.shape->procedure)
+        return true;
+    bool has_more = block.shape->hides_only_guests;
+    do
+        if (block.range.start >= range.start && block.shape && block.shape->procedure)
+            procedures_meet(marker, &block);
+    while (!block.large && block.range.end < range.end && block_find(block.range.end, &block));
+    return has_more;
+}
+
+static bool may_join_batch(const struct marker *marker, size_t count)
+{
+    struct block block;
+    return marker->top > marker->stack && work_type(marker->top[-1]) == WORK_SHAPED &&
+           count <= MARKER_FOUND_MOST - PIECE_BYTES &&
+           !(shapes_have_procedures() && block_find(marker->top[-1].start, &block) && block.shape &&
+             block.shape->procedure);
+}
+
+/* The shaped items that lie below it go in the same batch. A guarded block counts as plain. */
+static void scan_shaped(struct marker *marker, struct work work)
+{
+    /* The procedure's own calls use marker->found, so they come first. */
+    if (shapes_have_procedures() && !meet_procedures(marker, work_range(work)))
+        return;
+    if (work_type(work) == WORK_SPARSE_SHAPED) {
+        scan_sparse(marker, work, WORK_SHAPED);
+        return;
+    }
+    size_t count = 0;
+    for (size_t items = 1;; items++, work = *--marker->top) {
+        struct range range = first_piece(marker, work, PIECE_BYTES, OVERLAP_BYTES);
+        if (UNLIKELY(is_guarded(range))) {
+            marker_push(marker, WORK_PLAIN, range);
+            break;
+        }
+        if (UNLIKELY(marking.observer))
+            marking.observer(range, range.start, false);
+        marker->scanned_bytes += range_size(range);
+        count = shaped_find(marker, range, count);
+        if (items == BATCH_ITEMS || !may_join_batch(marker, count))
+            break;
+    }
+    scan_mark_found(marker, count);
+}
+
 NOINLINE static void do_work(struct marker *marker, struct work work)
 {
     enum work_type type = work_type(work);
     if (type <= WORK_TRACKED) {
         scan_contents(marker, work);
     } else if (type <= WORK_SPARSE_TRACKED) {
-        scan_sparse(marker, work);
+        scan_sparse(marker, work, type - WORK_SPARSE_PLAIN);
+    } else if (type >= WORK_SHAPED) {
+        scan_shaped(marker, work);
     } else if (type == WORK_ROOT) {
         scan_copy(marker, first_piece(marker, work, COPY_BYTES, OVERLAP_BYTES), WORK_ROOT, true);
     } else if (type == WORK_STOPPED_ROOT) {

@@ -28,6 +28,7 @@ struct marker {
     struct marker *older;         /* in the list of them all */
     _Atomic uint64_t era;         /* see markers_catch_up; 0 while it reads nothing */
     bool check_now;               /* the last item took long, though it scanned little */
+    bool ignores_exclusions;      /* in the roots that it is reading at once */
     /* Bytes since they were last added to `marking`. */
     size_t marked_bytes, scanned_bytes, root_bytes, written_bytes, untouched_bytes;
     size_t steps;
@@ -53,7 +54,6 @@ extern struct marking {
     uint8_t wanted_spans;    /* only a span with one of these in its summary can hold one */
     bool defers_doubts;      /* see doubts.h */
     size_t held_bytes;       /* marked only because of doubts */
-    bool (*is_libgc_object)(uintptr_t address); /* for an annotated block, in a pause */
     scan_observer *observer;
     scan_witness *witness;       /* NULL unless the program is heap-lab */
     atomic_bool failed;          /* some memory could not be read, so the marks prove nothing */

@@ -5,6 +5,7 @@
 #include "heap/block.h"
 #include "heap/tags.h"
 #include "mark/doubts.h"
+#include "mark/procedures.h"
 #include "mark/rescan.h"
 #include "mark/verify.h"
 #include "os/clock.h"
@@ -50,10 +51,13 @@ static void recover_from_overflow(void)
 
 bool marking_drain_within(uint64_t budget)
 {
-    marking_assist(budget == NO_DEADLINE ? NO_DEADLINE : clock_now() + budget);
-    if (!work_is_finished())
-        return false;
-    recover_from_overflow();
+    uint64_t deadline = budget == NO_DEADLINE ? NO_DEADLINE : clock_now() + budget;
+    do {
+        marking_assist(deadline);
+        if (!work_is_finished())
+            return false;
+        recover_from_overflow();
+    } while (procedures_pay());
     doubts_judge();
     return true;
 }

@@ -184,7 +184,7 @@ void rescan_queue_everything(struct marker *marker)
 static void queue_if_guarded(struct large *block, void *marker)
 {
     if (block->flags & FLAG_GUARDED && block->state == heap.marked)
-        marker_push_contents(marker, scan_method_of(block->kind), large_range(block));
+        marker_push_contents(marker, large_scan_method(block), large_range(block));
 }
 
 void rescan_queue_guarded(struct marker *marker)
@@ -273,7 +273,7 @@ void rescan_harvest(struct marker *marker, enum work_type type, struct range ran
 static void push_written(struct marker *marker, unsigned scan, struct range blocks,
                          struct range written)
 {
-    size_t edge = scan == SCAN_BYTES ? OVERLAP_BYTES : 0;
+    size_t edge = scan == SCAN_WORDS ? 0 : OVERLAP_BYTES;
     struct range part =
         range_overlap(blocks, (struct range){ written.start - edge, written.end + edge });
     if (range_size(part))
@@ -302,7 +302,7 @@ static void rescan_large(struct marker *marker, unsigned kind, struct range rang
         struct range whole =
             block ? range_overlap(large_range(block), heap_large_area()) : (struct range){ 0, 0 };
         if (block && LOAD_RELAXED(block->state) == heap.marked && LOAD_RELAXED(block->kind) == kind)
-            push_written(marker, scan_method_of(kind), whole, range);
+            push_written(marker, large_scan_method(block), whole, range);
         at = range_contains(whole, at) ? whole.end : align_up(at + 1, PAGE_BYTES);
     }
 }

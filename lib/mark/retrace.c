@@ -1,6 +1,7 @@
 #include "mark/retrace.h"
 
 #include "heap/tags.h"
+#include "mark/exclusions.h"
 #include "mark/marker.h"
 #include "os/pagemap.h"
 #include "roots/copy.h"
@@ -18,6 +19,25 @@ static bool tag_counts(uintptr_t word)
            tagged_word_keeps(word, block.large);
 }
 
+/* The program may have said that there is no pointer there. */
+static bool is_hidden(const struct reference *reference)
+{
+    const struct block *source = reference->source;
+    struct range word = { reference->slot, reference->slot + sizeof(uintptr_t) };
+    if (source ? shape_shows(source->shape, source->range, word.start)
+               : !range_size(exclusions_first_in(word)))
+        return false;
+    struct block target;
+    return (source && !source->shape->hides_only_guests) ||
+           (block_find(reference->target, &target) && block_is_guest(&target));
+}
+
+static void visit_word(const struct walk *walk, const struct reference *reference)
+{
+    if (!is_hidden(reference))
+        walk->visit(reference);
+}
+
 static void walk_words(const struct walk *walk, struct range memory, uintptr_t origin,
                        bool aligned_only)
 {
@@ -27,8 +47,8 @@ static void walk_words(const struct walk *walk, struct range memory, uintptr_t o
         uintptr_t word = word_at(at) & ADDRESS_MASK;
         if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte &&
             (walk->takes_any_tag || tag_counts(word_at(at))))
-            walk->visit(&(struct reference){ walk->source, origin + (at - memory.start), word,
-                                             word_at(at) - word });
+            visit_word(walk, &(struct reference){ walk->source, origin + (at - memory.start), word,
+                                                  word_at(at) - word });
     }
     if (aligned_only || range_size(memory) <= sizeof(uintptr_t))
         return;
@@ -37,8 +57,8 @@ static void walk_words(const struct walk *walk, struct range memory, uintptr_t o
          (byte = memchr(byte, window_byte, (size_t)(last - byte))); byte++) {
         uintptr_t at = (uintptr_t)byte - WINDOW_BYTE_OFFSET;
         if (at % sizeof(uintptr_t) && word_at(at) <= ADDRESS_MASK)
-            walk->visit(
-                &(struct reference){ walk->source, origin + (at - memory.start), word_at(at), 0 });
+            visit_word(walk, &(struct reference){ walk->source, origin + (at - memory.start),
+                                                  word_at(at), 0 });
     }
 }
 

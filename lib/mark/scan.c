@@ -5,6 +5,8 @@
 
 #include "heap/block.h"
 #include "heap/tags.h"
+#include "mark/exclusions.h"
+#include "mark/shaped.h"
 
 enum {
     BATCH_BYTES = 65536,
@@ -41,7 +43,7 @@ NOINLINE static void mark_large(struct marker *marker, uintptr_t word)
     struct range range = range_overlap(large_range(block), heap_large_area());
     marker->marked_bytes += range_size(range);
     if (range_size(range))
-        marker_push_contents(marker, scan_method_of(LOAD_RELAXED(block->kind)), range);
+        marker_push_contents(marker, large_scan_method(block), range);
 }
 
 struct selection {
@@ -148,6 +150,11 @@ static void mark_found(struct marker *marker, size_t count)
         mark_small(marker, marker->ends, selected.ends);
 }
 
+void scan_mark_found(struct marker *marker, size_t count)
+{
+    mark_found(marker, count);
+}
+
 void marker_mark(struct marker *marker, uintptr_t address)
 {
     marker->found[0] = address & ADDRESS_MASK;
@@ -161,25 +168,23 @@ void marker_follow(struct marker *marker, uintptr_t word)
 }
 
 /* A root may point one past the end of a plain or data block of besom.h's that has no spare byte.
- * libgc's have one, and those that are annotated, whose death the program can see, can be told in
- * a pause. */
-static bool may_end_after(uintptr_t address, bool in_pause)
+ * A guest has one if its program wants that. */
+static bool may_end_after(uintptr_t address)
 {
     if (!range_contains(heap_small_area(), address) ||
         !(span_summary(span_number_at(address)) & (SUMMARY_PLAIN | SUMMARY_DATA)))
         return false;
     const struct span *span = &heap.spans[span_number_at(address)];
     return span->size_class >= FIRST_KIND_CLASS && span->slot_size <= SPARE_BYTE_FROM &&
-           !(span->flags & FLAG_ANNOTATED && in_pause && marking.is_libgc_object &&
-             marking.is_libgc_object(address));
+           !(span->shape && shapes[span->shape]->is_guest);
 }
 
-static size_t add_predecessors(uintptr_t *found, size_t count, bool in_pause)
+static size_t add_predecessors(uintptr_t *found, size_t count)
 {
     size_t total = count;
     for (size_t i = 0; i < count; i++) {
         uintptr_t before = (found[i] & ADDRESS_MASK) - 1;
-        if (may_end_after(before, in_pause))
+        if (may_end_after(before))
             found[total++] = before;
     }
     return total;
@@ -194,21 +199,43 @@ static size_t find(enum work_type type, uintptr_t start, size_t size, uintptr_t 
         pattern, start, size, type == WORK_ROOT ? 0 : start, found);
 }
 
+static void scan_pieces(struct marker *marker, struct range memory, enum work_type type,
+                        bool spares_guests)
+{
+    for (; memory.start + sizeof(uintptr_t) <= memory.end; memory.start += PIECE_BYTES) {
+        size_t count =
+            find(type, memory.start, size_min(range_size(memory), PIECE_BYTES + OVERLAP_BYTES),
+                 marker->found);
+        if (type == WORK_ROOT)
+            count = add_predecessors(marker->found, count);
+        mark_found(marker, spares_guests ? count : shaped_drop_guests(marker->found, count));
+    }
+}
+
+/* `shift` leads from the addresses that are scanned to where their words lie. */
+static void scan_between_exclusions(struct marker *marker, struct range scanned, uintptr_t shift)
+{
+    scan_pieces(marker, (struct range){ scanned.start + shift, scanned.end + shift }, WORK_ROOT,
+                false);
+    while (range_size(scanned)) {
+        struct range excluded = exclusions_first_in(scanned);
+        scan_pieces(marker, (struct range){ scanned.start + shift, excluded.start + shift },
+                    WORK_ROOT, true);
+        scanned.start = excluded.end;
+    }
+}
+
 void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, enum work_type type)
 {
     if (UNLIKELY(marking.observer))
         marking.observer(memory, origin, type == WORK_TRACKED);
     const struct range scanned = { origin, origin + range_size(memory) };
-    /* Outside a pause, roots are read only through a copy. */
-    const bool in_pause = !heap.marking || memory.start == origin;
     marker->scanned_bytes += range_size(memory);
-    for (; memory.start + sizeof(uintptr_t) <= memory.end; memory.start += PIECE_BYTES) {
-        size_t count =
-            find(type, memory.start, size_min(range_size(memory), PIECE_BYTES + OVERLAP_BYTES),
-                 marker->found);
-        mark_found(marker,
-                   type == WORK_ROOT ? add_predecessors(marker->found, count, in_pause) : count);
-    }
+    if (type == WORK_ROOT && UNLIKELY(range_size(exclusions_first_in(scanned))) &&
+        !marker->ignores_exclusions)
+        scan_between_exclusions(marker, scanned, memory.start - origin);
+    else
+        scan_pieces(marker, memory, type, true);
     if (UNLIKELY(marking.witness))
         marking.witness(marker, scanned, type);
 }

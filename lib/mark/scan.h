@@ -8,6 +8,9 @@
  * for those from `origin` on. */
 void scan_memory(struct marker *marker, struct range memory, uintptr_t origin, enum work_type type);
 
+/* Follows that many words of marker->found. */
+void scan_mark_found(struct marker *marker, size_t count);
+
 enum { BATCH_ITEMS = 256 };
 
 /* Scans the short items at the top of the marker's stack together: no more than `most_items`, which

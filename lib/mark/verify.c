@@ -124,6 +124,10 @@ static void check_address(const struct reference *reference, uintptr_t address)
 
 static void check(const struct reference *reference)
 {
+    const struct shape *shape = reference->source ? reference->source->shape : NULL;
+    /* Only the procedure knows which words count. */
+    if (shape && shape->procedure)
+        return;
     check_address(reference, reference->target);
     if (block_may_end_at(reference->target))
         check_address(reference, reference->target - 1);

@@ -27,6 +27,10 @@ enum work_type {
     /* Forget what has been written in this part of the heap. */
     WORK_CLEAN_PAGES,
     WORK_CLEAN_CARDS,
+    /* Scan these blocks by their shape, which is also a scan method; or their pages that hold data.
+     */
+    WORK_SHAPED,
+    WORK_SPARSE_SHAPED,
 };
 
 enum { WORK_TYPE_BITS = 4 };

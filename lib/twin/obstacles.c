@@ -1,6 +1,7 @@
 #include "twin/obstacles.h"
 
 #include "base/options.h"
+#include "heap/shape.h"
 #include "os/cgroup.h"
 #include "os/proc_text.h"
 #include "os/region.h"
@@ -93,5 +94,7 @@ const char *obstacles_find(void)
         return "/proc cannot be opened";
     if (disappearing_links_exist() || annotation_signals.has_revealed)
         return "the program has disappearing links or hidden pointers, which it can follow unseen";
+    if (shapes_have_procedures())
+        return "the program has mark procedures, which only it may run";
     return system_obstacle();
 }
