@@ -33,6 +33,15 @@ BESOM_ALLOCATOR_(1) void *besom_alloc_data(size_t size);    /* not zeroed */
 /* Zeroed unless it is data. EINVAL for an unknown kind or an alignment not a power of two. */
 BESOM_ALLOCATOR_(3) void *besom_alloc_aligned(enum besom_kind kind, size_t alignment, size_t size);
 
+/* A layout says which words of a type are pointers: those at `count` offsets in its `size` bytes.
+ * Make one for each type, once. EINVAL unless the offsets and the size are multiples of 8. */
+typedef struct besom_layout besom_layout;
+const besom_layout *besom_layout_new(size_t size, const size_t *offsets, size_t count);
+
+/* An array of `count` such elements, zeroed. Only their pointers are scanned, and no barrier is
+ * needed. */
+void *besom_alloc_layout(const besom_layout *layout, size_t count);
+
 /* The write barrier. All of it is safe on any address, in the heap or not. */
 
 /* lvalue = value, evaluating each once. Use it for every store of a pointer into a tracked block,
@@ -56,6 +65,11 @@ int besom_collect_young(void);
 /* No collection starts or ends from besom_disable to the matching besom_enable. They nest. */
 void besom_disable(void);
 void besom_enable(void);
+
+/* Says that a block has taken something outside the heap, which its finalizer will give back. It
+ * collects once the amounts since the last full collection add up to their budgets. With a budget
+ * of 0 the amount is bytes, and counts as an allocation of that size. */
+void besom_add_pressure(size_t amount, size_t budget);
 
 /* Blocks. A call that takes a block accepts any address inside it. */
 

@@ -3,6 +3,7 @@
 
 #include "alloc/allocate.h"
 #include "alloc/free.h"
+#include "base/options.h"
 #include "collect/schedule.h"
 #include "collect/stats.h"
 #include "dirty/dirty.h"
@@ -114,6 +115,14 @@ static void *collect_after_spill(uintptr_t young, uintptr_t second, uintptr_t th
     return (void *)(uintptr_t)schedule_collect(young, spill);
 }
 
+static void *poll_after_spill(uintptr_t bytes, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                              uintptr_t spill)
+{
+    (void)second, (void)third, (void)fourth;
+    schedule_poll(size_min(bytes, MIB), spill);
+    return NULL;
+}
+
 int besom_collect(void)
 {
     return (int)(uintptr_t)call_with_spill(false, 0, 0, 0, collect_after_spill);
@@ -122,6 +131,29 @@ int besom_collect(void)
 int besom_collect_young(void)
 {
     return (int)(uintptr_t)call_with_spill(true, 0, 0, 0, collect_after_spill);
+}
+
+/* A share of its budget, as a fraction of this. */
+#define WHOLE_BUDGET ((uint64_t)1 << 40)
+
+void besom_add_pressure(size_t amount, size_t budget)
+{
+    /* Shares since that many full collections. A lost race only moves the next by a few calls. */
+    static _Atomic uint64_t spent, counted;
+    process_start();
+    if (!budget) {
+        heap_add_pressure(amount);
+        call_with_spill(amount, 0, 0, 0, poll_after_spill);
+        return;
+    }
+    uint64_t collections = LOAD_RELAXED(stats.collections_full);
+    if (atomic_exchange(&counted, collections) != collections)
+        spent = 0;
+    uint64_t share =
+        (uint64_t)(((__uint128_t)size_min(amount, budget) * WHOLE_BUDGET + budget - 1) / budget);
+    if ((spent += share) >= WHOLE_BUDGET && options.reclaim &&
+        atomic_exchange(&spent, 0) >= WHOLE_BUDGET && besom_collect() == EBUSY)
+        spent += WHOLE_BUDGET;
 }
 
 /* The block's start, or 0. */
@@ -187,7 +219,7 @@ void *besom_weak_get(besom_weak *weak)
 int besom_set_finalizer(void *block, void (*run)(void *block, void *data), void *data)
 {
     uintptr_t start = start_of(block);
-    struct finalizer finalizer = { run, run ? data : NULL, FINALIZE_NATIVE };
+    struct finalizer finalizer = { run, run ? data : NULL };
     return !start ? EINVAL : annotations_set_finalizer(start, finalizer) ? 0 : ENOMEM;
 }
 
@@ -195,7 +227,7 @@ size_t besom_run_finalizers(void)
 {
     size_t count = 0;
     struct finalizer finalizer = { 0 };
-    for (void *block; (block = annotations_take_due(false, &finalizer)); count++) {
+    for (void *block; (block = annotations_take_due(&finalizer)); count++) {
         finalizer.run(block, finalizer.data);
         KEEP_IN_REGISTER(block);
     }

@@ -1,28 +1,42 @@
 #include "api/libgc_bridge.h"
 
 #include "alloc/allocate.h"
-#include "alloc/free.h"
+#include "api/libgc_guests.h"
+#include "base/options.h"
 #include "collect/collection.h"
 #include "collect/schedule.h"
 #include "collect/stats.h"
+#include "mark/exclusions.h"
 #include "mark/helpers.h"
 #include "os/region.h"
+#include "os/signal_mask.h"
 #include "process/hooks.h"
 #include "process/process.h"
 #include "roots/dead_stack.h"
 #include "weak/added_roots.h"
 #include "weak/uncollectable.h"
+#include "world/world.h"
 
 #include <sys/resource.h>
 
 /* Loaded after libc, Besom sees neither pthread_atfork nor longjmp. So its handlers must go in
  * before any client's constructor runs. And no client can keep live frames below its stack pointer,
  * since libgc never looks there. */
-static void attach(bool (*objects)(void))
+static void attach(bool (*objects)(void), client_listener *listener)
 {
+    client_attach(listener);
     schedule_obey(objects);
     process_register_fork_handlers();
     dead_stacks_trust();
+}
+
+/* The user's option outranks the program's wish. */
+static struct range start(unsigned markers_wanted)
+{
+    process_start();
+    if (!options.markers)
+        STORE_RELAXED(options.markers, markers_wanted);
+    return (struct range){ size_min(heap.small_start, heap.large_start), window_range().end };
 }
 
 static bool is_limited(enum __rlimit_resource resource)
@@ -38,30 +52,24 @@ static void check_limits(void)
         process_before_address_limit();
 }
 
-static uintptr_t start_of(const void *address)
+static size_t slot_size(size_t request)
 {
-    struct block block;
-    return block_find((uintptr_t)address, &block) &&
-                   LOAD_RELAXED(*block.state) & (STATES_ALLOCATED | STATE_HELD)
-               ? block.range.start
-               : 0;
+    return size_class_bytes[size_class_of(FAMILY_PLAIN, request)];
 }
 
-static struct block_facts describe(const void *pointer)
+static void *take(const struct shape *shape, size_t size)
 {
-    struct block block;
-    if (!block_find((uintptr_t)pointer, &block))
-        return (struct block_facts){ 0 };
-    return (struct block_facts){ block_usable_size(&block), block.kind,
-                                 block.flags & FLAG_ANNOTATED && uncollectable_exist() &&
-                                     uncollectable_includes(block.range.start) };
+    if (size >= SMALL_LIMIT)
+        return NULL;
+    return thread_heap_take(thread_fast_heap(),
+                            (unsigned)size_class_of((enum family)shape_kind(shape), size) +
+                                shape->number * SHAPE_CLASS_STEP);
 }
 
-static struct block_facts describe_and_free(void *pointer)
+static void *allocate(const struct shape *shape, size_t alignment, size_t size)
 {
-    struct block_facts facts = describe(pointer);
-    free_block(pointer);
-    return facts;
+    return call_with_spill(size, kind_of_shape(shape) | ALLOCATOR_BESOM_ALLOC << ALLOCATOR_SHIFT,
+                           alignment, shape->scan != SCAN_NOTHING, allocate_after_spill);
 }
 
 static void *resize(void *block, size_t size)
@@ -77,6 +85,20 @@ static bool advance(void)
            (collection_phase() == PHASE_MARKING && helpers_are_running());
 }
 
+static void start_concurrent_in_turn(void)
+{
+    collection_finish_sweep();
+    if (collection_phase() == PHASE_IDLE && options.concurrent && options.reclaim &&
+        !collection_hooks.replace && schedule_may_pause())
+        collection_start_concurrent();
+}
+
+static void start_concurrent(void)
+{
+    if (!schedule_is_forbidden())
+        schedule_call(start_concurrent_in_turn);
+}
+
 static void release_idle(void)
 {
     process_start();
@@ -88,6 +110,11 @@ static uint64_t count_collections(void)
     return LOAD_RELAXED(stats.collections_full) + LOAD_RELAXED(stats.collections_young);
 }
 
+static size_t bound_use(void)
+{
+    return size_excess(heap.in_use, heap.pressure);
+}
+
 static struct heap_usage measure(void)
 {
     size_t held = heap.occupied + heap.idle;
@@ -95,7 +122,7 @@ static struct heap_usage measure(void)
     size_t unused = thread_own_heap() ? thread_heap_unused_bytes(thread_own_heap()) : 0;
     return (struct heap_usage){ .held = held,
                                 .returned = size_excess(extent, held),
-                                .in_use = size_excess(heap.in_use, unused),
+                                .in_use = size_excess(bound_use(), unused),
                                 .reclaimed = heap.reclaimed };
 }
 
@@ -105,25 +132,114 @@ static unsigned count_markers(void)
     return helpers_marker_count();
 }
 
-const struct libgc_bridge besom_private_libgc_v1 = {
+static bool exclude(struct range range)
+{
+    lock_take(LOCK_ANNOTATIONS);
+    bool is_added = exclusions_add(range);
+    lock_give(LOCK_ANNOTATIONS);
+    return is_added;
+}
+
+/* What was excluded may point to unmarked blocks, from pages that count as unwritten. */
+static void clear_exclusions_in_turn(void)
+{
+    collection_distrust_marks();
+    lock_take(LOCK_ANNOTATIONS);
+    exclusions_clear();
+    lock_give(LOCK_ANNOTATIONS);
+}
+
+static void clear_exclusions(void)
+{
+    schedule_call(clear_exclusions_in_turn);
+}
+
+static void mark(uintptr_t word)
+{
+    struct marker *marker = client_marker();
+    if (marker)
+        marker_follow(marker, word);
+}
+
+static void push(struct range range)
+{
+    struct marker *marker = client_marker();
+    if (marker)
+        added_roots_push(marker, range);
+}
+
+static void visit_registered(registration_visitor *visit)
+{
+    lock_take(LOCK_ANNOTATIONS);
+    disappearing_links_visit(visit);
+    guest_finalizers_visit(visit);
+    lock_give(LOCK_ANNOTATIONS);
+}
+
+static uint64_t mask_before_stop; /* guarded by LOCK_COLLECTOR */
+
+/* The caller may go on to call malloc, so the heap's locks are only held to stop no thread in them.
+ */
+static const char *stop_world(void)
+{
+    const uint32_t meanwhile = LOCKS_FROM(LOCK_SHARED_HEAP, LOCK_SPAN_POOL);
+    uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
+    mask_before_stop = mask;
+    collection_finish_sweep();
+    locks_take(meanwhile, FOREVER);
+    const char *failure = world_stop(0, FOREVER);
+    locks_give(meanwhile);
+    if (failure)
+        lock_give_unblocking(LOCK_COLLECTOR, mask);
+    return failure;
+}
+
+static void resume_world(void)
+{
+    world_resume();
+    lock_give_unblocking(LOCK_COLLECTOR, mask_before_stop);
+}
+
+const struct libgc_bridge besom_private_libgc_v2 = {
     .attach = attach,
+    .start = start,
     .check_limits = check_limits,
-    .start_of = start_of,
+    .create_shape = shape_create,
+    .slot_size = slot_size,
+    .take = take,
+    .allocate = allocate,
     .pin = uncollectable_add,
-    .describe = describe,
-    .free = describe_and_free,
+    .start_of = guest_start_of,
+    .describe = guest_describe,
+    .free = guest_free,
     .reallocate = resize,
     .advance = advance,
+    .start_concurrent = start_concurrent,
     .release_idle = release_idle,
+    .add_pressure = heap_add_pressure,
     .count_collections = count_collections,
+    .bound_use = bound_use,
     .measure = measure,
     .count_markers = count_markers,
     .add_roots = added_roots_add,
     .remove_roots = added_roots_remove,
+    .exclude = exclude,
+    .clear_exclusions = clear_exclusions,
+    .mark = mark,
+    .push = push,
+    .visit_guests_in_pause = guests_visit_in_pause,
+    .visit_marked_guests = guests_visit_marked,
     .signals = &annotation_signals,
-    .exchange_finalizer = annotations_exchange_finalizer,
-    .take_due = annotations_take_due,
+    .exchange_finalizer = guest_finalizer_exchange,
+    .take_due = guest_finalizer_take_due,
+    .make_all_due = guest_finalizers_make_all_due,
+    .disclaimer_is_due = guest_disclaimer_is_due,
     .add_link = disappearing_link_add,
     .move_link = disappearing_link_move,
     .remove_link = disappearing_link_remove,
+    .visit_registered = visit_registered,
+    .stop_world = stop_world,
+    .resume_world = resume_world,
+    .park = parking_begin,
+    .unpark = parking_end,
 };

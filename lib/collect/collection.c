@@ -51,6 +51,7 @@
 
 #include "base/options.h"
 #include "collect/accounts.h"
+#include "collect/client.h"
 #include "collect/pacer.h"
 #include "collect/stats.h"
 #include "dirty/dirty.h"
@@ -59,6 +60,7 @@
 #include "mark/doubts.h"
 #include "mark/helpers.h"
 #include "mark/marking.h"
+#include "mark/procedures.h"
 #include "mark/rescan.h"
 #include "mark/verify.h"
 #include "os/clock.h"
@@ -100,6 +102,14 @@
 /* Scanning a page takes about this many times as long as forking it. */
 #define RESCAN_TO_FORK_COST 8
 
+/* Young collections never find an old block dead. If the program waits for that, a full one comes
+ * once they have reclaimed this many times what is in use, or this much. */
+#define YOUNG_ONLY_FACTOR 8
+#define YOUNG_ONLY_BYTES_LEAST (32 * MIB)
+
+/* Links and finalizers are settled after each of this many first rounds. */
+#define SETTLING_PASSES 2
+
 struct collection_hooks collection_hooks;
 
 /* Guarded by LOCK_COLLECTOR. Any thread reads the phase and `throttled`, which publish nothing. */
@@ -114,14 +124,16 @@ static struct {
         MARKS_UNSCANNED, /* a young marking has begun, and not ended */
         MARKS_MIXED,     /* a full one has not ended, so old marks of both senses exist */
     } marks;
+    size_t swept_by_full; /* heap.swept when the last full marking ended */
     struct pause pause;
     struct marker *marker;
     struct rounds {
         unsigned count, retries;
-        bool throttled; /* the program changes things as fast as they are marked, so it assists */
-        bool unaided;   /* there is no marker thread */
-        size_t scanned; /* marking.scanned_bytes when this round began */
-        size_t last;    /* bytes that the one before scanned */
+        unsigned passes; /* over the links and finalizers, that have been started */
+        bool throttled;  /* the program changes things as fast as they are marked, so it assists */
+        bool unaided;    /* there is no marker thread */
+        size_t scanned;  /* marking.scanned_bytes when this round began */
+        size_t last;     /* bytes that the one before scanned */
         uint64_t start;
         size_t assisted_at; /* bytes in use at the last assist */
     } rounds;
@@ -156,6 +168,7 @@ static void begin(bool young, bool concurrent)
     collection.young = young;
     STORE_RELAXED(collection.is_forked, false);
     accounts_open(young, concurrent);
+    client_hear(CLIENT_START);
 }
 
 static void drop_concurrent_marking(void)
@@ -170,9 +183,27 @@ static void drop_concurrent_marking(void)
     locks_give(LOCKS_OF_HEAP);
 }
 
+static const char *begin_pause(void)
+{
+    client_hear(CLIENT_STOPPING);
+    const char *failure = pause_begin(&collection.pause);
+    client_hear(CLIENT_STOPPED);
+    return failure;
+}
+
+static void end_pause(const char *name)
+{
+    procedures_leave_pause();
+    client_hear(CLIENT_RESUMING);
+    pause_end(&collection.pause, name);
+    client_hear(CLIENT_RESUMED);
+}
+
 static bool resume(enum collection_phase next, const char *pause_name)
 {
-    pause_end(&collection.pause, pause_name);
+    end_pause(pause_name);
+    if (next == PHASE_SWEEPING)
+        client_hear(CLIENT_END);
     if (next != PHASE_MARKING) {
         drop_concurrent_marking();
         helpers_dismiss();
@@ -200,10 +231,10 @@ static bool pause_with_survey(const char **failure)
     collection.was_put_off = false;
     for (bool is_first = true;; is_first = false) {
         survey_finish();
-        *failure = pause_begin(&collection.pause);
+        *failure = begin_pause();
         if (*failure || collection.is_forked || !survey_enter_pause(is_first))
             return true;
-        pause_end(&collection.pause, "survey");
+        end_pause("survey");
         accounts_note_pause(&collection.pause, false);
         helpers_start_chore(survey_step_as_helper);
         if (may_put_off) {
@@ -226,6 +257,7 @@ static bool stop(void)
         pacer_read_limit();
     if (!collection.young && collection.phase == PHASE_IDLE)
         task_room_read_limit();
+    procedures_enter_pause(collection.marker, collection.young || heap.marking);
     return true;
 }
 
@@ -233,11 +265,15 @@ static void start_marking(void)
 {
     marking_begin(collection.young, collection.marks == MARKS_MIXED);
     collection.marks = collection.young ? MARKS_UNSCANNED : MARKS_MIXED;
+    if (!collection.young)
+        annotations_unsettle();
+    client_hear(CLIENT_MARKING);
 }
 
 static void mark_roots(enum root_extent extent)
 {
-    annotations_mark_roots(collection.marker, collection.young);
+    annotations_mark_roots(collection.marker, collection.young, extent == ROOTS_ALL_AND_WATCH);
+    client_mark_roots(collection.pause.caller.spill);
     pause_mark_roots(&collection.pause, collection.marker, extent);
 }
 
@@ -259,6 +295,8 @@ static bool finish_marking(const char *pause_name)
         return give_up(NULL);
     if (root_copy_take_failure())
         marking.failed = true;
+    if (!marking.failed && client_hear(CLIENT_MARKED))
+        marking_drain();
     if (!marking.failed)
         annotations_resolve(collection.marker, collection.young, marking_drain);
     if (root_copy_take_failure() || marking.failed)
@@ -270,10 +308,14 @@ static bool finish_marking(const char *pause_name)
     }
     if (collection_hooks.inspect)
         collection_hooks.inspect();
+    client_hear(CLIENT_JUDGED);
     ASSERT(work_is_finished());
     heap.marking = false;
     collection.marks = MARKS_SOUND;
     collection.pause.in_use = heap.in_use;
+    heap_relieve_pressure();
+    if (!collection.young)
+        collection.swept_by_full = heap.swept;
     survey_forget();
     sweep_start(collection.young);
     return resume(PHASE_SWEEPING, pause_name);
@@ -513,9 +555,28 @@ static bool start_round(void)
     return call_helpers();
 }
 
+/* False if it has to go on at the next step. */
+static bool settle_annotations(void)
+{
+    uint64_t start = clock_now();
+    if (collection.rounds.passes <= collection.rounds.count) {
+        collection.rounds.passes++;
+        annotations_start_pass();
+    }
+    bool is_over;
+    while (!(is_over = annotations_settle_some(collection.marker)) &&
+           clock_now() - start < ASSIST_TIME_MOST)
+        continue;
+    marker_drain(collection.marker, 0);
+    note_assist(start);
+    return is_over && work_is_finished();
+}
+
 static bool end_round(void)
 {
     struct rounds *rounds = &collection.rounds;
+    if (rounds->count < SETTLING_PASSES && annotations_await_deaths() && !settle_annotations())
+        return work_is_finished() || call_helpers();
     size_t scanned = marking.scanned_bytes - rounds->scanned;
     bool shrinking = scanned < rounds->last / 4 * 3;
     bool at_its_least = scanned <= SMALL_ROUND_BYTES || (!shrinking && rounds->throttled);
@@ -621,8 +682,17 @@ static bool help_survey(size_t request)
     return true;
 }
 
+static bool old_deaths_are_overdue(void)
+{
+    return annotations_await_deaths() &&
+           heap.swept - collection.swept_by_full >
+               size_max(YOUNG_ONLY_FACTOR * heap.in_use, YOUNG_ONLY_BYTES_LEAST);
+}
+
 void collection_start_due(enum pacer_advice advice, size_t request)
 {
+    if (advice == ADVISE_YOUNG && old_deaths_are_overdue())
+        advice = pacer_expects_long_mark(heap.in_use) ? ADVISE_CONCURRENT : ADVISE_FULL;
     if (help_survey(request))
         return;
     collection.is_paced = true;
@@ -673,6 +743,13 @@ void collection_wind_up(void)
     while (collection.phase == PHASE_SWEEPING && !sweep_some(SIZE_MAX))
         continue;
     collection.phase = PHASE_IDLE;
+}
+
+void collection_distrust_marks(void)
+{
+    collection_wind_up();
+    if (collection.marks == MARKS_SOUND)
+        collection.marks = MARKS_UNSCANNED;
 }
 
 void collection_reset_after_fork(void)

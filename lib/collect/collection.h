@@ -59,6 +59,9 @@ void collection_finish_sweep(void);
 /* From any phase to PHASE_IDLE, with no pause and no accounts. It needs no private stack. */
 void collection_wind_up(void);
 
+/* The same, and the next collection will be full. */
+void collection_distrust_marks(void);
+
 void collection_reset_after_fork(void);
 
 #endif

@@ -18,7 +18,12 @@ static void acquire(void)
 
 bool allocation_lock_enter(void)
 {
-    if (LIKELY(!LOAD_RELAXED(is_in_use)) || is_mine)
+    return (LOAD_RELAXED(is_in_use) || events_program_is_involved()) && allocation_lock_insist();
+}
+
+bool allocation_lock_insist(void)
+{
+    if (is_mine)
         return false;
     acquire();
     return true;
@@ -49,9 +54,15 @@ static void after_fork(void)
     allocation_lock_leave(entered_for_fork);
 }
 
+static void after_fork_in_child(void)
+{
+    members_reset_after_fork();
+    after_fork();
+}
+
 void allocation_lock_handle_forks(void)
 {
-    pthread_atfork(before_fork, after_fork, after_fork);
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
 void GC_alloc_lock(void)

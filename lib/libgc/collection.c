@@ -1,4 +1,3 @@
-#include "base/message.h"
 #include "libgc/layer.h"
 
 #include <sys/single_threaded.h>
@@ -7,14 +6,41 @@ int GC_dont_gc; /* Besom reads it before each pause */
 
 static uint64_t followed_up; /* the count of collections then; two threads may both follow one */
 
+static void tell_of_resize(size_hook *hook)
+{
+    static size_t told; /* guarded by the allocation lock */
+    bool entered = allocation_lock_insist();
+    size_t size = GC_get_heap_size();
+    if (size != told)
+        hook(told = size);
+    allocation_lock_leave(entered);
+}
+
+static void follow_collection(void)
+{
+    statistics_catch_up();
+    bridge.check_limits();
+    if (wishes.prints_statistics)
+        GC_log_printf("besom: collection %zu leaves %zu bytes in use, in a heap of %zu\n",
+                      GC_get_gc_no(), GC_get_memory_use(), GC_get_heap_size());
+    if (wishes.dumps_regularly)
+        GC_dump_named(NULL);
+}
+
 void collection_follow_up(void)
 {
     uint64_t collections = bridge.count_collections();
     if (UNLIKELY(collections != LOAD_RELAXED(followed_up))) {
         STORE_RELAXED(followed_up, collections);
-        statistics_catch_up();
-        bridge.check_limits();
+        follow_collection();
     }
+    size_hook *resize_hook = GC_get_on_heap_resize();
+    if (UNLIKELY(resize_hook))
+        tell_of_resize(resize_hook);
+    if (UNLIKELY(GC_get_find_leak()))
+        leaks_report();
+    if (UNLIKELY(LOAD_RELAXED(bridge.signals->are_due[SERIES_DISCLAIMERS])))
+        disclaimers_attend();
     if (UNLIKELY(bridge.signals->cycle) && !allocation_lock_is_mine()) {
         uintptr_t cycle = atomic_exchange(&bridge.signals->cycle, 0);
         if (cycle)
@@ -26,39 +52,54 @@ void collection_follow_up(void)
 }
 
 /* In line, because each frame above Besom's own is scanned, with any stale words in it. */
-static ALWAYS_INLINE bool collect(void)
+static ALWAYS_INLINE bool collect(enum errand errand)
 {
     start_if_needed();
-    bool entered = allocation_lock_enter();
+    struct errand_state state = errand_begin(errand);
     bool collected = besom_collect() == 0;
-    allocation_lock_leave(entered);
+    errand_end(state);
+    if (collected)
+        debug_check_heap();
     collection_follow_up();
     return collected;
 }
 
 void GC_gcollect(void)
 {
-    collect();
+    collect(ERRAND_REQUEST);
+    if (GC_get_force_unmap_on_gcollect())
+        bridge.release_idle();
 }
 
 void GC_gcollect_and_unmap(void)
 {
-    collect();
+    collect(ERRAND_DEMAND);
     bridge.release_idle();
 }
 
 int GC_try_to_collect(int (*should_stop)(void))
 {
-    return !should_stop() && collect();
+    return !should_stop() && collect(ERRAND_DEMAND);
 }
 
 int GC_collect_a_little(void)
 {
-    bool entered = allocation_lock_enter();
+    start_if_needed();
+    struct errand_state state = errand_begin(ERRAND_DEMAND);
     bool has_more = bridge.advance();
-    allocation_lock_leave(entered);
+    errand_end(state);
     collection_follow_up();
     return has_more && !GC_is_disabled();
+}
+
+void GC_start_incremental_collection(void)
+{
+    if (!GC_is_incremental_mode())
+        return;
+    struct errand_state state = errand_begin(ERRAND_DEMAND);
+    bridge.start_concurrent();
+    errand_end(state);
+    collection_follow_up();
 }
 
 void GC_disable(void)
@@ -81,24 +122,13 @@ int GC_is_disabled(void)
     return LOAD_RELAXED(GC_dont_gc) != 0;
 }
 
-void GC_add_roots(void *start, void *end)
-{
-    if (!bridge.add_roots((struct range){ (uintptr_t)start, (uintptr_t)end }))
-        message_abort("GC_add_roots: there is no memory to record the range");
-}
-
-void GC_remove_roots(void *start, void *end)
-{
-    bridge.remove_roots((struct range){ (uintptr_t)start, (uintptr_t)end });
-}
-
-void GC_clear_roots(void)
-{
-    bridge.remove_roots((struct range){ 0, UINTPTR_MAX });
-}
-
 /* Stores into plain blocks are seen without being announced. */
 void GC_end_stubborn_change(const void *block)
+{
+    (void)block;
+}
+
+void GC_change_stubborn(const void *block)
 {
     (void)block;
 }

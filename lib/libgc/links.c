@@ -1,4 +1,3 @@
-#include "base/message.h"
 #include "libgc/layer.h"
 
 #include <errno.h>
@@ -11,15 +10,17 @@ static int status_of(int error)
                              : STATUS_NO_MEMORY;
 }
 
-static struct link_place place_of(void **link)
+static void **place_of(void **link)
 {
     if (!link || (uintptr_t)link % sizeof *link)
-        message_abort("%p cannot be a disappearing link: it is null or not aligned", (void *)link);
-    return (struct link_place){ link, bridge.start_of(link) };
+        abort_program("%p cannot be a disappearing link: it is null or not aligned", (void *)link);
+    return link;
 }
 
 static int add(void **link, const void *block, bool is_long)
 {
+    if (GC_get_find_leak())
+        return STATUS_UNKNOWN;
     int error = bridge.add_link(place_of(link), bridge.start_of(block), is_long);
     KEEP_IN_REGISTER(block);
     return status_of(error);
@@ -28,7 +29,7 @@ static int add(void **link, const void *block, bool is_long)
 int GC_register_disappearing_link(void **link)
 {
     if (!bridge.start_of(link))
-        message_abort("GC_register_disappearing_link: %p is not in an object", (void *)link);
+        abort_program("GC_register_disappearing_link: %p is not in an object", (void *)link);
     return add(link, link, false);
 }
 

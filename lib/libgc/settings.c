@@ -1,5 +1,5 @@
-/* Settings that are only stored, and calls that only tune libgc: Besom paces itself, marks in
- * parallel and incrementally, and accepts every interior pointer. */
+/* Settings that are stored for others to read, and calls that only tune libgc: Besom paces itself,
+ * marks in parallel and incrementally, and accepts every interior pointer. */
 #include "heap/heap.h"
 #include "libgc/layer.h"
 
@@ -8,6 +8,18 @@ static void *return_null(size_t size)
     (void)size;
     return NULL;
 }
+
+/* Besom finds the threads' stacks by itself, which is all that libgc's does. */
+static void push_nothing(void)
+{
+}
+
+static int never_stop(void)
+{
+    return 0;
+}
+
+#define DEFINE_HIDDEN_SETTING(type, name, initial) static DEFINE_SETTING(type, name, initial)
 
 #define DEFINE_SETTING(type, name, initial) \
     type GC_##name = initial;               \
@@ -22,6 +34,30 @@ static void *return_null(size_t size)
 
 HOOKS(DEFINE_SETTING)
 HINTS(DEFINE_SETTING)
+HIDDEN_HOOKS(DEFINE_HIDDEN_SETTING)
+HIDDEN_HINTS(DEFINE_HIDDEN_SETTING)
+
+int GC_use_entire_heap;
+
+bool settings_have_hooks(void)
+{
+    return GC_get_push_other_roots() != push_nothing || GC_get_start_callback() ||
+           GC_get_on_collection_event() || GC_get_on_thread_event() || GC_get_toggleref_func() ||
+           GC_get_await_finalize_proc() || GC_get_stop_func() != never_stop || GC_get_find_leak();
+}
+
+static unsigned long time_limit_nanoseconds;
+
+void GC_set_time_limit_tv(struct time_limit value)
+{
+    GC_set_time_limit(value.milliseconds);
+    STORE_RELAXED(time_limit_nanoseconds, value.nanoseconds);
+}
+
+struct time_limit GC_get_time_limit_tv(void)
+{
+    return (struct time_limit){ GC_get_time_limit(), LOAD_RELAXED(time_limit_nanoseconds) };
+}
 
 static bool incremental_was_asked_for;
 
@@ -36,39 +72,18 @@ int GC_is_incremental_mode(void)
     return LOAD_RELAXED(incremental_was_asked_for);
 }
 
-void GC_exclude_static_roots(void *start, void *end)
+/* The kernel lifts the protection by itself, even for a system call's writes. */
+int GC_incremental_protection_needs(void)
 {
-    (void)start, (void)end;
+    return 0;
 }
 
 int GC_expand_hp(size_t size)
 {
-    return size < BLOCK_BYTES_LIMIT;
-}
-
-void GC_register_displacement(size_t offset)
-{
-    (void)offset;
-}
-
-void GC_set_allocd_bytes_per_finalizer(size_t size)
-{
-    (void)size;
-}
-
-void GC_set_force_unmap_on_gcollect(int enabled)
-{
-    (void)enabled;
-}
-
-void GC_set_markers_count(unsigned count)
-{
-    (void)count;
-}
-
-void GC_set_min_bytes_allocd(size_t size)
-{
-    (void)size;
+    start_if_needed();
+    return size < BLOCK_BYTES_LIMIT &&
+           (!allocation_limit() ||
+            size <= size_excess(allocation_limit(), bridge.measure().in_use));
 }
 
 void GC_start_mark_threads(void)

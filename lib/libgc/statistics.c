@@ -18,6 +18,7 @@ size_t GC_gc_no;
 
 /* Totals in bytes. Each is read and changed on its own, so they may disagree for a moment. */
 static size_t freed;
+static size_t declared, declared_free; /* by GC_incr_bytes_allocd and GC_incr_bytes_freed */
 static size_t allocated_most; /* keeps the total from shrinking while a sweep moves the counters */
 static size_t allocated_before, freed_before, reclaimed_before; /* the last collection */
 static size_t reclaimed_at_last_look;
@@ -32,7 +33,7 @@ void statistics_note_free(size_t size)
 
 static size_t allocated(struct heap_usage usage)
 {
-    size_t total = usage.in_use + usage.reclaimed + LOAD_RELAXED(freed);
+    size_t total = usage.in_use + usage.reclaimed + LOAD_RELAXED(freed) + LOAD_RELAXED(declared);
     size_t most = LOAD_RELAXED(allocated_most);
     while (most < total && !__atomic_compare_exchange_n(&allocated_most, &most, total, true,
                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
@@ -48,7 +49,7 @@ void statistics_catch_up(void)
     struct heap_usage usage = bridge.measure();
     STORE_RELAXED(GC_gc_no, collections);
     STORE_RELAXED(allocated_before, allocated(usage));
-    STORE_RELAXED(freed_before, LOAD_RELAXED(freed));
+    STORE_RELAXED(freed_before, LOAD_RELAXED(freed) + LOAD_RELAXED(declared_free));
     STORE_RELAXED(reclaimed_before,
                   __atomic_exchange_n(&reclaimed_at_last_look, usage.reclaimed, __ATOMIC_RELAXED));
 }
@@ -65,7 +66,8 @@ static struct profile profile_now(void)
         .uncollectable = GC_get_non_gc_bytes(),
         .collections = LOAD_RELAXED(GC_gc_no),
         .reclaimed_before = LOAD_RELAXED(reclaimed_before),
-        .freed_since = size_excess(LOAD_RELAXED(freed), LOAD_RELAXED(freed_before)),
+        .freed_since = size_excess(LOAD_RELAXED(freed) + LOAD_RELAXED(declared_free),
+                                   LOAD_RELAXED(freed_before)),
         .obtained_again = usage.held + usage.returned,
     };
     now.allocated_since = size_excess(allocated(usage), now.allocated_before);
@@ -81,6 +83,22 @@ size_t GC_get_prof_stats(void *out, size_t size)
     size_t filled = size_min(size, sizeof now);
     memset(mempcpy(out, &now, filled), 0xff, size - filled);
     return filled;
+}
+
+size_t GC_get_prof_stats_unsafe(void *out, size_t size)
+{
+    return GC_get_prof_stats(out, size);
+}
+
+void GC_incr_bytes_allocd(size_t size)
+{
+    __atomic_fetch_add(&declared, size, __ATOMIC_RELAXED);
+    bridge.add_pressure(size);
+}
+
+void GC_incr_bytes_freed(size_t size)
+{
+    __atomic_fetch_add(&declared_free, size, __ATOMIC_RELAXED);
 }
 
 static void give(size_t *out, size_t value)

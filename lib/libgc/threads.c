@@ -1,47 +1,9 @@
 /* Besom finds every thread, stack and library by itself, and handles every fork. So the wrappers
- * pass their calls on, and registration is kept only to give the answers that programs act on. */
+ * pass their calls on. */
 #include "libgc/layer.h"
 #include "world/stop_signal.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <unistd.h>
-
-static THREAD_LOCAL enum { REGISTERED_IF_MAIN, REGISTERED, UNREGISTERED } registration;
-
-struct thread_start {
-    callback *function;
-    void *data;
-};
-
-static void *run_registered(void *block)
-{
-    struct thread_start start = *(struct thread_start *)block;
-    bridge.free(block);
-    registration = REGISTERED;
-    return start.function(start.data);
-}
-
-/* Until the thread runs, glibc's descriptor of it holds the block, and is a root. */
-int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, callback *function,
-                      void *data)
-{
-    struct thread_start *start = besom_alloc(sizeof *start);
-    if (!start)
-        return EAGAIN;
-    *start = (struct thread_start){ function, data };
-    return pthread_create(thread, attributes, run_registered, start);
-}
-
-int GC_pthread_join(pthread_t thread, void **result)
-{
-    return pthread_join(thread, result);
-}
-
-int GC_pthread_detach(pthread_t thread)
-{
-    return pthread_detach(thread);
-}
 
 int GC_pthread_cancel(pthread_t thread)
 {
@@ -91,24 +53,10 @@ void GC_allow_register_threads(void)
 {
 }
 
-int GC_thread_is_registered(void)
+/* Every stack is a root, and a pause finds which one a thread is on. */
+void GC_register_altstack(void *stack, size_t stack_size, void *alternate, size_t alternate_size)
 {
-    return registration == REGISTERED_IF_MAIN ? gettid() == getpid() : registration == REGISTERED;
-}
-
-int GC_register_my_thread(const struct stack_base *base)
-{
-    (void)base;
-    if (GC_thread_is_registered())
-        return STATUS_DUPLICATE;
-    registration = REGISTERED;
-    return STATUS_SUCCESS;
-}
-
-int GC_unregister_my_thread(void)
-{
-    registration = UNREGISTERED;
-    return STATUS_SUCCESS;
+    (void)stack, (void)stack_size, (void)alternate, (void)alternate_size;
 }
 
 int GC_get_stack_base(struct stack_base *base)

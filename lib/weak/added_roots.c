@@ -1,6 +1,7 @@
 #include "weak/added_roots.h"
 
 #include "heap/block.h"
+#include "mark/exclusions.h"
 #include "os/vector.h"
 
 static VECTOR(struct range) roots; /* guarded by LOCK_ANNOTATIONS */
@@ -33,7 +34,7 @@ void added_roots_remove(struct range range)
     lock_give(LOCK_ANNOTATIONS);
 }
 
-/* Marking a block has it scanned, and its later stores seen, unless it is data. */
+/* Marking a block has it scanned, and its later stores seen, unless it hides some. */
 static void mark_in_heap(struct marker *marker)
 {
     for (size_t i = 0; i < roots.count; i++) {
@@ -41,7 +42,7 @@ static void mark_in_heap(struct marker *marker)
         if (!block_find(roots.items[i].start, &block) || !(*block.state & STATES_ALLOCATED))
             continue;
         marker_mark(marker, block.range.start);
-        if (block.kind == BESOM_DATA)
+        if (block_scan_method(&block) >= SCAN_NOTHING)
             marker_visit_root(range_overlap(roots.items[i], block.range),
                               block.flags & FLAG_GUARDED ? ROOT_COPY : ROOT_DIRECT, marker);
     }
@@ -65,4 +66,38 @@ void added_roots_mark(struct marker *marker)
                 marker_visit_root(part, ROOT_COPY, marker);
         }
     }
+}
+
+static void push_from_heap(struct marker *marker, struct range range)
+{
+    for (struct block block; range_size(range) && block_find(range.start, &block);
+         range.start = block.range.end)
+        marker_visit_root(range_overlap(range, block.range),
+                          block.flags & FLAG_GUARDED ? ROOT_COPY : ROOT_DIRECT, marker);
+}
+
+static void push_from_mapping(struct marker *marker, struct range range,
+                              const struct mapping *mapping)
+{
+    struct range overlooked = range_overlap(range, overlooked_part(mapping));
+    if (range_size(overlooked))
+        marker_visit_root(overlooked, ROOT_COPY, marker);
+    if (range_size(exclusions_first_in(range)))
+        marker_visit_root(range, ROOT_COPY, marker);
+}
+
+void added_roots_push(struct marker *marker, struct range range)
+{
+    if (range_contains(heap_small_area(), range.start) ||
+        range_contains(heap_large_area(), range.start)) {
+        push_from_heap(marker, range);
+        return;
+    }
+    const mapping_list *mappings = root_memory_mappings();
+    marker->ignores_exclusions = true;
+    for (const struct mapping *mapping = mappings_find(mappings, range.start);
+         mapping && mapping < mappings->items + mappings->count && mapping->range.start < range.end;
+         mapping++)
+        push_from_mapping(marker, range_overlap(range, mapping->range), mapping);
+    marker->ignores_exclusions = false;
 }

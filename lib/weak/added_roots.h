@@ -1,5 +1,6 @@
-/* Ranges that the program has declared to be roots. They matter in the heap, below a stack pointer
- * and in a shared file, whose pages may be evicted. Any other memory is a root already. */
+/* Ranges that the program has declared to be roots. They matter in the heap, below a stack pointer,
+ * in an exclusion, and in a shared file, whose pages may be evicted. Any other memory is a root
+ * already. */
 #ifndef BESOM_WEAK_ADDED_ROOTS_H
 #define BESOM_WEAK_ADDED_ROOTS_H
 
@@ -13,5 +14,8 @@ void added_roots_remove(struct range range);
 
 /* In a pause. */
 void added_roots_mark(struct marker *marker);
+
+/* In a pause: marks from a range that is a root for this one, excluded or not. */
+void added_roots_push(struct marker *marker, struct range range);
 
 #endif

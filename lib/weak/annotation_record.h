@@ -4,6 +4,7 @@
 #define BESOM_WEAK_ANNOTATION_RECORD_H
 
 #include "base/list.h"
+#include "heap/block.h"
 #include "weak/annotations.h"
 
 struct annotation {
@@ -14,16 +15,13 @@ struct annotation {
     struct link link;           /* in one of the lists below */
     struct link weaks;          /* the weak references to this block */
     struct link weak_link;      /* if this block is a weak reference: its place in that list */
-    struct link links_to;       /* the disappearing links that watch this block */
-    struct link links_in;       /* and those that lie in it */
 };
 
 extern struct annotation_lists {
     /* Those changed since the last collection. The rest speak only of old blocks, so a young
      * collection passes over them. */
     struct link recent, settled;
-    struct link due[2];    /* native, then libgc's */
-    bool due_have_changed; /* one has a new finalizer, whose data may be young */
+    struct link due;
 } annotations;
 
 static inline struct annotation *annotation_at(struct link *link)
@@ -37,13 +35,26 @@ static inline void annotation_move_to(struct annotation *annotation, struct link
     list_push(list, &annotation->link);
 }
 
-static inline void annotations_publish_queue(void)
+/* The state of the slot that holds the address; STATE_FREE if there is none. */
+static ALWAYS_INLINE uint8_t state_at(uintptr_t address)
 {
-    annotation_signals.libgc_finalizers_are_due = !list_is_empty(&annotations.due[true]);
+    if (range_contains(heap_small_area(), address)) {
+        const struct span *span = &heap.spans[span_number_at(address)];
+        return span_summary(span_number_at(address))
+                   ? LOAD_RELAXED(span->states[span_slot_at(span, address)])
+                   : STATE_FREE;
+    }
+    const struct large *block =
+        range_contains(heap_large_area(), address) ? large_at(address) : NULL;
+    return block ? LOAD_RELAXED(block->state) : STATE_FREE;
 }
 
-/* Makes free take the path that calls annotations_forget. */
-void annotations_flag_block(uintptr_t block);
+/* Gives those flags to the block that holds the address, if there is one. FLAG_ANNOTATED makes free
+ * call annotations_forget. */
+void annotations_flag_block(uintptr_t address, uint8_t flags);
+
+/* A link or a finalizer brings the next collection nearer, so that dead ones do not pile up. */
+void annotations_count_registration(void);
 
 /* Finds or creates it, and has the next collection look at it. NULL if there is no memory. */
 struct annotation *annotation_open(uintptr_t block);
@@ -54,16 +65,5 @@ void annotation_close(struct annotation *annotation);
 void annotation_destroy(struct annotation *annotation);
 void annotation_clear_weaks(struct annotation *annotation);
 void annotations_dirty_open_writes(void);
-
-/* Clears the links to the block, or only those that are not long. */
-void annotation_clear_links(struct annotation *annotation, bool long_too);
-
-/* The links to a block that is being freed wait for the next collection, as libgc's do: until then
- * the program may reuse their words, and unregister them afterwards. */
-void annotation_defer_links(struct annotation *annotation);
-void annotations_clear_deferred_links(void);
-
-/* Forgets the links that lie in the block, without writing to them. */
-void annotation_drop_links(struct annotation *annotation);
 
 #endif

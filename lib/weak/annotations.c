@@ -6,7 +6,12 @@
 #include "os/metadata.h"
 #include "os/vector.h"
 #include "weak/annotation_record.h"
+#include "weak/disappearing_links.h"
+#include "weak/guest_finalizers.h"
 #include "weak/uncollectable.h"
+
+/* Each counts as this much garbage, a batch at a time. */
+enum { REGISTRATION_BYTES = 96, REGISTRATION_BATCH = 64 };
 
 struct annotation_signals annotation_signals;
 static struct address_map by_block;
@@ -14,8 +19,7 @@ static struct address_map by_block;
 struct annotation_lists annotations = {
     .recent = { &annotations.recent, &annotations.recent },
     .settled = { &annotations.settled, &annotations.settled },
-    .due = { { &annotations.due[0], &annotations.due[0] },
-             { &annotations.due[1], &annotations.due[1] } },
+    .due = { &annotations.due, &annotations.due },
 };
 
 static VECTOR(struct range) open_writes;
@@ -27,11 +31,19 @@ static struct annotation *find(uintptr_t block)
     return value ? (struct annotation *)*value : NULL;
 }
 
-void annotations_flag_block(uintptr_t block)
+void annotations_flag_block(uintptr_t address, uint8_t flags)
 {
-    struct block found;
-    if (!block_find(block, &found) || !(found.flags & FLAG_ANNOTATED))
-        blocks_add_flags((struct range){ block, block + 1 }, FLAG_ANNOTATED);
+    if (range_contains(heap_small_area(), address) &&
+        (LOAD_RELAXED(heap.spans[span_number_at(address)].flags) & flags) == flags)
+        return;
+    blocks_add_flags((struct range){ address, address + 1 }, flags);
+}
+
+void annotations_count_registration(void)
+{
+    static unsigned count;
+    if (++count % REGISTRATION_BATCH == 0)
+        heap_add_pressure((size_t)REGISTRATION_BATCH * REGISTRATION_BYTES);
 }
 
 static struct annotation *create(uintptr_t block)
@@ -47,9 +59,7 @@ static struct annotation *create(uintptr_t block)
     list_init(&annotation->link);
     list_init(&annotation->weaks);
     list_init(&annotation->weak_link);
-    list_init(&annotation->links_to);
-    list_init(&annotation->links_in);
-    annotations_flag_block(block);
+    annotations_flag_block(block, FLAG_ANNOTATED);
     return annotation;
 }
 
@@ -80,8 +90,6 @@ void annotation_clear_weaks(struct annotation *annotation)
 void annotation_destroy(struct annotation *annotation)
 {
     annotation_clear_weaks(annotation);
-    annotation_drop_links(annotation);
-    annotation_clear_links(annotation, true);
     if (!list_is_empty(&annotation->weak_link))
         clear_weak(annotation);
     list_remove(&annotation->link);
@@ -92,8 +100,7 @@ void annotation_destroy(struct annotation *annotation)
 void annotation_close(struct annotation *annotation)
 {
     if (!annotation->pins && !annotation->finalizer.run && !annotation->due.run &&
-        list_is_empty(&annotation->weaks) && list_is_empty(&annotation->weak_link) &&
-        list_is_empty(&annotation->links_to) && list_is_empty(&annotation->links_in))
+        list_is_empty(&annotation->weaks) && list_is_empty(&annotation->weak_link))
         annotation_destroy(annotation);
 }
 
@@ -148,49 +155,40 @@ bool annotations_set_finalizer(uintptr_t block, struct finalizer finalizer)
     return annotation;
 }
 
-bool annotations_exchange_finalizer(uintptr_t block, struct finalizer *finalizer)
-{
-    struct finalizer wanted = *finalizer;
-    lock_take(LOCK_ANNOTATIONS);
-    struct annotation *annotation = wanted.run ? annotation_open(block) : find(block);
-    *finalizer = annotation ? annotation->finalizer : (struct finalizer){ 0 };
-    if (annotation) {
-        annotation->finalizer = wanted;
-        annotations.due_have_changed |= annotation->due.run != NULL;
-        annotation_close(annotation);
-    }
-    lock_give(LOCK_ANNOTATIONS);
-    return annotation || !wanted.run;
-}
-
-void *annotations_take_due(bool of_libgc, struct finalizer *finalizer)
+void *annotations_take_due(struct finalizer *finalizer)
 {
     void *block = NULL;
     lock_take(LOCK_ANNOTATIONS);
-    if (!list_is_empty(&annotations.due[of_libgc])) {
-        struct annotation *annotation = annotation_at(annotations.due[of_libgc].previous);
+    if (!list_is_empty(&annotations.due)) {
+        struct annotation *annotation = annotation_at(annotations.due.previous);
         block = (void *)annotation->block;
         *finalizer = annotation->due;
         leave_queue(annotation);
     }
-    annotations_publish_queue();
     lock_give(LOCK_ANNOTATIONS);
     return block;
 }
 
 bool annotations_exist(void)
 {
-    return LOAD_RELAXED(by_block.count) || uncollectable_exist();
+    return uncollectable_exist() || annotations_await_deaths();
+}
+
+bool annotations_await_deaths(void)
+{
+    return LOAD_RELAXED(by_block.count) || guest_finalizers_exist() || disappearing_links_exist();
 }
 
 void annotations_forget(uintptr_t block)
 {
     lock_take(LOCK_ANNOTATIONS);
     struct annotation *annotation = find(block);
-    if (annotation) {
-        annotation_defer_links(annotation);
+    if (annotation)
         annotation_destroy(annotation);
-    }
+    struct block found;
+    if (block_find(block, &found) && found.flags & FLAG_HOLDS_LINKS && found.range.start == block)
+        disappearing_links_forget(found.range);
+    guest_finalizers_forget(block);
     uncollectable_remove(block);
     lock_give(LOCK_ANNOTATIONS);
 }
@@ -229,6 +227,7 @@ void annotations_dirty_open_writes(void)
 void annotations_visit_kept(void (*visit)(uintptr_t address))
 {
     uncollectable_visit(visit);
+    guest_finalizers_visit_kept(visit);
     for (size_t i = 0; i < by_block.capacity; i++) {
         const struct annotation *annotation = (struct annotation *)by_block.entries[i].value;
         if (by_block.entries[i].address &&
@@ -238,13 +237,4 @@ void annotations_visit_kept(void (*visit)(uintptr_t address))
             visit((uintptr_t)annotation->due.data);
         }
     }
-}
-
-bool annotations_is_libgc_object(uintptr_t address)
-{
-    struct block block;
-    const struct annotation *annotation =
-        block_find(address, &block) ? find(block.range.start) : NULL;
-    return annotation &&
-           (annotation->finalizer.rule != FINALIZE_NATIVE || !list_is_empty(&annotation->links_to));
 }

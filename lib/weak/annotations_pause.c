@@ -2,11 +2,16 @@
  *
  * When marking ends, an unmarked block first loses its weak references and short links. Then what
  * ordered finalizers reach is marked, so that it waits. The finalizers of blocks still unmarked
- * become due, and what they reach is marked. The rest is dead, and loses its long links. */
+ * become due, and what they reach is marked. The rest is dead, and loses its long links; but
+ * what has a disclaim procedure stays until that has run. */
 #include "heap/block.h"
 #include "weak/added_roots.h"
 #include "weak/annotation_record.h"
+#include "weak/disappearing_links.h"
+#include "weak/guest_finalizers.h"
 #include "weak/uncollectable.h"
+
+enum { SETTLED_AT_A_TIME = 512 };
 
 #define FOR_EACH_ANNOTATION(annotation, list)                                              \
     for (struct annotation *annotation = annotation_at((list)->next), *next;               \
@@ -19,8 +24,6 @@ static void mark_held(struct marker *marker, struct link *list)
     {
         if (annotation->pins)
             marker_mark(marker, annotation->block);
-        if (annotation->finalizer.rule != FINALIZE_NATIVE && annotation->finalizer.data)
-            marker_follow(marker, (uintptr_t)annotation->finalizer.data);
     }
 }
 
@@ -34,25 +37,46 @@ static void mark_for_finalizers(struct marker *marker, struct link *list)
     }
 }
 
-void annotations_mark_roots(struct marker *marker, bool young)
+void annotations_unsettle(void)
 {
-    marking.is_libgc_object = annotations_is_libgc_object;
+    guest_finalizers_unsettle();
+    disappearing_links_unsettle();
+}
+
+void annotations_start_pass(void)
+{
+    lock_take(LOCK_ANNOTATIONS);
+    guest_finalizers_start_pass();
+    disappearing_links_start_pass();
+    lock_give(LOCK_ANNOTATIONS);
+}
+
+bool annotations_settle_some(struct marker *marker)
+{
+    lock_take(LOCK_ANNOTATIONS);
+    bool is_over = guest_finalizers_settle_some(marker, SETTLED_AT_A_TIME) &&
+                   disappearing_links_settle_some(SETTLED_AT_A_TIME);
+    lock_give(LOCK_ANNOTATIONS);
+    return is_over;
+}
+
+void annotations_mark_roots(struct marker *marker, bool young, bool may_leave_some)
+{
     annotations_dirty_open_writes();
     added_roots_mark(marker);
     uncollectable_mark(marker, young);
     mark_held(marker, &annotations.recent);
     if (!young)
         mark_held(marker, &annotations.settled);
-    for (size_t i = 0; i < COUNT_OF(annotations.due) && (!young || annotations.due_have_changed);
-         i++)
-        mark_for_finalizers(marker, &annotations.due[i]);
-    annotations.due_have_changed = false;
+    if (!young)
+        mark_for_finalizers(marker, &annotations.due);
+    if (!may_leave_some)
+        guest_finalizers_mark_roots(marker);
 }
 
 static bool is_unmarked(uintptr_t address)
 {
-    struct block block;
-    return block_find(address & ADDRESS_MASK, &block) && *block.state & marking.unmarked_states;
+    return state_at(address & ADDRESS_MASK) & marking.unmarked_states;
 }
 
 static bool leads_to_unmarked(uintptr_t word)
@@ -84,39 +108,6 @@ static void settle_all_marked(struct marker *marker, void (*drain)(void))
         drain();
 }
 
-/* Marks what the block points to, but not the block. True if it marked anything. */
-static bool mark_successors(struct marker *marker, const struct annotation *annotation)
-{
-    struct block block;
-    if (!block_find(annotation->block, &block) || block.kind == BESOM_DATA)
-        return false;
-    bool marked = false;
-    for (uintptr_t at = block.range.start; at < block.range.end; at += sizeof(uintptr_t)) {
-        uintptr_t word = word_at(at) & ADDRESS_MASK;
-        if (is_unmarked(word) && (annotation->finalizer.rule == FINALIZE_ORDERED ||
-                                  !range_contains(block.range, word))) {
-            marker_mark(marker, word);
-            marked = true;
-        }
-    }
-    return marked;
-}
-
-/* Afterwards, a block is unmarked only if no block with an ordered finalizer reaches it. */
-static void order_finalizers(struct marker *marker, void (*drain)(void))
-{
-    FOR_EACH_ANNOTATION(annotation, &annotations.recent)
-    {
-        if (annotation->finalizer.rule < FINALIZE_ORDERED || !is_unmarked(annotation->block) ||
-            !mark_successors(marker, annotation))
-            continue;
-        drain();
-        if (!is_unmarked(annotation->block))
-            annotation_signals.cycle = ~annotation->block;
-    }
-    settle_all_marked(marker, drain);
-}
-
 static void queue_finalizers(struct marker *marker)
 {
     FOR_EACH_ANNOTATION(annotation, &annotations.recent)
@@ -127,16 +118,31 @@ static void queue_finalizers(struct marker *marker)
         annotation->finalizer = (struct finalizer){ 0 };
         marker_mark(marker, annotation->block);
         marker_follow(marker, (uintptr_t)annotation->due.data);
-        annotation_move_to(annotation, &annotations.due[annotation->due.rule != FINALIZE_NATIVE]);
+        annotation_move_to(annotation, &annotations.due);
     }
-    annotations_publish_queue();
 }
 
 static void spare_all(struct marker *marker, void (*drain)(void))
 {
     mark_for_finalizers(marker, &annotations.recent);
+    guest_finalizers_spare(marker);
+    disappearing_links_spare(marker);
     drain();
     settle_marked(marker);
+}
+
+/* False if the marking has failed. */
+static bool make_finalizers_due(struct marker *marker, void (*drain)(void))
+{
+    if (guest_finalizers_exist()) {
+        guest_finalizers_order(marker, drain);
+        settle_all_marked(marker, drain);
+    }
+    if (marking.failed)
+        return false;
+    queue_finalizers(marker);
+    guest_finalizers_queue(SERIES_FINALIZERS, marker, drain);
+    return !marking.failed;
 }
 
 void annotations_resolve(struct marker *marker, bool young, void (*drain)(void))
@@ -144,26 +150,27 @@ void annotations_resolve(struct marker *marker, bool young, void (*drain)(void))
     if (!young)
         list_splice(&annotations.recent, &annotations.settled);
     settle_all_marked(marker, drain);
-    if (annotation_signals.revealing)
+    bool is_revealing = annotation_signals.revealing;
+    if (is_revealing)
         spare_all(marker, drain);
-    else
-        annotations_clear_deferred_links();
     if (marking.failed)
         return;
 
     FOR_EACH_ANNOTATION(annotation, &annotations.recent)
-    {
-        annotation_clear_weaks(annotation);
-        annotation_clear_links(annotation, false);
-    }
-    order_finalizers(marker, drain);
+    annotation_clear_weaks(annotation);
+    if (!is_revealing)
+        disappearing_links_clear(false);
+    if (!make_finalizers_due(marker, drain))
+        return;
+    if (!is_revealing)
+        disappearing_links_clear(true);
+    if (guest_finalizers_count(SERIES_DISCLAIMERS, false))
+        guest_finalizers_queue(SERIES_DISCLAIMERS, marker, drain);
+    settle_all_marked(marker, drain);
     if (marking.failed)
         return;
-    queue_finalizers(marker);
-    drain();
 
-    settle_marked(marker);
+    disappearing_links_conclude();
     FOR_EACH_ANNOTATION(annotation, &annotations.recent)
-    if (!marking.failed)
-        annotation_destroy(annotation);
+    annotation_destroy(annotation);
 }

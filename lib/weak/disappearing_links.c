@@ -1,122 +1,63 @@
 #include "weak/disappearing_links.h"
 
-#include "os/address_map.h"
-#include "os/metadata.h"
+#include "heap/block.h"
 #include "weak/annotation_record.h"
+#include "weak/registry.h"
 
 #include <errno.h>
 
-struct disappearing_link {
-    void **word;
-    bool is_long;
-    struct annotation *target, *holder; /* either may be NULL */
-    struct link of_target, of_holder;
-};
+/* By the word's address: short, then long. The value is the target. */
+static struct registry links[2] = { { .value_count = 1 }, { .value_count = 1 } };
 
-static struct address_map by_word[2]; /* short, then long; guarded by LOCK_ANNOTATIONS */
-
-/* The target of the links whose block has been freed. It is in no list, and its pin keeps it. */
-static struct annotation freed = { .pins = 1, .links_to = { &freed.links_to, &freed.links_to } };
-
-static struct disappearing_link *find(void **word, bool is_long)
+static int put(struct registry *registry, void **word, uintptr_t target)
 {
-    uintptr_t *value = word ? address_map_find(&by_word[is_long], (uintptr_t)word) : NULL;
-    return value ? (struct disappearing_link *)*value : NULL;
-}
-
-/* Annotations that this leaves empty stay, because a collection may be walking their list. */
-static void destroy(struct disappearing_link *link)
-{
-    list_remove(&link->of_target);
-    list_remove(&link->of_holder);
-    metadata_free(link, sizeof *link);
-}
-
-static void forget(struct disappearing_link *link)
-{
-    address_map_remove(&by_word[link->is_long], (uintptr_t)link->word);
-    destroy(link);
-}
-
-static void close_both(struct annotation *target, struct annotation *holder)
-{
-    if (target)
-        annotation_close(target);
-    if (holder && holder != target)
-        annotation_close(holder);
-}
-
-static void destroy_and_close(struct disappearing_link *link)
-{
-    struct annotation *target = link->target;
-    struct annotation *holder = link->holder;
-    destroy(link);
-    close_both(target, holder);
-}
-
-static void join(struct link *list, struct link *member)
-{
-    if (list)
-        list_push(list, member);
-    else
-        list_init(member);
-}
-
-/* It takes the place in the map of any link at that word. */
-static bool create(struct link_place place, struct annotation *target, bool is_long)
-{
-    struct annotation *holder = place.holder ? annotation_open(place.holder) : NULL;
-    struct disappearing_link *link = metadata_allocate(sizeof *link);
-    if (!link || (place.holder && !holder) ||
-        !address_map_put(&by_word[is_long], (uintptr_t)place.word, (uintptr_t)link)) {
-        if (link)
-            metadata_free(link, sizeof *link);
-        close_both(target, holder);
-        return false;
-    }
-    *link = (struct disappearing_link){
-        .word = place.word, .is_long = is_long, .target = target, .holder = holder
-    };
-    join(target ? &target->links_to : NULL, &link->of_target);
-    join(holder ? &holder->links_in : NULL, &link->of_holder);
-    return true;
-}
-
-int disappearing_link_add(struct link_place place, uintptr_t target, bool is_long)
-{
-    lock_take(LOCK_ANNOTATIONS);
-    struct disappearing_link *old = find(place.word, is_long);
-    struct annotation *opened = target ? annotation_open(target) : NULL;
-    int error = (target && !opened) || !create(place, opened, is_long) ? ENOMEM : old ? EEXIST : 0;
-    if (error == EEXIST)
-        destroy_and_close(old);
-    lock_give(LOCK_ANNOTATIONS);
-    return error;
-}
-
-static void remove_link(struct disappearing_link *link)
-{
-    address_map_remove(&by_word[link->is_long], (uintptr_t)link->word);
-    destroy_and_close(link);
-}
-
-static int move(struct disappearing_link *link, struct link_place place)
-{
-    if (place.word == link->word)
-        return 0;
-    if (find(place.word, link->is_long))
-        return EEXIST;
-    if (!create(place, link->target, link->is_long))
+    struct registry_entry *entry = registry_add(registry, (uintptr_t)word);
+    if (!entry)
         return ENOMEM;
-    remove_link(link);
+    entry->values[0] = target;
+    annotations_flag_block((uintptr_t)word, FLAG_ANNOTATED | FLAG_HOLDS_LINKS);
     return 0;
 }
 
-int disappearing_link_move(void **word, struct link_place place, bool is_long)
+static int take_out(struct registry *registry, uintptr_t word)
+{
+    size_t index = registry_find(registry, word);
+    if (index == REGISTRY_ABSENT)
+        return ENOENT;
+    registry_remove(registry, index);
+    return 0;
+}
+
+int disappearing_link_add(void **word, uintptr_t target, bool is_long)
 {
     lock_take(LOCK_ANNOTATIONS);
-    struct disappearing_link *link = find(word, is_long);
-    int error = link ? move(link, place) : ENOENT;
+    bool existed = take_out(&links[is_long], (uintptr_t)word) == 0;
+    int error = put(&links[is_long], word, target);
+    annotations_flag_block(target, FLAG_WATCHED);
+    if (!existed)
+        annotations_count_registration();
+    lock_give(LOCK_ANNOTATIONS);
+    return existed ? EEXIST : error;
+}
+
+static int move(struct registry *registry, void **word, void **destination)
+{
+    size_t index = registry_find(registry, (uintptr_t)word);
+    if (index == REGISTRY_ABSENT)
+        return ENOENT;
+    if (destination == word)
+        return 0;
+    if (registry_find(registry, (uintptr_t)destination) != REGISTRY_ABSENT)
+        return EEXIST;
+    uintptr_t target = registry_at(registry, index)->values[0];
+    registry_remove(registry, index);
+    return put(registry, destination, target);
+}
+
+int disappearing_link_move(void **word, void **destination, bool is_long)
+{
+    lock_take(LOCK_ANNOTATIONS);
+    int error = move(&links[is_long], word, destination);
     lock_give(LOCK_ANNOTATIONS);
     return error;
 }
@@ -124,45 +65,107 @@ int disappearing_link_move(void **word, struct link_place place, bool is_long)
 int disappearing_link_remove(void **word, bool is_long)
 {
     lock_take(LOCK_ANNOTATIONS);
-    struct disappearing_link *link = find(word, is_long);
-    if (link)
-        remove_link(link);
+    int error = take_out(&links[is_long], (uintptr_t)word);
     lock_give(LOCK_ANNOTATIONS);
-    return link ? 0 : ENOENT;
+    return error;
 }
 
-bool disappearing_links_exist(void)
+size_t disappearing_links_count(bool is_long)
 {
-    return by_word[false].count || by_word[true].count;
+    return LOAD_RELAXED(links[is_long].count);
 }
 
-void annotation_clear_links(struct annotation *annotation, bool long_too)
+/* Goes through the block's words or through the links, whichever are fewer. */
+static void forget_in(struct registry *registry, struct range block)
 {
-    for (struct link *at = annotation->links_to.next, *next; at != &annotation->links_to;
-         at = next) {
-        struct disappearing_link *link = LIST_ENTRY(at, struct disappearing_link, of_target);
-        next = at->next;
-        if (long_too || !link->is_long) {
-            STORE_RELAXED(*link->word, NULL);
-            forget(link);
+    if (range_size(block) / sizeof(uintptr_t) < registry->count) {
+        for (uintptr_t word = block.start; word < block.end; word += sizeof(uintptr_t))
+            take_out(registry, word);
+        return;
+    }
+    for (size_t index = registry->count; index-- > 0;)
+        if (range_contains(block, registry_at(registry, index)->key))
+            registry_remove(registry, index);
+}
+
+void disappearing_links_forget(struct range block)
+{
+    forget_in(&links[false], block);
+    forget_in(&links[true], block);
+}
+
+void disappearing_links_visit(registration_visitor *visit)
+{
+    for (size_t is_long = 0; is_long < COUNT_OF(links); is_long++) {
+        for (size_t index = 0; index < links[is_long].count; index++) {
+            const struct registry_entry *link = registry_at(&links[is_long], index);
+            visit(is_long ? "long link" : "link", link->key, link->values[0]);
         }
     }
 }
 
-void annotation_drop_links(struct annotation *annotation)
+void disappearing_links_unsettle(void)
 {
-    while (!list_is_empty(&annotation->links_in))
-        forget(LIST_ENTRY(annotation->links_in.next, struct disappearing_link, of_holder));
+    links[false].settled = links[true].settled = 0;
 }
 
-void annotation_defer_links(struct annotation *annotation)
+void disappearing_links_start_pass(void)
 {
-    for (struct link *at = annotation->links_to.next; at != &annotation->links_to; at = at->next)
-        LIST_ENTRY(at, struct disappearing_link, of_target)->target = &freed;
-    list_splice(&freed.links_to, &annotation->links_to);
+    registry_start_pass(&links[false]);
+    registry_start_pass(&links[true]);
 }
 
-void annotations_clear_deferred_links(void)
+/* One that has been freed is dead too. */
+static bool has_live_target(const struct registry_entry *link)
 {
-    annotation_clear_links(&freed, true);
+    return !link->values[0] || state_at(link->values[0]) & (heap.marked | STATE_CONDEMNED);
+}
+
+static bool has_unmarked_holder(const struct registry_entry *link)
+{
+    return state_at(link->key) & marking.unmarked_states;
+}
+
+static bool is_safe(const struct registry_entry *link, void *unused)
+{
+    (void)unused;
+    return has_live_target(link) && !has_unmarked_holder(link);
+}
+
+bool disappearing_links_settle_some(size_t most)
+{
+    return registry_settle_some(&links[false], most, is_safe, NULL) &&
+           registry_settle_some(&links[true], most, is_safe, NULL);
+}
+
+void disappearing_links_spare(struct marker *marker)
+{
+    for (const struct registry *registry = links; registry < links + COUNT_OF(links); registry++)
+        FOR_EACH_UNSETTLED(registry, index)
+    marker_mark(marker, registry_at(registry, index)->values[0]);
+}
+
+void disappearing_links_clear(bool is_long)
+{
+    struct registry *registry = &links[is_long];
+    FOR_EACH_UNSETTLED(registry, index)
+    {
+        const struct registry_entry *link = registry_at(registry, index);
+        if (has_live_target(link))
+            continue;
+        STORE_RELAXED(*(void **)link->key, NULL);
+        registry_remove(registry, index);
+    }
+}
+
+void disappearing_links_conclude(void)
+{
+    for (struct registry *registry = links; registry < links + COUNT_OF(links); registry++) {
+        FOR_EACH_UNSETTLED(registry, index)
+        {
+            if (has_unmarked_holder(registry_at(registry, index)))
+                registry_remove(registry, index);
+        }
+        registry->settled = registry->count;
+    }
 }

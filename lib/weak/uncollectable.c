@@ -35,7 +35,7 @@ bool uncollectable_add(uintptr_t block)
 {
     uintptr_t group = group_of(block);
     lock_take(LOCK_ANNOTATIONS);
-    annotations_flag_block(block);
+    annotations_flag_block(block, FLAG_ANNOTATED);
     bool added = address_map_put(&recent_groups, group, 0) &&
                  address_map_put(&groups, group, bits_in(group) | bit_of(block));
     lock_give(LOCK_ANNOTATIONS);
