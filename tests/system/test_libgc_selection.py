@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from support import BUILD, ROOT, assert_success, besom, compile_program, run
 
 LAYER = (BUILD / "compat/libgc.so.1").resolve()
 LIBRARY_PATH = {"LD_LIBRARY_PATH": LAYER.parent}
+SHARED = ("-shared", "-fPIC")
 
 
 def client():
@@ -79,13 +81,39 @@ def test_installed_layer_is_found_under_a_path_with_a_space(tmp_path):
 
     installed = Path(shutil.copy(LAYER, prefix / "lib/besom"))
     assert servers(run(prefix / "bin/besom", "run", "--", client()))[0] == installed
+    assert servers(run(prefix / "bin/besom", "run", "--", "env", client()))[0] == installed
     assert servers(run(client(), env={"LD_LIBRARY_PATH": installed.parent}))[0] == installed
 
 
-@pytest.fixture(params=[((), "GC_new_kind"), (("-DVARIABLE",), "GC_find_leak")], ids=str)
+@pytest.mark.parametrize(
+    "wrapper", ['exec "$0"', '"$0"; true', 'LD_LIBRARY_PATH=/x:$LD_LIBRARY_PATH "$0"']
+)
+def test_client_behind_a_shell_gets_the_layer(wrapper):
+    result = besom("run", "--", "sh", "-c", wrapper, client())
+    assert servers(result) == [LAYER, (BUILD / "libbesom.so").resolve()]
+
+
+def test_child_of_a_client_gets_the_layer():
+    assert servers(besom("run", "--", client(), client()))[::2] == [LAYER, LAYER]
+
+
+def test_process_that_needs_no_libgc_loads_none():
+    result = besom("run", "--", client(), "cat", "/proc/self/maps")
+    assert "libbesom" in result.stdout and result.stdout.count("libgc.so") == 1
+
+
+def needing_more(*flags):
+    """Linked with a later libgc, which it finds by a path that LD_LIBRARY_PATH outranks."""
+    later = compile_program("libgc_needs_more", "-DLIBRARY", *SHARED, "-Wl,-soname,libgc.so.1")
+    shutil.copy(later, later.with_name("libgc.so.1"))
+    search = f"-Wl,--enable-new-dtags,-rpath,{later.parent}"
+    return compile_program("libgc_needs_more", *flags, "-Wl,--no-as-needed", str(later), search)
+
+
+@pytest.fixture(params=[((), "GC_later_function"), (("-DVARIABLE",), "GC_later_variable")], ids=str)
 def demanding(request):
     flags, name = request.param
-    return compile_program("libgc_needs_internals", "-lgc", *flags), name
+    return needing_more(*flags), name
 
 
 def test_library_path_names_what_is_missing_before_the_program_starts(demanding):
@@ -103,26 +131,26 @@ def test_command_keeps_the_systems_libgc_and_says_why(demanding):
 
 
 def test_needs_of_a_library_count_too():
-    library = compile_program("libgc_needs_internals", "-shared", "-fPIC", "-Dmain=other", "-lgc")
-    program = compile_program("libgc_names_itself", "-Wl,--no-as-needed", str(library), "-lgc")
+    library = needing_more(*SHARED, "-Dmain=other")
+    program = needing_more("-DGC_later_function=getchar", "-Wl,--no-as-needed", str(library))
     result = besom("run", "--", program)
-    assert servers(result)[0] != LAYER and "GC_new_kind" in result.stderr
+    assert result.stdout == "started\n" and "GC_later_function" in result.stderr
     result = run(program, env=LIBRARY_PATH)
     assert result.returncode == 127 and f"{library} needs the system's libgc" in result.stderr
 
 
-def test_child_that_needs_more_is_not_given_the_layer(demanding):
-    result = besom("run", "--", client(), demanding[0])
-    assert_success(result)
-    assert result.stdout.endswith("started\n")
+def test_layer_exports_all_of_libgcs_names():
+    theirs = {name for name in exports(servers(run(client()))[0]) if name.startswith("GC_")}
+    assert len(theirs) > 200 and theirs - exports(LAYER) == set()
 
 
-def test_layer_exports_only_libgcs_names_and_documents_each():
-    ours = exports(LAYER)
-    assert len(ours) > 100 and ours <= exports(servers(run(client()))[0])
-    documented = set(re.findall(r"\w+", (ROOT / "docs/libgc.md").read_text()))
+def test_each_export_is_documented():
+    patterns = re.findall(r"`(GC_\w+\*?)`", (ROOT / "docs/libgc.md").read_text())
+
+    def is_documented(name):
+        return any(fnmatch(name, pattern) for pattern in patterns)
+
+    names = {name for name in exports(LAYER) if not is_documented(name)}
     assert {
-        name
-        for name in ours
-        if name not in documented and re.sub("^GC_[gs]et_", "GC_", name) not in documented
+        name for name in names if not is_documented(re.sub("_[gs]et_", "_", name, count=1))
     } == set()

@@ -15,8 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The loader splits LD_PRELOAD at the first two and expands the third, and has no quoting. */
-#define SPECIAL_TO_LOADER " :$"
+/* The loader splits its lists at the first three and expands the last, and has no quoting. */
+#define SPECIAL_TO_LOADER " :;$"
 
 /* Relative to the command: in the build tree, and in an installed prefix. */
 static const char *const library_directories[] = { ".", "../lib", "../lib64",
@@ -73,13 +73,13 @@ static char *link_under_plain_name(const char *library)
     return link;
 }
 
-static void put_first(const char *library)
+static void put_first(const char *variable, const char *path)
 {
-    char *link = strpbrk(library, SPECIAL_TO_LOADER) ? link_under_plain_name(library) : NULL;
-    const char *others = getenv("LD_PRELOAD");
-    char *list = text_format("%s%s%s", link ? link : library, others && *others ? ":" : "",
+    char *link = strpbrk(path, SPECIAL_TO_LOADER) ? link_under_plain_name(path) : NULL;
+    const char *others = getenv(variable);
+    char *list = text_format("%s%s%s", link ? link : path, others && *others ? ":" : "",
                              others ? others : "");
-    setenv("LD_PRELOAD", list, 1);
+    setenv(variable, list, 1);
     free(list);
     free(link);
 }
@@ -87,7 +87,7 @@ static void put_first(const char *library)
 void preload_library(void)
 {
     char *library = find_library();
-    put_first(library);
+    put_first("LD_PRELOAD", library);
     free(library);
 }
 
@@ -106,7 +106,8 @@ static char *find_layer(void)
     return layer;
 }
 
-/* Being preloaded, the layer answers for libgc's soname whatever search path the program has. */
+/* Being preloaded, the layer answers for libgc's soname whatever search path the program has.
+ * Its descendants search for it, so that those which need no libgc load none. */
 void preload_libgc_layer(const char *name)
 {
     char path[PATH_MAX];
@@ -121,8 +122,10 @@ void preload_libgc_layer(const char *name)
         text_warn("%s keeps the system's libgc, because Besom's is not installed", name);
     } else if (needs.uses_libgc) {
         setenv(CHILD_PRELOAD_VARIABLE, preload ? preload : "", 1);
-        put_first(layer);
+        put_first("LD_PRELOAD", layer);
     }
+    if (layer && !needs.missing)
+        put_first("LD_LIBRARY_PATH", dirname(layer));
     free(needs.missing);
     free(layer);
 }
