@@ -113,22 +113,10 @@ json_t *leak_report_json(const struct leak_report *report)
     return object;
 }
 
-static void write_folded_frame(const struct frame *frame, FILE *out)
-{
-    char *name = frame_name(frame);
-    for (char *separator = name; (separator = strchr(separator, ';'));)
-        *separator = ':';
-    text_print(out, "%s;", name);
-    free(name);
-}
-
 void leak_report_write_folded(const struct leak_report *report, FILE *out)
 {
     for (size_t index = 0; index < report->sites.count; index++) {
         const struct leak_site *site = report->sites.items[index];
-        for (size_t depth = site->stack->count; depth--;)
-            write_folded_frame(site->stack->frames[depth], out);
-        fprintf(out, "%s %lu\n", site->stack->allocator ? site->stack->allocator : "??",
-                site->amount.bytes);
+        call_stack_write_folded(site->stack, site->amount.bytes, out);
     }
 }

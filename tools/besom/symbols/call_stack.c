@@ -172,6 +172,18 @@ void call_stack_print(const struct call_stack *stack, FILE *out)
     }
 }
 
+void call_stack_write_folded(const struct call_stack *stack, uint64_t weight, FILE *out)
+{
+    for (size_t depth = stack->count; depth--;) {
+        char *name = frame_name(stack->frames[depth]);
+        for (char *separator = name; (separator = strchr(separator, ';'));)
+            *separator = ':';
+        text_print(out, "%s;", name);
+        free(name);
+    }
+    fprintf(out, "%s %lu\n", stack->allocator ? stack->allocator : "??", weight);
+}
+
 static bool is_standard_library(const struct frame *frame)
 {
     const char *module = basename(or_empty(frame->module));

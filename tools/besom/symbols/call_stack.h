@@ -38,6 +38,9 @@ const struct call_stack *call_stacks_find(struct call_stacks *table, const char 
  * the unknown. */
 json_t *call_stack_json(struct call_stacks *table, const struct call_stack *stack);
 
+/* One line for a flame graph, such as "main;parse;malloc 40". */
+void call_stack_write_folded(const struct call_stack *stack, uint64_t weight, FILE *out);
+
 /* One frame a line, as far as main. */
 void call_stack_print(const struct call_stack *stack, FILE *out);
 
