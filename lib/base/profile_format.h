@@ -88,12 +88,18 @@ struct profile_stack {
     uint64_t frames[]; /* innermost first */
 };
 
+/* The fences keep these from becoming vector additions, whose wide loads would have to wait for the
+ * narrow stores of the call before. */
 static inline void profile_counts_add(struct profile_counts *sum, struct profile_counts more)
 {
     sum->allocations += more.allocations;
+    compiler_fence();
     sum->allocated_bytes += more.allocated_bytes;
+    compiler_fence();
     sum->temporaries += more.temporaries;
+    compiler_fence();
     sum->blocks += more.blocks;
+    compiler_fence();
     sum->bytes += more.bytes;
 }
 

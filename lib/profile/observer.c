@@ -87,6 +87,20 @@ static void count_any(void *pointer, uint32_t site, size_t size)
         MESSAGE_ONCE("there is no memory to profile all the blocks");
 }
 
+static ALWAYS_INLINE void count_small(void *block, size_t size_class, uint32_t site, size_t size)
+{
+    struct label *label = label_of_small((uintptr_t)block);
+    if (LIKELY(label))
+        count_allocation(block, label, site, size, size_class_bytes[size_class]);
+    else
+        count_any(block, site, size);
+}
+
+static enum snapshot_allocator allocator_of(uintptr_t kind_and_allocator)
+{
+    return (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT);
+}
+
 static NOINLINE void *allocate_with_care(size_t size, uintptr_t kind_and_allocator,
                                          size_t alignment, bool zeroed, uintptr_t spill,
                                          uint32_t site)
@@ -106,54 +120,86 @@ static ALWAYS_INLINE void *take_at_hand(struct thread_heap *local, size_t size_c
     return zeroed ? memset(block, 0, size_class_bytes[size_class]) : block;
 }
 
-static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
-                            uintptr_t zeroed, uintptr_t spill)
+static ALWAYS_INLINE void *allocate_at(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                                       bool zeroed, uintptr_t spill, uint32_t site)
 {
-    enum snapshot_allocator allocator =
-        (enum snapshot_allocator)(kind_and_allocator >> ALLOCATOR_SHIFT);
-    uint32_t site = site_of(allocator, size, spill);
     struct thread_heap *local = thread_own_heap();
     if (size >= SMALL_LIMIT || (uint8_t)kind_and_allocator != BESOM_PLAIN ||
         alignment > GRANULE_BYTES || !local || thread_perturbation)
         return allocate_with_care(size, kind_and_allocator, alignment, zeroed, spill, site);
-    size_t size_class = size_class_of(family_for(allocator, BESOM_PLAIN), size);
+    size_t size_class =
+        size_class_of(family_for(allocator_of(kind_and_allocator), BESOM_PLAIN), size);
     void *block = take_at_hand(local, size_class, zeroed);
     if (!block)
         return allocate_with_care(size, kind_and_allocator, alignment, zeroed, spill, site);
-    struct label *label = label_of_small((uintptr_t)block);
-    if (LIKELY(label))
-        count_allocation(block, label, site, size, size_class_bytes[size_class]);
-    else
-        count_any(block, site, size);
+    count_small(block, size_class, site, size);
     return block;
 }
 
-/* False unless it is an ordinary block with a label, and the thread's cache has room. After a fork
- * that ran no handlers, the profile is the parent's until the slow path has noticed. */
-static ALWAYS_INLINE bool free_quickly(void *pointer)
+static NOINLINE void *allocate_any(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                                   uintptr_t zeroed, uintptr_t spill)
 {
-    struct thread_heap *local = thread_own_heap();
-    size_t size_class = ordinary_class_of(pointer);
-    struct free_cache *cache = local && size_class ? &local->caches[size_class] : NULL;
-    if (!cache || cache->count >= cache->capacity || !process_is_ready())
-        return false;
-    struct label *label = label_of_small((uintptr_t)pointer);
-    if (!label || !label->slack)
-        return false;
+    return allocate_at(size, kind_and_allocator, alignment, zeroed, spill,
+                       site_of(allocator_of(kind_and_allocator), size, spill));
+}
+
+/* A second copy, from which the compiler can drop all that concerns stacks. */
+static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
+                            uintptr_t zeroed, uintptr_t spill)
+{
+    if (size >= SMALL_LIMIT || zeroed || backtrace_is_busy || !sampling_passes_over(size))
+        return allocate_any(size, kind_and_allocator, alignment, zeroed, spill);
+    return allocate_at(size, kind_and_allocator, alignment, false, spill, 0);
+}
+
+/* NULL unless it is an ordinary block with a label. After a fork that ran no handlers, the profile
+ * is the parent's until the slow path has noticed. */
+static ALWAYS_INLINE struct label *ordinary_label_of(void *pointer, size_t size_class)
+{
+    struct label *label =
+        size_class && process_is_ready() ? label_of_small((uintptr_t)pointer) : NULL;
+    return label && label->slack ? label : NULL;
+}
+
+static ALWAYS_INLINE void count_ordinary_free(void *pointer, size_t size_class, struct label *label)
+{
     struct label old = *label;
     label->slack = 0;
-    cache_push(cache, pointer);
     count_free((uintptr_t)pointer, old, size_class_bytes[size_class]);
-    return true;
+}
+
+/* For a block that has lost its label. */
+static ALWAYS_INLINE void give_back(void *pointer, size_t size_class)
+{
+    struct thread_heap *local = thread_own_heap();
+    if (LIKELY(local && local->caches[size_class].count < local->caches[size_class].capacity))
+        cache_push(&local->caches[size_class], pointer);
+    else
+        free_with_care(pointer);
+}
+
+static NOINLINE void free_for_loader(void *pointer)
+{
+    if (sandbox_is_open())
+        sites_note_unloading();
+    free_with_care(pointer);
 }
 
 static void enter_free(void *pointer, uintptr_t caller)
 {
     /* Just after it has unmapped a library, and before it lets another be loaded. */
-    if (UNLIKELY(range_contains(backtrace_loader, caller)) && sandbox_is_open())
-        sites_note_unloading();
-    if (!free_quickly(pointer))
+    if (UNLIKELY(range_contains(backtrace_loader, caller))) {
+        free_for_loader(pointer);
+        return;
+    }
+    size_t size_class = ordinary_class_of(pointer);
+    struct label *label = ordinary_label_of(pointer, size_class);
+    if (UNLIKELY(!label)) {
         free_with_care(pointer);
+        return;
+    }
+    count_ordinary_free(pointer, size_class, label);
+    give_back(pointer, size_class);
 }
 
 static bool release(const struct block *block)
@@ -162,22 +208,56 @@ static bool release(const struct block *block)
     return false;
 }
 
-/* It counts as a free and then an allocation, whether or not the block moves. */
-static void *enter_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, uintptr_t unused,
-                              uintptr_t spill)
+static NOINLINE void *reallocate_with_care(void *pointer, size_t size,
+                                           enum snapshot_allocator allocator, uint32_t site)
 {
-    (void)unused;
-    process_start();
-    uint32_t site = site_of((enum snapshot_allocator)allocator, size, spill);
-    struct block block = block_or_abort((void *)pointer, "realloc");
+    struct block block = block_or_abort(pointer, "realloc");
     struct label old = unlabel(&block);
-    void *moved = reallocate_block((void *)pointer, size, (enum snapshot_allocator)allocator, site);
+    void *moved = reallocate_block(pointer, size, allocator, site);
     if (moved) {
-        count_free(pointer, old, range_size(block.range));
+        count_free((uintptr_t)pointer, old, range_size(block.range));
         count_any(moved, site, size);
     } else if (old.slack) {
         *label_of(&block) = old;
     }
+    return moved;
+}
+
+static bool fits_well(size_t size, size_t capacity)
+{
+    return size <= capacity &&
+           capacity - size <=
+               size_min(size_max(capacity / 2, 4 * (size_t)GRANULE_BYTES), SLACK_BYTES_MOST);
+}
+
+/* It counts as a free and then an allocation, whether or not the block moves. */
+static void *enter_reallocate(uintptr_t address, size_t size, uintptr_t allocator_number,
+                              uintptr_t unused, uintptr_t spill)
+{
+    (void)unused;
+    process_start();
+    void *pointer = (void *)address;
+    enum snapshot_allocator allocator = (enum snapshot_allocator)allocator_number;
+    uint32_t site = site_of(allocator, size, spill);
+    size_t size_class = ordinary_class_of(pointer);
+    struct label *label = ordinary_label_of(pointer, size_class);
+    struct thread_heap *local = thread_own_heap();
+    if (!label || size >= SMALL_LIMIT || !local || thread_perturbation)
+        return reallocate_with_care(pointer, size, allocator, site);
+    size_t capacity = size_class_usable_bytes(size_class);
+    if (fits_well(size, capacity)) {
+        count_ordinary_free(pointer, size_class, label);
+        count_allocation(pointer, label, site, size, size_class_bytes[size_class]);
+        return pointer;
+    }
+    size_t new_class = size_class_of(family_for(allocator, BESOM_PLAIN), size);
+    void *moved = take_at_hand(local, new_class, false);
+    if (!moved)
+        return reallocate_with_care(pointer, size, allocator, site);
+    memcpy(moved, pointer, size_min(size, capacity));
+    count_ordinary_free(pointer, size_class, label);
+    give_back(pointer, size_class);
+    count_small(moved, new_class, site, size);
     return moved;
 }
 
@@ -198,8 +278,7 @@ static bool resize(struct block *block, const struct request *request)
 {
     size_t capacity = block_capacity(block);
     if (request->size <= capacity)
-        return capacity - request->size <=
-               size_min(size_max(capacity / 2, 4 * (size_t)GRANULE_BYTES), SLACK_BYTES_MOST);
+        return fits_well(request->size, capacity);
     if (!block->large || request->size >= BLOCK_BYTES_LIMIT)
         return false;
     schedule_poll(request->size - capacity, 0);

@@ -86,5 +86,7 @@ bool stacks_open(void)
     timeline_start(store_header);
     backtrace_keep_frames(SNAPSHOT_FRAMES_MOST);
     stacks.blank_site = sites_find(ALLOCATOR_MALLOC, NULL, 0);
-    return add_program() && stacks_extend(stacks.blank_site);
+    if (add_program() && stacks_extend(stacks.blank_site))
+        stacks.blank = stack_of_site(stacks.blank_site);
+    return stacks.blank;
 }

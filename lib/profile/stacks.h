@@ -8,6 +8,7 @@
 extern struct stacks {
     /* The first of this process's sites. It has no frames, and gets the blocks that have none. */
     uint32_t blank_site;
+    struct profile_stack *blank;            /* its record; NULL without a profile */
     VECTOR(struct profile_stack *) records; /* from there on; empty without a profile */
 } stacks __attribute__((visibility("hidden")));
 

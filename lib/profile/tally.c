@@ -4,13 +4,9 @@
 #include "profile/tally.h"
 
 #include "base/options.h"
-#include "glibc/glibc.h"
 #include "leaks/sampling.h"
 #include "os/lock.h"
 #include "os/signal_mask.h"
-#include "profile/stacks.h"
-#include "profile/store.h"
-#include "profile/timeline.h"
 
 enum { BATCH_ALLOCATIONS_MOST = 1024, BATCH_BYTES_MOST = 32768 };
 
@@ -48,28 +44,6 @@ static ALWAYS_INLINE void leave(bool took_lock)
     holds_lock = false;
 }
 
-static ALWAYS_INLINE void change_tally(struct profile_tally *tally, struct profile_counts change,
-                                       int64_t peak_bytes)
-{
-    if (tally->peak_seen != peak_bytes) {
-        tally->peak_blocks = tally->counts.blocks;
-        tally->peak_bytes = tally->counts.bytes;
-        tally->peak_seen = peak_bytes;
-    }
-    profile_counts_add(&tally->counts, change);
-}
-
-static ALWAYS_INLINE void change_stack(struct profile_stack *stack, struct profile_counts change)
-{
-    struct profile_header *header = store_header;
-    change_tally(&stack->counted, change, header->peak_bytes);
-    header->allocations += change.allocations;
-    header->bytes += change.bytes;
-    if (header->bytes > header->peak_bytes)
-        header->peak_bytes = header->bytes;
-    timeline_follow(header);
-}
-
 /* The weight depends on the size alone, so a free takes away just what the allocation added. */
 static NOINLINE void change_unseen(struct profile_stack *stack, struct profile_counts change,
                                    size_t size)
@@ -77,11 +51,12 @@ static NOINLINE void change_unseen(struct profile_stack *stack, struct profile_c
     double others = sampling_weight(size) - 1;
     int64_t parts = (int64_t)(others * PROFILE_BLOCK_PARTS + 0.5);
     int64_t bytes = (int64_t)(others * (double)size + 0.5);
-    change_tally(&stack->unseen,
-                 (struct profile_counts){ change.allocations * parts, change.allocations * bytes,
-                                          change.temporaries * parts, change.blocks * parts,
-                                          change.blocks * bytes },
-                 store_header->peak_bytes);
+    tally_change_counts(&stack->unseen,
+                        (struct profile_counts){ change.allocations * parts,
+                                                 change.allocations * bytes,
+                                                 change.temporaries * parts, change.blocks * parts,
+                                                 change.blocks * bytes },
+                        store_header->peak_bytes);
 }
 
 static ALWAYS_INLINE void count_in_turn(uint32_t site, struct profile_counts change, size_t size)
@@ -91,7 +66,7 @@ static ALWAYS_INLINE void count_in_turn(uint32_t site, struct profile_counts cha
         return;
     if (options.sample && site != stacks.blank_site)
         change_unseen(stack, change, size);
-    change_stack(stack, change);
+    tally_change_stack(stack, change);
 }
 
 static NOINLINE void empty_batch(void)
@@ -99,7 +74,7 @@ static NOINLINE void empty_batch(void)
     bool took_lock = enter();
     struct profile_counts change = *batch;
     *batch = (struct profile_counts){ 0 };
-    change_stack(stack_of_site(stacks.blank_site), change);
+    tally_change_stack(stacks.blank, change);
     leave(took_lock);
 }
 
@@ -123,7 +98,7 @@ static NOINLINE void take_batch(void)
         return;
     uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
     bool took_lock = enter();
-    if (stack_of_site(stacks.blank_site)) {
+    if (stacks.blank) {
         batch = spare_batches.count ? spare_batches.items[--spare_batches.count]
                                     : store_add(PROFILE_BATCH, sizeof *batch + CACHE_LINE_BYTES);
         store_publish();
@@ -179,18 +154,18 @@ static NOINLINE uint32_t find_room(uint32_t site)
 }
 
 /* Without the lock the number of records can only be too low. */
-uint32_t tally_allocation(uint32_t site, size_t size)
+uint32_t tally_any_allocation(uint32_t site, size_t size)
 {
     site = site ? site : stacks.blank_site;
     if (UNLIKELY(site - stacks.blank_site >= LOAD_RELAXED(stacks.records.count)))
         site = find_room(site);
-    count(site, (struct profile_counts){ 1, (int64_t)size, 0, 1, (int64_t)size }, size);
+    count(site, counts_of_allocation(size), size);
     return site;
 }
 
-void tally_free(uint32_t site, size_t size, bool is_temporary)
+void tally_any_free(uint32_t site, size_t size, bool is_temporary)
 {
-    count(site, (struct profile_counts){ 0, 0, is_temporary, -1, -(int64_t)size }, size);
+    count(site, counts_of_free(size, is_temporary), size);
 }
 
 void tally_note(unsigned flag)

@@ -2,19 +2,16 @@
 #ifndef BESOM_PROFILE_TALLY_H
 #define BESOM_PROFILE_TALLY_H
 
-#include "base/profile_format.h"
+#include "glibc/glibc.h"
+#include "profile/stacks.h"
+#include "profile/store.h"
+#include "profile/timeline.h"
 
 /* Once, before the rest. */
 void tally_init(void);
 
 /* Starts this process's profile, unless that has been tried. */
 void tally_open(void);
-
-/* Site 0 means that the block has no stack. Returns the site that it was counted at, or 0. */
-uint32_t tally_allocation(uint32_t site, size_t size);
-
-/* For the site that tally_allocation returned, here or before a fork. */
-void tally_free(uint32_t site, size_t size, bool is_temporary);
 
 /* Sets one of enum profile_flags. */
 void tally_note(unsigned flag);
@@ -23,5 +20,61 @@ void tally_note(unsigned flag);
 void tally_note_time(void);
 
 void tally_reset_after_fork(void);
+
+/* The rest is inline, because under sampling it is most of what profiling costs. */
+
+static ALWAYS_INLINE struct profile_counts counts_of_allocation(size_t size)
+{
+    return (struct profile_counts){ 1, (int64_t)size, 0, 1, (int64_t)size };
+}
+
+static ALWAYS_INLINE struct profile_counts counts_of_free(size_t size, bool is_temporary)
+{
+    return (struct profile_counts){ 0, 0, is_temporary, -1, -(int64_t)size };
+}
+
+static ALWAYS_INLINE void tally_change_counts(struct profile_tally *tally,
+                                              struct profile_counts change, int64_t peak_bytes)
+{
+    if (tally->peak_seen != peak_bytes) {
+        tally->peak_blocks = tally->counts.blocks;
+        tally->peak_bytes = tally->counts.bytes;
+        tally->peak_seen = peak_bytes;
+    }
+    profile_counts_add(&tally->counts, change);
+}
+
+static ALWAYS_INLINE void tally_change_stack(struct profile_stack *stack,
+                                             struct profile_counts change)
+{
+    struct profile_header *header = store_header;
+    tally_change_counts(&stack->counted, change, header->peak_bytes);
+    header->allocations += change.allocations;
+    header->bytes += change.bytes;
+    if (header->bytes > header->peak_bytes)
+        header->peak_bytes = header->bytes;
+    timeline_follow(header);
+}
+
+uint32_t tally_any_allocation(uint32_t site, size_t size);
+void tally_any_free(uint32_t site, size_t size, bool is_temporary);
+
+/* Site 0 means that the block has no stack. Returns the site that it was counted at, or 0. */
+static ALWAYS_INLINE uint32_t tally_allocation(uint32_t site, size_t size)
+{
+    if (site || !glibc_is_single_threaded() || UNLIKELY(!stacks.blank))
+        return tally_any_allocation(site, size);
+    tally_change_stack(stacks.blank, counts_of_allocation(size));
+    return stacks.blank_site;
+}
+
+/* For the site that tally_allocation returned, here or before a fork. */
+static ALWAYS_INLINE void tally_free(uint32_t site, size_t size, bool is_temporary)
+{
+    if (site != stacks.blank_site || !glibc_is_single_threaded() || UNLIKELY(!stacks.blank))
+        tally_any_free(site, size, is_temporary);
+    else
+        tally_change_stack(stacks.blank, counts_of_free(size, is_temporary));
+}
 
 #endif
