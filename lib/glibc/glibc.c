@@ -5,14 +5,8 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 
 #pragma weak _r_debug
-
-bool glibc_is_single_threaded(void)
-{
-    return __libc_single_threaded;
-}
 
 bool glibc_is_at_least(const char *version)
 {

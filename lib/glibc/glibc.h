@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 
 #include <pthread.h>
+#include <sys/single_threaded.h>
 
 /* It lets no program block, catch or wait for these two. The handler of the first unwinds, and runs
  * nothing of the program's. The second is for setuid, and Besom stops threads with it too. */
@@ -19,7 +20,10 @@ void glibc_streams_reset_lock(void) __asm__("_IO_list_resetlock");
 extern uintptr_t glibc_break __asm__("__curbrk");
 
 /* Whether it has never started a thread. */
-bool glibc_is_single_threaded(void);
+static inline bool glibc_is_single_threaded(void)
+{
+    return __libc_single_threaded;
+}
 
 bool glibc_is_at_least(const char *version);
 
