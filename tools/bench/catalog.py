@@ -9,7 +9,7 @@ from pathlib import Path
 from leak_inputs import snapshot_name, write_snapshot
 from libgc_programs import LIBGC_PROGRAMS, write_libgc_inputs
 from postgresql import POSTGRESQL
-from programs import PROGRAMS, write_inputs
+from programs import LONG_LUA, PROGRAMS, write_inputs
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class Heap:
 
 BESOM = "besom"
 LEAKS = ("build/besom", "leaks", "--error-exitcode=0")
+PROFILE = ("build/besom", "profile")
+# It mixes its own lines into the program's output.
+HEAPTRACK = """heaptrack -o tracked "$@" | sed '1,/^starting app/d; /^Heaptrack finished/,$d'"""
 
 # The first that runs a workload is the one that the others are compared with.
 HEAPS = [
@@ -43,6 +46,9 @@ HEAPS = [
     Heap("besom-libgc", variant="libgc", libraries="compat"),
     Heap("leaks", launcher=(*LEAKS, "--")),
     Heap("leaks-sampled", launcher=(*LEAKS, "--sample=512K", "--")),
+    Heap("profile", launcher=(*PROFILE, "--")),
+    Heap("profile-sampled", launcher=(*PROFILE, "--sample=512K", "--")),
+    Heap("heaptrack", launcher=("sh", "-c", HEAPTRACK, "sh")),
     Heap("analysis", launcher=LEAKS),
 ]
 
@@ -52,6 +58,7 @@ UNDER_MALLOC = (*FREEING_PEERS, "libgc-preload", BESOM, "besom-ignore")
 VARIANTS = (*FREEING_PEERS, "libgc", BESOM, "besom-leak", "besom-tracked", "besom-libgc")
 LEAKING = ("besom-leak", "besom-container", "besom-old-kernel")
 ALSO_CONFINED = (*VARIANTS, *LEAKING[1:])
+PROFILERS = ("glibc", "profile", "profile-sampled", "heaptrack")
 LINKED_WITH_LIBGC = ("libgc", "besom-libgc")
 
 
@@ -106,6 +113,8 @@ WORKLOADS = [
         for name, command in LIBGC_PROGRAMS.items()
     ),
     Workload("leaks-lua", PROGRAMS["lua"], ("glibc", "leaks", "leaks-sampled"), is_ours=False),
+    Workload("profile-lua", PROGRAMS["lua"], PROFILERS, is_ours=False),
+    Workload("profile-lua-long", LONG_LUA, PROFILERS[:-1], is_ours=False),
     *(
         Workload(
             f"analyse-{millions}m",
@@ -120,6 +129,7 @@ WORKLOADS = [
 
 GROUPS = {
     "leaks": ["leaks-lua", "analyse-1m", "analyse-10m"],
+    "profile": ["profile-lua", "profile-lua-long"],
     "programs": list(PROGRAMS),
     "libgc-programs": list(LIBGC_PROGRAMS),
     "crowded": CROWDS,

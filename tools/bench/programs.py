@@ -54,6 +54,8 @@ PROGRAMS = {
     "xz": ["xz", "-T2", "-1", "--block-size=1MiB", "-c", "words.txt"],
     "xmllint": ["xmllint", "--format", "rows.xml"],
 }
+# Ten times the work, with the same live data.
+LONG_LUA = ["lua5.4", "-e", LUA_JOB.replace("1, 100 do", "1, 1000 do")]
 
 
 def write_inputs(folder: Path) -> None:

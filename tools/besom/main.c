@@ -12,6 +12,7 @@
  *   audit         `besom audit`
  *   pauses        `besom pauses`, and the traces that it reads
  *   leaks         `besom leaks`
+ *   profile       `besom profile`
  *   explain       `besom why` and `besom diff`
  *   view          `besom view`
  */
@@ -25,9 +26,9 @@
 #include <string.h>
 
 static const struct subcommand *const subcommands[] = {
-    &run_subcommand,    &status_subcommand, &control_subcommand,  &audit_subcommand,
-    &pauses_subcommand, &leaks_subcommand,  &snapshot_subcommand, &why_subcommand,
-    &diff_subcommand,   &view_subcommand,
+    &run_subcommand,    &status_subcommand, &control_subcommand, &audit_subcommand,
+    &pauses_subcommand, &leaks_subcommand,  &profile_subcommand, &snapshot_subcommand,
+    &why_subcommand,    &diff_subcommand,   &view_subcommand,
 };
 
 static void print_help(FILE *out)

@@ -4,7 +4,7 @@
 #include "support/text.h"
 
 VIEWER_FILE(page_frame, "page.html");
-VIEWER_FILE(page_style, "page.css, graph.css, player.css, heap.css, pauses.css");
+VIEWER_FILE(page_style, "page.css, graph.css, player.css, heap.css, pauses.css, profile.css");
 VIEWER_FILE(page_script, "page.js, units.js, chart.js");
 
 /* In JSON a '<' can only be inside a string. Escaped, no text can close the script element. */

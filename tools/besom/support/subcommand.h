@@ -41,7 +41,8 @@ struct subcommand {
 
 extern const struct subcommand status_subcommand, control_subcommand;
 extern const struct subcommand run_subcommand, audit_subcommand, pauses_subcommand,
-    leaks_subcommand, snapshot_subcommand, why_subcommand, diff_subcommand, view_subcommand;
+    leaks_subcommand, profile_subcommand, snapshot_subcommand, why_subcommand, diff_subcommand,
+    view_subcommand;
 
 /* Reads argv, which starts at the subcommand's name, and adds the collector's options among it to
  * BESOM_OPTIONS. Ends the command after --help or a mistake. */

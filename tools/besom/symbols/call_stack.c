@@ -25,7 +25,7 @@ static int compare_text(const char *first, const char *second)
 }
 
 /* The optimiser may copy a call, so where the line is known the address does not count. */
-static int compare_frames(const struct frame *first, const struct frame *second)
+int compare_frames(const struct frame *first, const struct frame *second)
 {
     if (first == second)
         return 0;

@@ -50,6 +50,9 @@ const struct frame *call_stack_caller(const struct call_stack *stack);
 /* Takes a C++ function with or without its scope and parameters. */
 bool call_stack_has_function(const struct call_stack *stack, const char *name);
 
+/* 0 for frames that read the same. */
+int compare_frames(const struct frame *first, const struct frame *second);
+
 bool frame_is_main(const struct frame *frame);
 
 /* "parse" or "libfoo.so+0x1234": in full for programs, shortened for people, and shortened with
