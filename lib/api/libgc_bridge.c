@@ -6,6 +6,7 @@
 #include "collect/collection.h"
 #include "collect/schedule.h"
 #include "collect/stats.h"
+#include "collect/turn.h"
 #include "mark/exclusions.h"
 #include "mark/helpers.h"
 #include "os/region.h"
@@ -96,7 +97,7 @@ static void start_concurrent_in_turn(void)
 static void start_concurrent(void)
 {
     if (!schedule_is_forbidden())
-        schedule_call(start_concurrent_in_turn);
+        turn_call(start_concurrent_in_turn);
 }
 
 static void release_idle(void)
@@ -151,7 +152,7 @@ static void clear_exclusions_in_turn(void)
 
 static void clear_exclusions(void)
 {
-    schedule_call(clear_exclusions_in_turn);
+    turn_call(clear_exclusions_in_turn);
 }
 
 static void mark(uintptr_t word)
