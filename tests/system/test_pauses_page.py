@@ -19,7 +19,7 @@ from pages import (
     text,
     texts,
 )
-from real_heaps import real_trace
+from real_heaps import real_trace, run_real
 from support import LIBRARY, besom, compile_program, seeded_random
 from traces import SAMPLE, event, known_events, span, trace_text
 
@@ -61,7 +61,7 @@ def printed_figures(report):
 
 
 def test_page_draws_every_chart(browser, show):
-    show(trace_text(known_events()), options=["--budget=2ms"])
+    report = show(trace_text(known_events()), options=["--budget=2ms", "--stall-budget=1s"])
     assert (marks(browser, "pauses", "young"), marks(browser, "pauses", "full")) == (899, 1)
     assert (marks(browser, "heap", "heap"), marks(browser, "heap", "live")) == (2, 2)
     assert (marks(browser, "distribution", "young"), marks(browser, "distribution", "full")) == (
@@ -69,7 +69,9 @@ def test_page_draws_every_chart(browser, show):
         1,
     )
     assert marks(browser, "utilisation", "pauses only") == 41
-    assert find(browser, "#budget")[0].text == "Over the budget of 2.00 ms."
+    assert texts(browser, ".verdict.alarm") + texts(browser, ".verdict.clear") == (
+        report.splitlines()[-2:]
+    )
 
 
 @everywhere
@@ -198,7 +200,9 @@ def test_text_from_the_program_stays_text(browser, show):
 
 
 def test_each_process_can_be_chosen(browser, show):
-    show(*(trace_text([span("pause", "full", 1, n)], program=f"job{n}") for n in (1, 2)))
+    jobs = [trace_text([span("pause", "full", 1, n)], program=f"job{n}") for n in (1, 2)]
+    report = show(*jobs, trace_text([]))
+    assert text(browser, "#notes") == report.splitlines()[-1] == "1 other process had no pauses."
     assert find(browser, "h1")[0].text.startswith("job2")
     Select(find(browser, "select")[0]).select_by_index(1)
     assert find(browser, "h1")[0].text.startswith("job1")
@@ -209,13 +213,31 @@ def test_page_with_no_pauses_says_so(browser, show):
     assert find(browser, "#summary")[0].text.startswith("No pauses")
 
 
+def test_run_that_does_not_reclaim_says_why_and_draws_its_heap(browser, open_page, tmp_path):
+    report = run_real("c++", "pauses", "--reclaim=off", f"--html={tmp_path}/page.html").stderr
+    open_page(tmp_path / "page.html")
+    assert "reclaim is off" in text(browser, "#summary") and text(browser, "#summary") in report
+    assert marks(browser, "heap", "heap") > 5
+
+
+def test_longest_stall_is_shaded_and_can_be_zoomed_to(browser, show):
+    assists = [span("assist", "assist", time, 4000) for time in (796_000, 802_000)]
+    show(trace_text(THREE_PAUSES + assists))
+    assert "took 10.0 ms, at 796 ms" in text(browser, "#summary")
+    find(browser, "#zoom-stall")[0].click()
+    assert "from 795 ms to 807 ms" in text(browser, "#range")
+    assert text(browser, "#chosen").startswith("concurrent start")
+    band, chart = (find(browser, each)[0].rect for each in ("rect.band", "#pauses"))
+    assert 0.7 < band["width"] / chart["width"] < 10 / 12
+
+
 def test_long_trace_makes_a_small_page_that_keeps_its_outlier_whole(browser, show, tmp_path):
     events = [span("pause", "young", 10 * n, 3 if n == 7777 else 2) for n in range(60_000)]
     events += [span("phase", "mark", 10 * n, 1 if n == 7777 else 2) for n in range(60_000)]
     show(trace_text(events, end=600_000), options=["--budget=2us"])
     assert (tmp_path / "page.html").stat().st_size < 600_000
     assert marks(browser, "pauses", "young") == 10000
-    assert find(browser, "#budget")[0].text.startswith("Over")
+    assert text(browser, ".verdict").startswith("Over")
     assert rows(browser, "#phases tr")[0][:2] == ["mark", "1.00 us"]
     find(browser, "#zoom-in")[0].click()
     assert rows(browser)[1] == ["young", "≈ 15,000", "-", "-", "-", "3.00 us", "≈ 30.0 ms"]

@@ -29,6 +29,7 @@
  * @property {(point: Point) => string} describe
  * @property {string} [label] for screen readers; the heading of its card by default
  * @property {number | null} [limit] a height to rule a line at
+ * @property {{ name: string, from: number, to: number } | null} [band] a range of x to shade
  * @property {(range: number[] | null) => void} [zoom] hears of a drag, or of a double click as null
  * @property {(point: Point) => void} [choose] hears of the point nearest to a click or a tap
  *
@@ -42,6 +43,7 @@ const PLOT = {
     bottom: 186,
     height: 208,
     leastDrag: 8,
+    leastBand: 4,
 };
 
 /**
@@ -120,6 +122,28 @@ function drawSeries(series, place) {
     return svg(
         "path",
         {d: steps.join(""), class: style, [paint]: colourOf(series), "data-name": series.name});
+}
+
+/** @param {NonNullable<Chart["band"]>} band @param {Placement} place */
+function drawBand({from, to}, place) {
+    const width = Math.max(PLOT.leastBand, place.x(to) - place.x(from));
+    return svg("rect", {
+        class: "band",
+        x: place.x((from + to) / 2) - width / 2,
+        width,
+        y: PLOT.top,
+        height: PLOT.bottom - PLOT.top
+    });
+}
+
+/** @param {Chart} chart */
+function chartLegend({series, band}) {
+    return html(
+        "div", {class: "legend"},
+        ...series.map(
+            each =>
+                html("span", {}, html("i", {style: `background: ${colourOf(each)}`}), each.name)),
+        band ? html("span", {}, html("i", {class: "band"}), band.name) : "");
 }
 
 /**
@@ -287,16 +311,12 @@ function drawChart(box, chart) {
             height: PLOT.height,
             viewBox: `${clipLeft} 0 ${clipWidth} ${PLOT.height}`,
         },
+            chart.band ? drawBand(chart.band, place) : "",
             ...chart.series.map(series => drawSeries(series, place)));
     const label = chart.label ?? box.closest(".card")?.querySelector("h2")?.textContent ?? "";
     const image =
         svg("svg", {width, height: PLOT.height, role: "img", "aria-label": label},
             ...drawAxes(chart, place, right), plot);
-    const legend = html(
-        "div", {class: "legend"},
-        ...chart.series.map(
-            series => html(
-                "span", {}, html("i", {style: `background: ${colourOf(series)}`}), series.name)));
     const readout = html("p", {class: "note readout"});
     addReadout(image, chart, place, readout);
     if (chart.zoom)
@@ -305,7 +325,7 @@ function drawChart(box, chart) {
             if (nearest)
                 chart.choose?.(nearest.point);
         });
-    box.replaceChildren(legend, image, readout);
+    box.replaceChildren(chartLegend(chart), image, readout);
     const ring = plot.appendChild(svg("circle", {class: "ring", r: 0}));
     return ({x, y}) => fill(ring, {r: 7, cx: place.x(x), cy: place.y(y)});
 }

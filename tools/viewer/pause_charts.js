@@ -10,6 +10,11 @@ function kindColour({name}) {
     return PAUSE_KINDS.includes(name) ? PAUSE_KINDS.indexOf(name) : PAUSE_KINDS.length;
 }
 
+/** @param {Stretch} stretch */
+function timeAxis({start, end}) {
+    return linearAxis(inMs(start), inMs(end), ms => formatMoment(ms, 9));
+}
+
 /** @param {TraceEvent} pause @returns {Point} */
 function pausePoint(pause) {
     return {x: inMs(pause.start), y: inMs(lengthOf(pause)), source: pause};
@@ -29,18 +34,21 @@ function pausesChart(kinds, pauses, time, budget) {
                       shape: "dots",
                       points: pauses.filter(pause => pause.series === kind).map(pausePoint),
                   }));
+    // A budget far above them all would press the dots flat.
+    const limit = budget !== null && budget <= 3 * highest(series) ? budget : 0;
     return {
         x: time,
-        y: linearAxis(0, 1.08 * Math.max(highest(series), budget ?? 0), formatDuration),
+        y: linearAxis(0, 1.08 * Math.max(highest(series), limit), formatDuration),
         series,
-        limit: budget,
+        limit,
         describe: ({x, y}) => `${formatDuration(y)} at ${formatMoment(x)}`,
     };
 }
 
 /** @param {TracedProcess} process @param {Axis} time @returns {Chart} */
 function heapChart(process, time) {
-    const series = [lineOf("heap", 5, process.heap, 1), lineOf("live", 2, process.heap, 2)];
+    const live = process.tables.length ? [lineOf("live", 2, process.heap, 2)] : [];
+    const series = [lineOf("heap", 5, process.heap, 1), ...live];
     return {
         x: time,
         y: linearAxis(0, 1.08 * (highest(series) || 2 ** 20), formatBytes, [1, 2], 2),

@@ -1,6 +1,14 @@
 // The page of `besom pauses`.
 
-const report = /** @type {{ processes: TracedProcess[], budget: number | null }} */ (pageData());
+/**
+ * @typedef {object} PausesReport
+ * @property {TracedProcess[]} processes
+ * @property {number | null} budget for a pause, in ms
+ * @property {string[]} verdicts on the budgets, for all processes together
+ * @property {string[]} notes
+ */
+
+const report = /** @type {PausesReport} */ (pageData());
 
 const ZOOM_FACTOR = 4;
 const NARROWEST_ZOOM_NS = 1000;
@@ -25,6 +33,7 @@ class PausesView {
             "zoom-in": ["Zoom in", "+", () => this.zoomAround(1 / ZOOM_FACTOR)],
             "zoom-out": ["Zoom out", "-", () => this.zoomAround(ZOOM_FACTOR)],
             "zoom-all": ["Whole run", "0", () => this.zoom(0, process.elapsed)],
+            "zoom-stall": ["Stall", "s", () => this.zoomToStall()],
             "previous": ["Previous", "ArrowLeft", () => this.step(-1)],
             "next": ["Next", "ArrowRight", () => this.step(1)],
             "longest": [
@@ -59,7 +68,7 @@ class PausesView {
             {
                 title: "Pauses over time",
                 note: `Choose a dot to see its phases, or drag across the chart to zoom.${thinned}`,
-                controls: [this.buttons("zoom-in", "zoom-out", "zoom-all")],
+                controls: [this.buttons("zoom-in", "zoom-out", "zoom-all", "zoom-stall")],
                 wide: true
             },
             html("div", {id: "pauses", tabindex: 0, role: "application", "aria-label": label}),
@@ -110,6 +119,14 @@ class PausesView {
         this.zoom(middle - factor * length / 2, factor * length);
     }
 
+    zoomToStall() {
+        const {stall} = this.process;
+        if (!stall)
+            return;
+        this.zoom(stall.start - lengthOf(stall) / 10, 1.2 * lengthOf(stall));
+        this.choose(longestOf(startingIn(this.pauses, stall)));
+    }
+
     /** @param {TraceEvent} pause */
     isInSight(pause) {
         return startingIn([pause], this.stretch).length > 0;
@@ -157,7 +174,7 @@ class PausesView {
     /** @param {Zoomed | null} zoomed */
     drawCharts(zoomed) {
         const {process, kinds, stretch} = this;
-        const time = linearAxis(inMs(stretch.start), inMs(stretch.end), ms => formatMoment(ms, 9));
+        const time = timeAxis(stretch);
         /** @type {Chart["zoom"]} */
         const zoom = range => {
             const [start, end] = range?.map(ms => ms * NANOSECONDS_PER_MS) ?? [0, process.elapsed];
@@ -165,6 +182,11 @@ class PausesView {
         };
         this.ring = drawChart(byId("pauses"), {
             ...pausesChart(kinds, zoomed?.pauses ?? this.pauses, time, report.budget),
+            band: process.stall && {
+                name: "the longest stall",
+                from: inMs(process.stall.start),
+                to: inMs(process.stall.end)
+            },
             zoom,
             choose: point => this.choose(/** @type {TraceEvent} */ (point.source)),
         });
@@ -181,17 +203,35 @@ class PausesView {
     }
 }
 
+/** All that there is to draw of a process that never paused. */
+class GrowthView {
+    /** @param {TracedProcess} process */
+    constructor(process) {
+        this.process = process;
+    }
+
+    cards() {
+        return [chartCard("heap", "Heap size over time", "", true)];
+    }
+
+    draw() {
+        const {process} = this;
+        drawChart(byId("heap"), heapChart(process, timeAxis({start: 0, end: process.elapsed})));
+    }
+}
+
 /** @param {TracedProcess} process */
-function budgetVerdict(process) {
-    const budget = report.budget;
-    if (budget === null)
-        return [];
-    const over = process.series.some(
-        series =>
-            series.category === "pause" && series.lengths.some(length => inMs(length) > budget));
-    return [html(
-        "p", {id: "budget", class: over ? "alarm" : ""},
-        `${over ? "Over" : "Within"} the budget of ${formatDuration(budget)}.`)];
+function viewOf(process) {
+    if (process.tables.length)
+        return new PausesView(process);
+    return process.heap.length > 1 ? new GrowthView(process) : null;
+}
+
+function verdictLines() {
+    return report.verdicts.map(
+        verdict => html(
+            "p", {class: `verdict ${verdict.startsWith("Within") ? "clear" : "alarm"}`},
+            groupDigits(verdict)));
 }
 
 /** @param {number} chosen */
@@ -207,20 +247,21 @@ function processChooser(chosen) {
     return report.processes.length > 1 ? [html("p", {}, chooser)] : [];
 }
 
-/** @type {PausesView | null} */
+/** @type {PausesView | GrowthView | null} */
 let view = null;
 
 /** @param {number} chosen */
 function showProcess(chosen) {
     const process = report.processes[chosen];
-    view = process.tables.length ? new PausesView(process) : null;
+    view = viewOf(process);
     showPage(
         `Besom pauses: ${process.title}`, ...pageHeading("pauses", process.title),
-        html("p", {id: "summary"}, groupDigits(process.summary)), ...budgetVerdict(process),
-        ...noteList([]), ...processChooser(chosen),
+        html("p", {id: "summary"}, groupDigits(process.summary)), ...verdictLines(),
+        ...noteList(report.notes), ...processChooser(chosen),
         html("div", {class: "cards"}, ...view?.cards() ?? []));
     view?.draw();
-    view?.choose(view.chosen);
+    if (view instanceof PausesView)
+        view.choose(view.chosen);
 }
 
 showProcess(0);

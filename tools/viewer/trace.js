@@ -17,6 +17,7 @@
  * @property {string} summary
  * @property {string[][][]} tables the terminal's
  * @property {number} elapsed
+ * @property {Stretch | null} stall the longest of any thread
  * @property {PackedSeries[]} series
  * @property {PackedSeries[]} phases if `series` lacks some: those of the pauses that it has
  * @property {number[][]} sweeps time and reclaimed bytes

@@ -191,15 +191,25 @@ static json_t *utilisation_points(const struct pause_report *report)
     }
 }
 
+static json_t *stall_json(const struct pause_report *report)
+{
+    struct interval stall = report->longest_stall;
+    int64_t origin = report->trace.run.start;
+    return interval_length(stall)
+               ? json_pack("{sI sI}", "start", (json_int_t)(stall.start - origin), "end",
+                           (json_int_t)(stall.end - origin))
+               : json_null();
+}
+
 json_t *pause_report_charts(const struct pause_report *report)
 {
     const struct trace *trace = &report->trace;
     struct intervals shown = { 0 };
     json_t *series = all_series(trace, &shown);
     json_t *charts = json_pack(
-        "{sI so so so so so}", "elapsed", (json_int_t)interval_length(trace->run), "series", series,
-        "phases", phases_of_shown(trace, &shown), "sweeps", sweep_points(trace), "heap",
-        heap_points(trace), "utilisation", utilisation_points(report));
+        "{sI so so so so so so}", "elapsed", (json_int_t)interval_length(trace->run), "stall",
+        stall_json(report), "series", series, "phases", phases_of_shown(trace, &shown), "sweeps",
+        sweep_points(trace), "heap", heap_points(trace), "utilisation", utilisation_points(report));
     free(shown.items);
     return charts;
 }

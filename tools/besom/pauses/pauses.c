@@ -74,6 +74,17 @@ static size_t count_worth_showing(size_t most)
     return count;
 }
 
+/* What there is to say of the processes after those that are shown, if there are any. */
+static json_t *notes_on_others(size_t shown)
+{
+    size_t others = reports.count - shown;
+    if (!others)
+        return json_array();
+    return json_pack("[o]", json_sprintf("%zu other process%s had %s pauses.", others,
+                                         plural(others, "es"),
+                                         reports.items[shown].pauses.count ? "no longer" : "no"));
+}
+
 static void print_reports(size_t most, FILE *out)
 {
     size_t shown = count_worth_showing(most);
@@ -81,10 +92,10 @@ static void print_reports(size_t most, FILE *out)
         fputs(index ? "\n" : "", out);
         pause_report_print(&reports.items[index], out);
     }
-    size_t others = reports.count - shown;
-    if (others)
-        fprintf(out, "\n%zu other process%s had %s pauses.\n", others, plural(others, "es"),
-                reports.items[shown].pauses.count ? "no longer" : "no");
+    json_t *notes = notes_on_others(shown);
+    if (json_array_size(notes))
+        fprintf(out, "\n%s\n", json_string_value(json_array_get(notes, 0)));
+    json_decref(notes);
     fflush(out);
 }
 
@@ -100,15 +111,16 @@ struct verdicts {
 static void write_page(const char *path, int64_t budget, json_t *verdicts)
 {
     json_t *processes = json_array();
-    for (size_t index = 0; index < count_worth_showing(MOST_ON_PAGE); index++) {
+    size_t shown = count_worth_showing(MOST_ON_PAGE);
+    for (size_t index = 0; index < shown; index++) {
         json_t *process = pause_report_text(&reports.items[index]);
         json_object_update_new(process, pause_report_charts(&reports.items[index]));
         json_array_append_new(processes, process);
     }
     json_t *budget_ms =
         budget == NO_BUDGET ? json_null() : json_real((double)budget / NANOSECONDS_PER_MS);
-    json_t *data =
-        json_pack("{so so sO}", "processes", processes, "budget", budget_ms, "verdicts", verdicts);
+    json_t *data = json_pack("{so so sO so}", "processes", processes, "budget", budget_ms,
+                             "verdicts", verdicts, "notes", notes_on_others(shown));
     page_write(path, pauses_script, data);
     json_decref(data);
 }
