@@ -180,15 +180,15 @@ static bool finish_with(struct line *line, void (*action)(void))
     return true;
 }
 
-static bool run_random_preset(struct line *line)
+static bool run_seeded_preset(struct line *line, long least, long most,
+                              void (*build)(uint32_t seed, int count))
 {
     long seed = 0;
     long count = 0;
     if (!(line_take_number(line, "a seed", 0, UINT32_MAX, &seed) &&
-          take_optional_count(line, RANDOM_BLOCKS_LEAST, RANDOM_BLOCKS_MOST, &count) &&
-          line_take_end(line)))
+          take_optional_count(line, least, most, &count) && line_take_end(line)))
         return false;
-    preset_random((uint32_t)seed, (int)count);
+    build((uint32_t)seed, (int)count);
     return true;
 }
 
@@ -199,9 +199,11 @@ static bool run_preset(struct line *line)
     if (line_accept(line, "four"))
         return finish_with(line, preset_four);
     if (line_accept(line, "random"))
-        return run_random_preset(line);
+        return run_seeded_preset(line, RANDOM_BLOCKS_LEAST, RANDOM_BLOCKS_MOST, preset_random);
+    if (line_accept(line, "teaching"))
+        return run_seeded_preset(line, 1, BLOCKS_MOST, preset_teaching);
     line_take_word(line);
-    return line_expected(line, "eight, four or random");
+    return line_expected(line, "eight, four, random or teaching");
 }
 
 static bool run_clear(struct line *line)
@@ -241,7 +243,7 @@ static const struct command {
     { "collect", "[full|young|counts]", "collect now", run_collect, .takes_steps = true },
     { "auto", "BLOCKS [full|young|counts] | off", "collect whenever the heap would pass BLOCKS",
       run_auto, .takes_steps = false },
-    { "preset", "eight | four | random SEED [BLOCKS]", "start again with a ready-made heap",
+    { "preset", "eight | four | random|teaching SEED [BLOCKS]", "start again with a ready-made heap",
       run_preset, .takes_steps = true, .shows_heap = true },
     { "clear", "", "start again with no blocks", run_clear, .takes_steps = true,
       .shows_heap = true },

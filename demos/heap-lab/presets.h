@@ -12,4 +12,8 @@ void preset_four(void);
 /* With a count of 0, the seed chooses that too. */
 void preset_random(uint32_t seed, int count);
 
+/* Half of it is live, and the rest is garbage of the sorts that tell the collections apart. A count
+ * of 0 stands for the usual one. */
+void preset_teaching(uint32_t seed, int count);
+
 #endif

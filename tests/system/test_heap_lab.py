@@ -102,6 +102,29 @@ def test_random_heap_is_the_one_that_mulberry32_draws(seed, count, record):
     assert (heap.links, heap.roots) == (set(links), {0})
 
 
+def test_teaching_heap_of_every_size_has_a_lesson(record, chance):
+    script = "".join(f"preset teaching {chance.getrandbits(32)} {n}\n" for n in range(1, 257))
+    for size, command in enumerate(record(script), 1):
+        heap = play([command])
+        live = heap.reach(heap.roots)
+        assert heap.blocks == set(range(size)) and len(live) >= max(size / 2, min(size, 2))
+        if size >= 10:
+            young, counts = heap.survivors("young"), heap.survivors("counts")
+            assert young - counts and counts - young and heap.blocks - young - counts
+            assert young - live - heap.old
+            assert any(a in live & heap.old and b not in heap.old for a, b in heap.links)
+    assert size == 256
+
+
+def test_teaching_seed_keeps_its_heap(record):
+    heap = play(record("preset teaching 1"))
+    assert (heap.old, heap.roots) == ({0, 1, 2, 8}, {0})
+    assert heap.links == {
+        *((0, 1), (1, 2), (1, 5), (2, 3), (3, 4), (3, 6), (5, 1), (5, 7)),
+        *((8, 9), (9, 10), (10, 11), (12, 13), (13, 12), (14, 15)),
+    }
+
+
 def test_the_same_seed_gives_the_same_recording(record):
     script = "preset random {} 32\ncollect young\ncollect counts\ncollect full"
     first = record(script.format(7))
@@ -210,7 +233,7 @@ def test_the_largest_heap_is_followed_across_cards_and_pieces(chance, record):
         ("new " + "9" * 99, f'found "{"9" * 40}..."'),
         ("collect old", 'line 1: expected full, young or counts, found "old"'),
         ("auto", "line 1: expected off, or a number of blocks from 1 to 256"),
-        ("preset", "line 1: expected eight, four or random"),
+        ("preset", "line 1: expected eight, four, random or teaching"),
         ("preset random 4294967296", "line 1: expected a seed from 0 to 4294967295"),
         ("preset random -1", "line 1: expected a seed"),
         ("preset random 1 33", "line 1: expected a number of blocks from 8 to 32"),
