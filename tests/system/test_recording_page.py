@@ -1,4 +1,4 @@
-"""The page that `besom view` makes of a recording, in headless Chromium."""
+"""The page that `besom view` makes of a recording."""
 
 import itertools
 import json
@@ -7,10 +7,13 @@ import math
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
-from pages import find, overflows, text, texts
+from pages import cramped_cells, everywhere, find, in_both_browsers, is_in_sight, overflows, press
+from pages import scroll_to, text, texts
+from player import arrows, blocks, centres, control, download, go_to, position, press_control
 from recordings import SAMPLE, recording_text
-from support import BUILD, assert_success, besom, run
+from support import BUILD, HANG_SECONDS, assert_success, besom, run
 
 LESSON = {
     # Steps 1 to 10.
@@ -38,39 +41,6 @@ def show(open_page, tmp_path):
         open_page(tmp_path / "page.html")
 
     return show_recording
-
-
-def control(browser, name):
-    return find(browser, f"#{name}")[0]
-
-
-def position(browser):
-    script = "return ['step', 'slider'].map(id => document.getElementById(id).valueAsNumber)"
-    field, slider = browser.execute_script(script)
-    assert field == slider
-    return field
-
-
-def go_to(browser, step):
-    control(browser, "step").send_keys(Keys.CONTROL, "a", Keys.NULL, str(step), Keys.ENTER)
-
-
-def blocks(browser, style):
-    return sorted(map(int, texts(browser, f"#graph .shape.{style} text:not(.badge)")))
-
-
-def arrows(browser, selector=""):
-    script = "return [...document.querySelectorAll(arguments[0])].map(arrow => arrow.dataset)"
-    found = browser.execute_script(script, f"#graph .arrow{selector}")
-    return sorted((int(arrow["from"]), int(arrow["to"])) for arrow in found)
-
-
-def centres(browser):
-    script = """return [...document.querySelectorAll("#graph .node")].map(node => {
-        const box = node.querySelector(".outline").getBoundingClientRect();
-        return [Number(node.dataset.id), box.x + box.width / 2, box.y + box.height / 2];
-    })"""
-    return {block: (x, y) for block, x, y in browser.execute_script(script)}
 
 
 def test_buttons_step_and_stop_at_the_ends(browser, show):
@@ -187,7 +157,7 @@ def test_legend_tells_each_state_by_shape_alone(browser, show):
         [entry.lastChild.data, [...entry.querySelectorAll("path")].map(
             path => path.getAttribute("d")).join()])"""
     outlines = dict(browser.execute_script(script))
-    states = ("root", "young", "old", "queued", "marked", "freed")
+    states = ("root", "young", "old", "queued", "marked", "freed", "spared")
     assert len({outlines[state] for state in states}) == len(states)
 
 
@@ -203,13 +173,80 @@ def test_forces_keep_blocks_apart_and_neighbours_close(browser, show):
     assert centres(browser) == places
 
 
-def test_block_can_be_dragged(browser, show):
+@in_both_browsers
+def test_keys_still_step_and_play_after_a_click(browser, show):
     show()
-    x, y = centres(browser)[3]
-    drag = ActionChains(browser, duration=0).click_and_hold(find(browser, "[data-id='3']")[0])
-    drag.move_by_offset(30, -20).perform()
-    assert centres(browser)[3] == pytest.approx((x + 30, y - 20), abs=1)
-    ActionChains(browser).release().perform()
+    for clicked in "#start", "#speed", "#command", "#slider", "#blocks th", ".zoom button":
+        press(browser, find(browser, clicked)[0])
+        ActionChains(browser).send_keys(Keys.ESCAPE).perform()  # closes a list
+        ActionChains(browser).send_keys(Keys.HOME, Keys.RIGHT * 3, Keys.LEFT).perform()
+        assert position(browser) == 2
+        assert texts(browser, "select :checked") == ["1 step/s", "build"]
+    for clicked in "#start", "#speed":
+        press(browser, find(browser, clicked)[0])
+        for label in "Pause", "Play":
+            ActionChains(browser).send_keys(Keys.ESCAPE, Keys.SPACE).perform()
+            assert text(browser, "#play") == label
+
+
+@in_both_browsers
+def test_step_is_in_the_address(browser, show):
+    show()
+    press_control(browser, "next")
+    page, step = browser.current_url.split("#")
+    assert step == "step=13"
+    browser.refresh()
+    assert position(browser) == 13
+    for typed, expected in ("step=0", 0), ("step=999", LAST), ("step=x", LAST):
+        browser.get(f"{page}#{typed}")
+        wait_for_address(browser, expected)
+        assert position(browser) == expected
+    # More changes than a browser allows a page.
+    browser.execute_script(
+        "for (let n = 0; n < 301; n++) document.getElementById(n % 2 ? 'next' : 'back').click()"
+    )
+    press_control(browser, "back")
+    wait_for_address(browser, LAST - 2)
+
+
+def wait_for_address(browser, step):
+    wait = WebDriverWait(browser, HANG_SECONDS, 0.05)
+    wait.until(lambda _: browser.current_url.endswith(f"#step={step}"))
+
+
+@everywhere
+def test_young_collection_explains_dirty_cards_and_says_who_held_the_garbage(browser, show):
+    show(SAMPLE.read_text())
+    go_to(browser, 19)
+    assert "dirty card: a small stretch of the heap" in text(browser, "#sentence")
+    assert "cards of 512 bytes" in text(browser, "#glossary")
+    picture = control(browser, "graph").rect
+    go_to(browser, 33)
+    assert text(browser, "#sentence").endswith("Old block 3 held blocks 4 and 5.")
+    assert (blocks(browser, "marked"), blocks(browser, "spared")) == ([1, 2], [3, 4, 5, 7])
+    assert texts(browser, ".caption[visibility=visible]") == ["held by 3"] * 2
+    assert arrows(browser, ".holding") == [(3, 4), (4, 5), (5, 4)]
+    assert "unreachable, held by 3" in texts(browser, "#blocks tr")[5]
+    assert control(browser, "graph").rect == picture
+    go_to(browser, 34)
+    assert blocks(browser, "unreachable") == [3, 4, 5, 7]
+    assert not overflows(browser) and not cramped_cells(browser)
+
+
+@everywhere
+def test_controls_stay_in_sight_wherever_the_page_is_scrolled(browser, show):
+    show()
+    assert all(is_in_sight(browser, each) for each in find(browser, "#sentence, #graph"))
+    for part in "graph", "blocks", "glossary":
+        scroll_to(browser, control(browser, part))
+        assert all(is_in_sight(browser, each) for each in find(browser, "#back, #play, #slider"))
+
+
+def test_page_gives_up_its_recording_for_the_live_lab(browser, show):
+    show(SAMPLE.read_text())
+    name, contents = download(browser, "save-recording")
+    assert f"heap-lab --serve {name}" in text(browser, "#advice")
+    assert json.loads(contents) == json.loads(SAMPLE.read_text())
 
 
 def test_every_step_of_the_sample_has_a_sentence(browser, show):

@@ -8,7 +8,7 @@
  * @property {number} y
  * @property {number} speedX
  * @property {number} speedY
- * @property {boolean} [held] by the pointer, so that no force moves it
+ * @property {boolean} [held] in place, so that no force moves it
  *
  * @typedef {object} Layout
  * @property {Mass[]} masses
@@ -120,6 +120,49 @@ function massOnSpiral(index, twist = 0) {
 }
 
 /**
+ * A place on a Hilbert curve, where near indexes have near places.
+ * @param {number} fraction of the way along it @param {number} width @param {number} height
+ * @returns {Mass}
+ */
+function massOnCurve(fraction, width, height) {
+    const cells = 32;
+    let [x, y, rest] = [0, 0, Math.floor(fraction * cells ** 2)];
+    for (let side = 1; side < cells; side *= 2, rest >>= 2) {
+        const right = 1 & (rest >> 1);
+        const up = 1 & (rest ^ right);
+        if (!up)
+            [x, y] = right ? [side - 1 - y, side - 1 - x] : [y, x];
+        [x, y] = [x + side * right, y + side * up];
+    }
+    return {x: width * (x / cells - 0.5), y: height * (y / cells - 0.5), speedX: 0, speedY: 0};
+}
+
+/**
+ * Places for the masses at which neighbours start out close: depth first along the curve.
+ * @param {Layout} layout
+ */
+function startAlongCurve({masses, springs, aspect}) {
+    const neighbours = new Map(masses.map(mass => [mass, /** @type {Mass[]} */ ([])]));
+    for (const [first, second] of springs) {
+        neighbours.get(first)?.push(second);
+        neighbours.get(second)?.push(first);
+    }
+    /** @type {Map<Mass, number>} */
+    const order = new Map();
+    /** @param {Mass} mass */
+    const visit = mass => {
+        if (order.has(mass))
+            return;
+        order.set(mass, order.size);
+        neighbours.get(mass)?.forEach(visit);
+    };
+    masses.forEach(visit);
+    const height = FORCES.springLength * Math.sqrt(masses.length / aspect);
+    return masses.map(
+        mass => massOnCurve((order.get(mass) ?? 0) / masses.length, height * aspect, height));
+}
+
+/**
  * Counts the springs that cross, and those that run through a node, which mislead more.
  * @param {Layout} layout
  */
@@ -150,7 +193,9 @@ function settleAfresh(layout) {
     const starts = Math.min(24, Math.ceil(150000 / (masses.length + springs.length + 1) ** 2));
     let best = {tangles: Infinity, masses};
     for (let twist = 0; twist < starts && best.tangles; twist++) {
-        masses.forEach((mass, index) => Object.assign(mass, massOnSpiral(index, twist)));
+        const places =
+            twist ? masses.map((_, index) => massOnSpiral(index, twist)) : startAlongCurve(layout);
+        masses.forEach((mass, index) => mass.held || Object.assign(mass, places[index]));
         layout.heat = 1;
         settleLayout(layout);
         const tangles = starts > 1 ? countTangles(layout) : 0;

@@ -1,5 +1,5 @@
-// A picture of nodes and references, laid out by forces.js and stretched to fit its box. A node can
-// be dragged, and chosen with the pointer or the keyboard.
+// A picture of nodes and references, which can be zoomed and panned, and follows the node that is
+// tagged "chosen". A node can be dragged, and chosen with the pointer or the keyboard.
 
 /**
  * @typedef {object} GraphNode
@@ -13,23 +13,25 @@
  * @property {number} from
  * @property {number} to
  * @property {string[] | null} tags null for a spring with no arrow
+ *
+ * @typedef {object} GraphEditing
+ * @property {(from: number, to: number) => void} link one node was dragged onto another
+ * @property {(from: number, to: number) => void} chooseArrow
  */
 
+// A node's size is the scale at which its shape is drawn.
 const GRAPH = {
-    margin: 44,
-    mostStretch: 2,
-    roomForNode: 110,  // with a square of this side for each, the nodes have their own size
-    mostZoom: 1.25,
-    mostAnimated: 200,
+    roomForNode: 100,   // with a square of this side for each, the size is 1
+    mostSize: 1.25,     // past this, zooming spreads the nodes more than it enlarges them
+    legibleSize: 0.77,  // text of 10 pixels
+    easySize: 0.85,
     captionLetters: 24,
-    letterWidth: 6.7,
+    closest: 3,  // the zoom ends at this many times the room for each node
 };
 
-/** @param {string} caption */
-function shortenCaption(caption) {
-    const letters = [...caption];
-    const most = GRAPH.captionLetters;
-    return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : caption;
+/** @param {Element | null | undefined} element @param {string} name */
+function numberIn(element, name) {
+    return Number(element?.getAttribute(`data-${name}`) ?? NaN);
 }
 
 class Graph {
@@ -37,90 +39,166 @@ class Graph {
      * @param {HTMLElement} box on the page, with a size of its own
      * @param {string} label
      * @param {(id: number) => void} [choose] makes each node a button
+     * @param {GraphEditing} [editing]
      */
-    constructor(box, label, choose) {
+    constructor(box, label, choose, editing) {
         this.choose = choose;
-        this.image =
-            box.appendChild(svg("svg", {role: choose ? "group" : "img", "aria-label": label}));
-        /** @type {Map<number, Mass>} of every node ever shown, so that it comes back to its place */
-        this.masses = new Map();
-        /** @type {Layout} */
-        this.layout = {masses: [], springs: [], aspect: 1, heat: 0};
-        /** @type {Set<string>} a key for each node and spring of the layout */
-        this.structure = new Set();
-        /** @type {{ node: GraphNode, element: SVGGElement, caption: SVGTextElement }[]} */
-        this.nodes = [];
-        /** @type {{ edge: GraphEdge, element: SVGGElement, bent: boolean }[]} */
-        this.arrows = [];
-        this.fit = {left: 0, top: 0, scaleX: 1, scaleY: 1, zoom: 1};
+        this.editing = editing;
+        this.image = svg("svg", {
+            class: editing ? "editable" : "",
+            role: choose ? "group" : "img",
+            "aria-label": label
+        });
+        this.camera =
+            new Camera(this.image, () => this.place(), (target, spot) => this.gripOf(target, spot));
+        const layer = () => this.camera.picture.appendChild(svg("g", {}));
+        /** @type {Redrawer<GraphNode>} */
+        this.nodes = new Redrawer(layer(), node => this.drawNode(node));
+        /** @type {Redrawer<GraphEdge & { paired: boolean }>} */
+        this.arrows = new Redrawer(layer(), edge => this.drawEdge(edge));
+        /** @type {Redrawer<GraphNode>} */
+        this.captions = new Redrawer(
+            layer(),
+            node => drawCaption(node.caption ?? "", node.look?.tags ?? [], GRAPH.captionLetters));
+        this.overlay = layer();
+
+        /** @type {Map<string, Arrangement>} for each subject */
+        this.arrangements = new Map();
+        this.arrangement = new Arrangement();
+        /** @type {Map<number, Disc>} */
+        this.discs = new Map();
+        /** @type {WeakMap<Element, string>} where each element was last put */
+        this.placed = new WeakMap();
+        /** @type {number | undefined} the node to follow */
+        this.current = undefined;
+        this.follows = true;
         this.frame = 0;
-        new ResizeObserver(() => this.place()).observe(box);
+
+        box.append(this.image, this.buttons());
+        box.tabIndex = -1;  // so that the keys work after a click on it
+        box.addEventListener("keydown", event => this.camera.pressKey(event));
+        new ResizeObserver(() => this.camera.measure() && this.refit()).observe(box);
     }
 
-    /** @param {GraphNode[]} nodes @param {GraphEdge[]} edges */
-    show(nodes, edges) {
-        const focused = this.nodes.find(({element}) => element === document.activeElement);
-        const drawn = edges.filter(edge => edge.tags);
-        const keys = new Set(drawn.map(({from, to}) => `${from} ${to}`));
-        this.arrows = drawn.map(
-            edge => ({
-                edge,
-                element:
-                    fill(drawArrow(edge.tags ?? []), {"data-from": edge.from, "data-to": edge.to}),
-                bent: keys.has(`${edge.to} ${edge.from}`),
-            }));
-        this.nodes = nodes.flatMap(node => node.look ? [this.drawNode(node, node.look)] : []);
-        this.image.replaceChildren(
-            ...this.nodes.map(node => node.element), ...this.arrows.map(arrow => arrow.element),
-            ...this.nodes.map(node => node.caption));
-        this.arrange(nodes, edges);
-        this.place();
-        this.setTabStop(
-            Math.max(0, this.nodes.findIndex(({node}) => node.id === focused?.node.id)),
-            Boolean(focused));
+    buttons() {
+        /** @param {string} name @param {string} title @param {() => void} action */
+        const button = (name, title, action, text = name) =>
+            Object.assign(html("button", {"aria-label": name, title}, text), {onclick: action});
+        /** @param {number} factor */
+        const zoom = factor => {
+            this.camera.zoomBy(factor);
+            this.follow();
+        };
+        const follow = button("Follow", "Keep the current one in sight", () => {
+            this.follows = !this.follows;
+            fill(follow, {"aria-pressed": String(this.follows)});
+            this.follow();
+        });
+        return html(
+            "div", {class: "zoom", role: "group", "aria-label": "View"},
+            button("Zoom out", "Zoom out (-)", () => zoom(1 / CAMERA.step), "−"),
+            button("Zoom in", "Zoom in (+)", () => zoom(CAMERA.step), "+"),
+            button("Fit", "Show all of it (0)", () => this.showAll()),
+            button("Tidy", "Lay it out afresh", () => this.tidy()),
+            fill(follow, {"aria-pressed": "true"}));
     }
 
-    /** @param {GraphNode} node @param {Look} look */
-    drawNode(node, look) {
+    /**
+     * @param {GraphNode[]} nodes @param {GraphEdge[]} edges
+     * @param {string} subject ids mean other things in another, so each has its own arrangement
+     */
+    show(nodes, edges, subject = "") {
+        const active = document.activeElement;
+        const focused = numberIn(this.image.contains(active) ? active : null, "id");
+        const shown = nodes.filter(node => node.look);
+        const arrows = edges.filter(edge => edge.tags);
+        const keys = new Set(arrows.map(({from, to}) => `${from} ${to}`));
+        const resized = this.camera.measure();
+        this.nodes.show(shown);
+        this.captions.show(shown.filter(node => node.caption));
+        this.arrows.show(
+            arrows.map(edge => ({...edge, paired: keys.has(`${edge.to} ${edge.from}`)})));
+
+        const before = this.current;
+        this.current = shown.find(node => node.look?.tags?.includes("chosen"))?.id;
+        const switched = this.turnTo(subject);
+        const moved = this.arrangement.update(nodes.map(node => node.id), edges, this.aspect());
+        if (resized || switched)
+            this.refit();
+        else if (moved)
+            this.refitUnlessPinned();
+        else
+            this.place();
+        if (this.current !== before)
+            this.follow();
+        this.animate();
+        this.setTabStop(focused, !Number.isNaN(focused));
+    }
+
+    /**
+     * Returns whether it is another.
+     * @param {string} subject
+     */
+    turnTo(subject) {
+        const before = this.arrangement;
+        this.arrangement = this.arrangements.get(subject) ?? new Arrangement();
+        this.arrangements.set(subject, this.arrangement);
+        if (this.arrangement !== before)
+            this.camera.isSetByUser = false;
+        return this.arrangement !== before;
+    }
+
+    aspect() {
+        return this.camera.width / this.camera.height || 1;
+    }
+
+    /** @param {GraphNode} node */
+    drawNode({id, look, description}) {
         const element =
-            svg("g", {class: "node", "data-id": node.id}, svg("title", {}, node.description),
-                drawShape(look));
-        const caption =
-            svg("text", {class: ["caption", ...look.tags ?? []].join(" "), "aria-hidden": "true"},
-                shortenCaption(node.caption ?? ""));
-        element.addEventListener("pointerdown", event => this.drag(node.id, event));
+            svg("g", {class: "node", "data-id": id}, svg("title", {}, description),
+                drawShape(/** @type {Look} */ (look)));
         if (this.choose) {
-            fill(element, {
-                role: "button",
-                "aria-label": node.description,
-                "aria-pressed": String(Boolean(look.tags?.includes("chosen")))
-            });
-            element.addEventListener("click", event => event.detail || this.choose?.(node.id));
-            element.addEventListener("keydown", event => this.pressKey(node.id, event));
+            const pressed = look?.tags?.includes(this.editing ? "selected" : "chosen");
+            fill(
+                element,
+                {role: "button", "aria-label": description, "aria-pressed": String(!!pressed)});
+            element.addEventListener("click", event => event.detail || this.choose?.(id));
+            element.addEventListener("keydown", event => this.pressKey(id, event));
         }
-        return {node, element, caption};
+        return element;
+    }
+
+    /** @param {GraphEdge} edge */
+    drawEdge({from, to, tags}) {
+        return fill(drawArrow(tags ?? [], !!this.editing), {"data-from": from, "data-to": to});
     }
 
     /**
      * The graph is one stop for the Tab key, and the arrow keys move within it.
-     * @param {number} stop @param {boolean} focus
+     * @param {number} id or else the first node @param {boolean} focus
      */
-    setTabStop(stop, focus) {
+    setTabStop(id, focus) {
         if (!this.choose)
             return;
-        this.nodes.forEach(
-            ({element}, index) => fill(element, {tabindex: index === stop ? 0 : -1}));
-        if (focus)
-            this.nodes[stop]?.element.focus({preventScroll: true});
+        const entries = this.nodes.entries();
+        const stop = (entries.find(([, node]) => node.id === id) ?? entries[0])?.[0];
+        for (const [element] of entries) {
+            const tabindex = element === stop ? "0" : "-1";
+            if (element.getAttribute("tabindex") !== tabindex)
+                fill(element, {tabindex});
+        }
+        if (focus && stop instanceof SVGElement)
+            stop.focus({preventScroll: true});
     }
 
     /** @param {number} id @param {KeyboardEvent} event */
     pressKey(id, event) {
         const move = {ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1}[event.key];
-        const inOrder = this.nodes.map(({node}) => node.id).sort((a, b) => a - b);
-        if (move) {
+        const inOrder = [...this.discs.keys()].sort((a, b) => a - b);
+        if (move && !event.shiftKey) {
             const next = inOrder[(inOrder.indexOf(id) + move + inOrder.length) % inOrder.length];
-            this.setTabStop(this.nodes.findIndex(({node}) => node.id === next), true);
+            this.setTabStop(next, true);
+            this.reveal(next);
         } else if (event.key === "Enter" || event.key === " ") {
             this.choose?.(id);
         } else {
@@ -129,157 +207,122 @@ class Graph {
         event.preventDefault();
     }
 
-    /** @param {number} id */
-    massOf(id) {
-        const mass = this.masses.get(id) ?? massOnSpiral(id % 64);
-        this.masses.set(id, mass);
-        return mass;
+    /** @param {Element} target @param {Spot} spot @returns {Grip} */
+    gripOf(target, spot) {
+        const [node, arrow] = [target.closest(".node"), target.closest(".arrow")];
+        const id = this.nodeAt(spot, 0) ?? numberIn(node, "id");
+        if (this.discs.has(id))
+            return nodeGrip(this, id, spot);
+        const [from, to] = [numberIn(arrow, "from"), numberIn(arrow, "to")];
+        return arrow ? {tap: () => this.editing?.chooseArrow(from, to)} : {};
     }
 
-    /**
-     * Lets the forces work, if the nodes or the springs have changed.
-     * @param {GraphNode[]} nodes @param {GraphEdge[]} edges
-     */
-    arrange(nodes, edges) {
-        const ids = nodes.map(node => node.id).sort((a, b) => a - b);
-        const pairs = new Map(
-            edges.filter(({from, to}) => from !== to)
-                .map(({from, to}) => [`${Math.min(from, to)}-${Math.max(from, to)}`, [from, to]]));
-        const parts = [...ids.map(String), ...pairs.keys()];
-        const kept = parts.filter(part => this.structure.has(part)).length;
-        if (kept === parts.length && kept === this.structure.size)
-            return;
-        const {width, height} = this.image.getBoundingClientRect();
-        this.structure = new Set(parts);
-        this.layout = {
-            masses: ids.map(id => this.massOf(id)),
-            springs: [...pairs.values()].map(pair => pair.map(id => this.massOf(id))),
-            aspect: width / height || 1,
-            heat: 0,
-        };
-        if (kept < parts.length / 2)
-            settleAfresh(this.layout);
-        else
-            this.warm(0.6);
-    }
-
-    /** @param {number} heat */
-    warm(heat) {
-        this.layout.heat = heat;
-        cancelAnimationFrame(this.frame);
-        const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
-        if (still || this.layout.masses.length > GRAPH.mostAnimated)
-            settleLayout(this.layout);
-        else
-            this.frame = requestAnimationFrame(() => this.animate());
+    /** @param {Spot} spot @param {number} slack around it @param {number} [except] */
+    nodeAt(spot, slack, except) {
+        return [...this.discs]
+            .find(([id, disc]) => id !== except && spotDistance(disc, spot) < disc.radius + slack)
+            ?.[0];
     }
 
     animate() {
-        if (tickLayout(this.layout) && tickLayout(this.layout))
-            this.frame = requestAnimationFrame(() => this.animate());
-        this.place();
+        cancelAnimationFrame(this.frame);
+        this.frame = requestAnimationFrame(() => {
+            if (!this.arrangement.advance())
+                return;
+            this.refitUnlessPinned();
+            this.animate();
+        });
+    }
+
+    /** The size at which all the nodes fit the box. */
+    fittingSize() {
+        const {width, height} = this.camera;
+        const room = Math.sqrt(width * height / this.arrangement.layout.masses.length);
+        return Math.min(GRAPH.mostSize, room / GRAPH.roomForNode) || 1;
+    }
+
+    /** Until the user chooses a view, it is the whole, if the nodes' text can be read in that. */
+    refit() {
+        const {camera} = this;
+        const size = this.fittingSize();
+        this.arrangement.fitTo(camera.width, camera.height);
+        camera.mostZoom = GRAPH.closest / Math.min(1, size);
+        const hasText = this.nodes.entries().some(([, node]) => node.look?.text);
+        if (camera.isSetByUser)
+            this.place();
+        else
+            camera.reset(hasText && size < GRAPH.legibleSize ? GRAPH.easySize / size : 1);
+        this.follow();
+    }
+
+    /** A node stays exactly where it was dropped, unless another would then be out of the box. */
+    refitUnlessPinned() {
+        const {arrangement, camera} = this;
+        if (arrangement.hasPins() && arrangement.liesWithin(camera.width, camera.height))
+            this.place();
+        else
+            this.refit();
+    }
+
+    showAll() {
+        this.arrangement.fitTo(this.camera.width, this.camera.height);
+        this.camera.zoomBy(0);
+    }
+
+    tidy() {
+        this.arrangement.tidy(this.aspect());
+        this.refit();
+    }
+
+    follow() {
+        if (this.follows && this.current !== undefined && !this.camera.pointers.size)
+            this.reveal(this.current);
+    }
+
+    /** @param {number} id */
+    reveal(id) {
+        const disc = this.discs.get(id);
+        if (disc)
+            this.camera.reveal(disc);
     }
 
     /**
-     * A press that ends where it began chooses the node.
-     * @param {number} id @param {PointerEvent} press
+     * Notes where it belongs.
+     * @param {Element} element @param {Disc[]} discs
      */
-    drag(id, press) {
-        if (press.button)
-            return;
-        const mass = this.massOf(id);
-        const start = {...mass};
-        this.image.setPointerCapture(press.pointerId);
-        this.image.onpointermove = event => {
-            const [x, y] = [event.clientX - press.clientX, event.clientY - press.clientY];
-            if (!mass.held && Math.hypot(x, y) < 4)
-                return;
-            Object.assign(
-                mass,
-                {held: true, x: start.x + x / this.fit.scaleX, y: start.y + y / this.fit.scaleY});
-            if (this.layout.masses.length <= GRAPH.mostAnimated)
-                this.warm(0.3);
-            this.place();
-        };
-        this.image.onpointerup = this.image.onpointercancel = event => {
-            this.image.onpointermove = this.image.onpointerup = this.image.onpointercancel = null;
-            if (!mass.held && event.type === "pointerup")
-                this.choose?.(id);
-            mass.held = false;
-            this.place();
-        };
-    }
-
-    /** @param {number} width @param {number} height */
-    refit(width, height) {
-        const {masses} = this.layout;
-        /** @param {number[]} places @param {number} room @param {number} margin */
-        const span = (places, room, margin) => {
-            const [low, high] = [Math.min(...places), Math.max(...places)];
-            const scale =
-                Math.min(GRAPH.mostStretch, Math.max(1, room - 2 * margin) / (high - low));
-            return [(room - scale * (low + high)) / 2, scale];
-        };
-        const [left, scaleX] = span(masses.map(mass => mass.x), width, GRAPH.margin);
-        const [top, scaleY] = span(masses.map(mass => mass.y), height, GRAPH.margin);
-        const zoom =
-            Math.min(GRAPH.mostZoom, Math.sqrt(width * height / masses.length) / GRAPH.roomForNode);
-        this.fit = {left, top, scaleX, scaleY, zoom};
+    needsMoving(element, discs, bend = 0) {
+        const place = discs.map(({x, y, radius}) => `${x} ${y} ${radius} `).join("") + bend;
+        const before = this.placed.get(element);
+        this.placed.set(element, place);
+        return place !== before;
     }
 
     place() {
-        const {width, height} = this.image.getBoundingClientRect();
-        // The picture must hold still under a node that is being dragged.
-        if (!this.layout.masses.some(mass => mass.held))
-            this.refit(width, height);
-        const {left, top, scaleX, scaleY, zoom} = this.fit;
-        /** @type {Map<number, Disc>} */
-        const discs = new Map();
-        for (const {node, element} of this.nodes) {
-            const mass = this.massOf(node.id);
-            const [x, y] = [left + mass.x * scaleX, top + mass.y * scaleY];
-            const radius = zoom * (node.radius ?? SHAPE_RADIUS);
-            fill(element, {transform: `translate(${x},${y}) scale(${radius / SHAPE_RADIUS})`});
-            discs.set(node.id, {x, y, radius});
+        const {zoom, width} = this.camera;
+        const size = Math.min(this.fittingSize() * zoom, GRAPH.mostSize * zoom ** 0.3);
+        this.discs = new Map();
+        for (const [element, node] of this.nodes.entries()) {
+            const {x, y} = this.arrangement.spotOf(node.id);
+            const disc = {x: x * zoom, y: y * zoom, radius: size * (node.radius ?? SHAPE_RADIUS)};
+            this.discs.set(node.id, disc);
+            if (this.needsMoving(element, [disc]))
+                placeShape(element, disc);
         }
-        /** @type {Map<Disc, number>} how much more its arrows cover the place below it than above */
-        const leanings = new Map();
-        for (const {edge, element, bent} of this.arrows) {
-            const [from, to] = [discs.get(edge.from), discs.get(edge.to)];
+        const discs = [...this.discs.values()];
+        /** @type {Disc[][]} */
+        const ends = [];
+        for (const [element, edge] of this.arrows.entries()) {
+            const [from, to] = [this.discs.get(edge.from), this.discs.get(edge.to)];
             if (!from || !to)
                 continue;
-            placeArrow(element, from, to, bent);
-            const slope = Math.sin(Math.atan2(to.y - from.y, to.x - from.x)) ** 3;
-            leanings.set(from, (leanings.get(from) ?? 0) + slope);
-            leanings.set(to, (leanings.get(to) ?? 0) - slope);
+            ends.push([from, to]);
+            const bend = arrowBend(from, to, edge.paired, discs);
+            if (this.needsMoving(element, [from, to], bend))
+                placeArrow(element, from, to, bend);
         }
-        this.placeCaptions([...discs.values()], leanings, width);
-    }
-
-    /**
-     * Each goes on the clearer side of its node, or else the other, if it covers no node or caption.
-     * @param {Disc[]} discs in the order of the nodes
-     * @param {Map<Disc, number>} leanings
-     * @param {number} width
-     */
-    placeCaptions(discs, leanings, width) {
-        const taken = discs.map(({x, y, radius}) => ({x, y, across: radius, down: radius}));
-        this.nodes.forEach(({caption}, index) => {
-            const across = (caption.textContent ?? "").length * GRAPH.letterWidth / 2;
-            if (!across)
-                return;
-            const disc = discs[index];
-            const x = Math.max(across, Math.min(width - across, disc.x));
-            const sides = (leanings.get(disc) ?? 0) > 0.2 ? [-1, 1] : [1, -1];
-            const free =
-                sides.map(side => ({x, y: disc.y + side * (disc.radius + 10), across, down: 7}))
-                    .find(
-                        spot => taken.every(
-                            other => Math.abs(other.x - x) > other.across + across ||
-                                Math.abs(other.y - spot.y) > other.down + spot.down));
-            fill(caption, {x, y: (free?.y ?? 0) + 4, visibility: free ? "visible" : "hidden"});
-            if (free)
-                taken.push(free);
-        });
+        placeCaptions(
+            this.captions.entries().map(
+                ([element, {id}]) => [element, /** @type {Disc} */ (this.discs.get(id))]),
+            discs, ends, width * zoom);
     }
 }

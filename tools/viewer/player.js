@@ -1,4 +1,4 @@
-// The controls that move through a recording's steps, and their keys.
+// The controls that move through a recording's steps, their keys, and the step in the address.
 
 const PLAYER_ICONS = {
     start: "M2,2h2v10h-2zM12,2v10L5,7z",
@@ -7,18 +7,52 @@ const PLAYER_ICONS = {
     end: "M10,2h2v10h-2zM2,2v10L9,7z",
 };
 
+// Browsers allow a page only so many changes of its address, so a long run of them is left out.
+const STEP_ADDRESS = {
+    longestRun: 8,
+    restMilliseconds: 250
+};
+
+class StepAddress {
+    /** @param {(position: number) => void} jump for when the user changes the address */
+    constructor(jump) {
+        this.run = 0;
+        this.timer = 0;
+        addEventListener("hashchange", () => jump(this.read() ?? NaN));
+    }
+
+    read() {
+        const found = location.hash.match(/^#step=(\d+)$/);
+        return found ? Number(found[1]) : undefined;
+    }
+
+    /** @param {number} position */
+    write(position) {
+        const replace = () => history.replaceState(null, "", `#step=${position}`);
+        const isLeftOut = ++this.run > STEP_ADDRESS.longestRun;
+        if (!isLeftOut)
+            replace();
+        clearTimeout(this.timer);
+        this.timer = setTimeout(() => {
+            this.run = 0;
+            if (isLeftOut)
+                replace();
+        }, STEP_ADDRESS.restMilliseconds);
+    }
+}
+
 class Player {
-    /**
-     * @param {number} last the number of steps; position 0 comes before the first
-     * @param {(position: number, playing: boolean) => void} show
-     */
-    constructor(last, show) {
-        this.last = last;
+    /** @param {() => void} show the step at `position`; 0 comes before the first */
+    constructor(show) {
+        this.last = 0;
         this.show = show;
         this.position = 0;
         this.timer = 0;
+        this.address = new StepAddress(position => this.jump(position));
+        this.focusCameByTab = false;
 
-        const range = {min: 0, max: last, step: 1};
+        const range = {min: 0, step: 1};
+        this.total = html("span", {});
         this.slider = html("input", {id: "slider", type: "range", "aria-label": "Step", ...range});
         this.slider.oninput = () => this.jump(this.slider.valueAsNumber);
         this.field = html("input", {id: "step", type: "number", ...range});
@@ -27,7 +61,7 @@ class Player {
         this.speed = html(
             "select", {id: "speed", "aria-label": "Speed"},
             ...[1, 3, 10].map(
-                rate => html("option", {value: rate}, `${formatCount(rate, "step")} a second`)));
+                rate => html("option", {value: rate}, `${formatCount(rate, "step")}/s`)));
         this.speed.onchange = () => this.timer && this.play();
         this.toggle = html("button", {id: "play", class: "primary", title: "Space"}, "Play");
         this.toggle.onclick = () => this.playOrPause();
@@ -37,14 +71,27 @@ class Player {
             Home: () => this.jump(0),
             ArrowLeft: () => this.jump(this.position - 1),
             ArrowRight: () => this.jump(this.position + 1),
-            End: () => this.jump(last),
+            End: () => this.jump(this.last),
             " ": () => this.playOrPause(),
         };
         this.backward =
             [this.button("start", "Start", "Home"), this.button("back", "Back", "ArrowLeft")];
         this.forward =
             [this.button("next", "Next", "ArrowRight"), this.button("end", "End", "End")];
-        document.addEventListener("keydown", event => this.pressKey(event));
+        document.addEventListener("keydown", event => this.pressKey(event), {capture: true});
+        document.addEventListener("pointerdown", () => this.focusCameByTab = false);
+    }
+
+    /** @param {number} last the number of steps */
+    setLast(last) {
+        this.last = last;
+        this.slider.max = this.field.max = String(last);
+        this.total.textContent = `of ${formatCount(last)}`;
+    }
+
+    /** @param {number} position unless the address names another */
+    open(position) {
+        this.jump(this.address.read() ?? position);
     }
 
     /** @param {keyof typeof PLAYER_ICONS} id @param {string} name @param {string} key */
@@ -52,7 +99,9 @@ class Player {
         const icon =
             svg("svg", {viewBox: "0 0 14 14", "aria-hidden": "true"},
                 svg("path", {d: PLAYER_ICONS[id]}));
-        const button = html("button", {id, "aria-keyshortcuts": key}, icon, name);
+        const button = html(
+            "button", {id, "aria-label": name, "aria-keyshortcuts": key}, icon,
+            html("span", {}, name));
         button.onclick = this.keys[key];
         return button;
     }
@@ -62,20 +111,37 @@ class Player {
             "div", {class: "controls", role: "group", "aria-label": "Player"},
             html("span", {}, ...this.backward, ...this.forward),
             html("span", {}, this.toggle, this.speed), this.slider,
-            html("label", {}, "Step", this.field, `of ${formatCount(this.last)}`));
+            html("label", {}, "Step", this.field, this.total));
     }
 
     /**
-     * A control keeps the keys that it has a use for.
+     * A control that was reached with Tab keeps the keys that it has a use for. One that was clicked
+     * keeps none, unless it is being typed in.
      * @param {KeyboardEvent} event
      */
     pressKey(event) {
-        const kept = event.key === " " ? "button, select" : "select, input";
+        const control = /** @type {HTMLElement} */ (event.target);
+        if (event.key === "Tab")
+            this.focusCameByTab = true;
+        if (event.key === "Enter" && control === this.field && !this.focusCameByTab)
+            control.blur();
         const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-        if (!this.keys[event.key] || modified || document.activeElement?.matches(kept))
+        if (!this.keys[event.key] || modified || this.belongsTo(control, event.key))
             return;
         event.preventDefault();
+        event.stopPropagation();
+        // Firefox's lists act on a key even so.
+        if (!this.focusCameByTab && control.matches("select, button"))
+            control.blur();
         this.keys[event.key]();
+    }
+
+    /** @param {Element} control @param {string} key */
+    belongsTo(control, key) {
+        if (control.matches("input:not([type=range])"))
+            return key !== " " || control !== this.field;
+        const users = key === " " ? "button, select, .node" : "select, input, .node";
+        return this.focusCameByTab && control.matches(users);
     }
 
     /** @param {number} position */
@@ -94,7 +160,8 @@ class Player {
         for (const button of this.backward) fill(button, {"aria-disabled": String(!this.position)});
         for (const button of this.forward)
             fill(button, {"aria-disabled": String(this.position === this.last)});
-        this.show(this.position, Boolean(this.timer));
+        this.address.write(this.position);
+        this.show();
     }
 
     playOrPause() {

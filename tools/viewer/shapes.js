@@ -1,5 +1,5 @@
 // How a graph's nodes and references look. Every state has a shape of its own, so that colour is
-// never the only sign of it; page.css colours them by their tags.
+// never the only sign of it; graph.css colours them by their tags.
 
 /**
  * @typedef {object} Look
@@ -31,6 +31,9 @@ const EMBLEMS = {
          svg("path", {class: "tick-sign", d: "M10.5,13l2.5,3l4.5,-6"})],
     freed: () => [svg(
         "path", {class: "free-sign", d: "M-16,-16l8,8M16,-16l-8,8M-16,16l8,-8M16,16l-8,-8"})],
+    spared: () =>
+        [svg("circle", {class: "mark-sign", cx: 14, cy: 13, r: 7.5}),
+         svg("path", {class: "tick-sign", d: "M14,8.5v5M14,17.3v0.2"})],
     cycle: () => [svg("path", {class: "cycle-sign", d: "M6,-4A7,7 0 1 0 7,2M7,-9v5.5h-5.5"})],
 };
 
@@ -57,13 +60,51 @@ function drawShape({shape, tags = [], text, badge}) {
             []);
 }
 
+/** @param {Element} shape @param {Disc} disc */
+function placeShape(shape, {x, y, radius}) {
+    fill(shape, {transform: `translate(${x},${y}) scale(${radius / SHAPE_RADIUS})`});
+}
+
+// A bend is the angle by which an arrow leaves the straight line, clockwise.
+const BEND = {
+    paired: 0.35,
+    most: 0.9,
+    clearance: 6,  // pixels between an arrow and a node that it passes
+};
+
+/**
+ * An arrow bends around a node in its way, or it would seem to start or end there.
+ * @param {Disc} from @param {Disc} to
+ * @param {boolean} paired with one that comes back, so that each must keep to its own side
+ * @param {Disc[]} discs of all nodes
+ */
+function arrowBend(from, to, paired, discs) {
+    const length = spotDistance(from, to);
+    const [alongX, alongY] = [(to.x - from.x) / length, (to.y - from.y) / length];
+    let bend = paired ? BEND.paired : 0;
+    for (const disc of discs) {
+        const [x, y] = [disc.x - from.x, disc.y - from.y];
+        const [part, aside] = [(x * alongX + y * alongY) / length, y * alongX - x * alongY];
+        const room = disc.radius + BEND.clearance;
+        if (!(part > 0 && part < 1 && Math.abs(aside) < room) || disc === to)
+            continue;
+        const side = paired || aside <= 0 ? 1 : -1;
+        // About how far from the line, at that point, each radian of bend takes the curve.
+        const swing = 0.6 * from.radius + 0.75 * length * part * (1 - part);
+        const needed = Math.min(BEND.most, (room + side * aside) / swing);
+        if (needed > Math.abs(bend))
+            bend = side * needed;
+    }
+    return bend;
+}
+
 /**
  * The line and the head of an arrow. It loops if both ends are one node.
  * @param {Disc} from
  * @param {Disc} to
- * @param {boolean} bent to make room for the arrow that comes back
+ * @param {number} bend
  */
-function arrowPaths(from, to, bent) {
+function arrowPaths(from, to, bend) {
     const head = Math.min(9, 4 + to.radius / 3);
     /** @param {{ x: number, y: number }} centre @param {number} angle @param {number} distance */
     const at = (centre, angle, distance) =>
@@ -72,7 +113,6 @@ function arrowPaths(from, to, bent) {
     const list = (...points) => points.map(({x, y}) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
 
     const towards = Math.atan2(to.y - from.y, to.x - from.x);
-    const bend = bent ? 0.35 : 0;
     const [leaves, arrives] =
         from === to ? [-0.9, 0.2] : [towards + bend, towards + Math.PI - bend];
     const start = at(from, leaves, from.radius);
@@ -85,16 +125,18 @@ function arrowPaths(from, to, bent) {
     ];
 }
 
-/** @param {string[]} tags */
-function drawArrow(tags) {
+/** @param {string[]} tags @param {boolean} pressable adds a wide line that is not seen */
+function drawArrow(tags, pressable = false) {
     return svg(
         "g", {class: ["arrow", ...tags].join(" ")}, svg("path", {class: "line"}),
-        svg("path", {class: "head"}));
+        svg("path", {class: "head"}), ...pressable ? [svg("path", {class: "reach"})] : []);
 }
 
-/** @param {Element} arrow @param {Disc} from @param {Disc} to @param {boolean} bent */
-function placeArrow(arrow, from, to, bent) {
-    arrowPaths(from, to, bent).forEach((d, index) => fill(arrow.children[index], {d}));
+/** @param {Element} arrow @param {Disc} from @param {Disc} to @param {number} bend */
+function placeArrow(arrow, from, to, bend) {
+    const [line, head] = arrowPaths(from, to, bend);
+    for (const path of Array.from(arrow.children))
+        fill(path, {d: path.classList.contains("head") ? head : line});
 }
 
 /**
@@ -109,7 +151,7 @@ function shapeIcon(look) {
 /** @param {string[]} tags */
 function arrowIcon(tags) {
     const arrow = drawArrow(tags);
-    placeArrow(arrow, {x: -12, y: 0, radius: 12}, {x: 50, y: 0, radius: 12}, false);
+    placeArrow(arrow, {x: -12, y: 0, radius: 12}, {x: 50, y: 0, radius: 12}, 0);
     return svg("svg", {class: "icon long", viewBox: "0 -11 36 22", "aria-hidden": "true"}, arrow);
 }
 
