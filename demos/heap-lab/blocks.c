@@ -41,6 +41,12 @@ int blocks_fresh_id(void)
     return fresh_id;
 }
 
+void blocks_use_ids_below(int id)
+{
+    if (id > fresh_id)
+        fresh_id = id;
+}
+
 void blocks_clear(void)
 {
     if (fresh_id > 0)
@@ -61,8 +67,7 @@ void block_allocate(int id)
         err(EXIT_FAILURE, "cannot allocate a block");
     node->id = id;
     hidden[id] = -(uintptr_t)node;
-    if (id >= fresh_id)
-        fresh_id = id + 1;
+    blocks_use_ids_below(id + 1);
 }
 
 void block_announce(int id)

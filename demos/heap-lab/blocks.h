@@ -37,6 +37,7 @@ int blocks_count(void);
 
 /* The lowest id that has not been used. */
 int blocks_fresh_id(void);
+void blocks_use_ids_below(int id);
 
 /* Frees every block, and lets the ids start again. */
 void blocks_clear(void);

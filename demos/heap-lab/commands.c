@@ -5,6 +5,7 @@
 #include "narration.h"
 #include "presets.h"
 #include "recording.h"
+#include "restoring.h"
 #include "tracing.h"
 
 static struct {
@@ -163,11 +164,40 @@ static bool run_auto(struct line *line)
         return false;
     automatic.threshold = threshold;
     automatic.kind = kind;
-    if (threshold)
+    return true;
+}
+
+static void narrate_auto(void)
+{
+    if (automatic.threshold)
         printf("\"collect %s\" will run before any allocation that passes %ld block%s\n",
-               collection_names[kind], threshold, threshold == 1 ? "" : "s");
+               collection_names[automatic.kind], automatic.threshold,
+               automatic.threshold == 1 ? "" : "s");
     else
         puts("automatic collection is off");
+}
+
+void commands_restore(void)
+{
+    static struct line line;
+    restore_heap();
+    automatic.threshold = 0;
+    struct recorded_commands all = recording_commands();
+    for (const struct recorded_command *command = all.first; command < all.end; command++) {
+        line_set(&line, command->text);
+        if (line_accept(&line, "auto"))
+            run_auto(&line);
+    }
+}
+
+static bool run_undo(struct line *line)
+{
+    if (!line_take_end(line))
+        return false;
+    if (recording_commands().first == recording_commands().end)
+        return line_complain(line, "there is nothing to undo");
+    recording_drop_last_command();
+    commands_restore();
     return true;
 }
 
@@ -228,36 +258,43 @@ static bool run_help(struct line *line)
     return finish_with(line, commands_print_help);
 }
 
+enum effect {
+    TAKES_STEPS, /* it is recorded if it took any, even if it then failed */
+    SETS,        /* it is recorded with no steps, so that the setting can be restored */
+    TAKES_BACK,
+    AT_TERMINAL, /* it prints or writes a file, which a page must not ask for */
+};
+
 static const struct command {
     const char *name, *arguments, *purpose;
     bool (*run)(struct line *line);
-    bool takes_steps;
-    bool shows_heap; /* in place of its steps */
+    enum effect effect;
+    void (*narrate)(void); /* in place of its steps, if it succeeds */
 } commands[] = {
-    { "new", "[COUNT]", "allocate young blocks", run_new, .takes_steps = true },
-    { "link", "FROM TO", "add a reference", run_link, .takes_steps = true },
-    { "unlink", "FROM TO", "drop a reference", run_unlink, .takes_steps = true },
-    { "root", "BLOCK", "set a root", run_root, .takes_steps = true },
-    { "unroot", "BLOCK", "drop a root", run_unroot, .takes_steps = true },
-    { "cycle", "[LENGTH]", "allocate an unreachable ring", run_cycle, .takes_steps = true },
-    { "collect", "[full|young|counts]", "collect now", run_collect, .takes_steps = true },
+    { "new", "[COUNT]", "allocate young blocks", run_new, TAKES_STEPS, NULL },
+    { "link", "FROM TO", "add a reference", run_link, TAKES_STEPS, NULL },
+    { "unlink", "FROM TO", "drop a reference", run_unlink, TAKES_STEPS, NULL },
+    { "root", "BLOCK", "set a root", run_root, TAKES_STEPS, NULL },
+    { "unroot", "BLOCK", "drop a root", run_unroot, TAKES_STEPS, NULL },
+    { "cycle", "[LENGTH]", "allocate an unreachable ring", run_cycle, TAKES_STEPS, NULL },
+    { "collect", "[full|young|counts]", "collect now", run_collect, TAKES_STEPS, NULL },
     { "auto", "BLOCKS [full|young|counts] | off", "collect whenever the heap would pass BLOCKS",
-      run_auto, .takes_steps = false },
-    { "preset", "eight | four | random|teaching SEED [BLOCKS]", "start again with a ready-made heap",
-      run_preset, .takes_steps = true, .shows_heap = true },
-    { "clear", "", "start again with no blocks", run_clear, .takes_steps = true,
-      .shows_heap = true },
-    { "show", "", "list the blocks", line_take_end, .shows_heap = true },
-    { "save", "FILE", "write the recording, for besom view", run_save, .takes_steps = false },
-    { "help", "", "list the commands", run_help, .takes_steps = false },
+      run_auto, SETS, narrate_auto },
+    { "preset", "eight | four | random|teaching SEED [BLOCKS]",
+      "start again with a ready-made heap", run_preset, TAKES_STEPS, narrate_heap },
+    { "clear", "", "start again with no blocks", run_clear, TAKES_STEPS, narrate_heap },
+    { "undo", "", "take back the last command", run_undo, TAKES_BACK, narrate_heap },
+    { "show", "", "list the blocks", line_take_end, AT_TERMINAL, narrate_heap },
+    { "save", "FILE", "write the recording, for besom view", run_save, AT_TERMINAL, NULL },
+    { "help", "", "list the commands", run_help, AT_TERMINAL, NULL },
     { .name = NULL },
 };
 
 void commands_print_help(void)
 {
     for (const struct command *command = commands; command->name; command++)
-        printf("%-7s %-36s %s\n", command->name, command->arguments, command->purpose);
-    printf("%-44s %s\n", "quit", "leave");
+        printf("%-7s %-45s %s\n", command->name, command->arguments, command->purpose);
+    printf("%-53s %s\n", "quit", "leave");
 }
 
 static const struct command *take_command(struct line *line)
@@ -270,21 +307,39 @@ static const struct command *take_command(struct line *line)
     return NULL;
 }
 
+/* Returns the steps that it took. */
+static struct steps carry_out(const struct command *command, struct line *line)
+{
+    if ((command->effect == TAKES_STEPS || command->effect == SETS) && recording_is_full()) {
+        line_complain(line, "expected no more than %d commands or %d steps: the recording is full",
+                      COMMANDS_MOST, STEPS_MOST);
+        return recording_loose_steps();
+    }
+    bool succeeded = command->run(line);
+    struct steps steps = recording_loose_steps();
+    line_squeeze(line);
+    if (steps.first < steps.end || (succeeded && command->effect == SETS))
+        recording_end_command(line->text);
+    return steps;
+}
+
 void command_run(struct line *line)
 {
     const struct command *command = take_command(line);
     if (!command)
         return;
-    if (command->takes_steps && recording_is_full()) {
-        line_complain(line, "expected no more than %d commands or %d steps: the recording is full",
-                      COMMANDS_MOST, STEPS_MOST);
-        return;
-    }
-    bool succeeded = command->run(line);
-    line_squeeze(line);
-    struct steps steps = recording_end_command(line->text);
-    if (succeeded && command->shows_heap)
-        narrate_heap();
+    struct steps steps = carry_out(command, line);
+    if (command->narrate && !line->complaint[0])
+        command->narrate();
     else
         narrate_steps(steps);
+}
+
+void command_run_for_page(struct line *line)
+{
+    const struct command *command = take_command(line);
+    if (command && command->effect == AT_TERMINAL)
+        line_complain(line, "\"%s\" works only in a terminal", command->name);
+    else if (command)
+        carry_out(command, line);
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define SPACES " \t\v\f"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { QUOTED_BYTES_MOST = 40 };
 
@@ -66,6 +65,12 @@ bool line_read(struct line *line, FILE *file)
     }
     trim(line->text);
     return length > 0 || byte != EOF;
+}
+
+void line_set(struct line *line, const char *text)
+{
+    *line = (struct line){ .word = line->text };
+    snprintf(line->text, sizeof line->text, "%s", text);
 }
 
 bool line_complain(struct line *line, const char *format, ...)

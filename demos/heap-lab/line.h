@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum { LINE_BYTES_MOST = 4096 };
 
 struct line {
@@ -18,6 +20,9 @@ struct line {
 
 /* False at the end of the file. A line that is too long, or is not text, has a complaint. */
 bool line_read(struct line *line, FILE *file);
+
+/* A line of this text, cut off at the limit. */
+void line_set(struct line *line, const char *text);
 
 __attribute__((format(printf, 2, 3))) bool line_complain(struct line *line, const char *format,
                                                          ...);

@@ -3,7 +3,9 @@
  * To read the source, start with blocks.h, then tracing.c and counting.c. */
 #include "blocks.h"
 #include "commands.h"
+#include "loading.h"
 #include "recording.h"
+#include "serving.h"
 #include "tracing.h"
 
 #include <err.h>
@@ -13,7 +15,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, PORT_LEAST = 1024, PORT_MOST = 65535 };
+
+/* Each path is NULL if there is none. */
+struct arguments {
+    const char *recording_path, *script_path, *output_path;
+    bool serves;
+    long port; /* 0 for any that is free */
+};
 
 struct session {
     FILE *input;
@@ -24,39 +33,80 @@ struct session {
 
 static void print_usage(FILE *stream)
 {
-    fputs("usage: heap-lab [-o RECORDING] [SCRIPT]\n"
-          "Takes commands from SCRIPT, or else from standard input.\n",
+    fputs("usage: heap-lab [--serve [--port PORT]] [-o RECORDING] [RECORDING] [SCRIPT]\n"
+          "Continues from RECORDING, if given. Takes commands from SCRIPT, or else from standard\n"
+          "input. With --serve it prints the address of a page, and takes them from there.\n",
           stream);
 }
 
-static const char *parse_options(int argc, char **argv)
+static _Noreturn void exit_with_usage(void)
+{
+    print_usage(stderr);
+    exit(EXIT_USAGE);
+}
+
+static _Noreturn void exit_with_help(void)
+{
+    print_usage(stdout);
+    putchar('\n');
+    commands_print_help();
+    exit(EXIT_SUCCESS);
+}
+
+static long parse_port(const char *text)
+{
+    static struct line line;
+    long port = 0;
+    line_set(&line, text);
+    if (!(line_take_number(&line, "a port", PORT_LEAST, PORT_MOST, &port) && line_take_end(&line)))
+        errx(EXIT_USAGE, "--port: %s", line.complaint);
+    return port;
+}
+
+static struct arguments parse_options(int argc, char **argv)
 {
     static const struct option options[] = {
         { "output", required_argument, NULL, 'o' },
+        { "serve", no_argument, NULL, 's' },
+        { "port", required_argument, NULL, 'p' },
         { "help", no_argument, NULL, 'h' },
         { NULL, 0, NULL, 0 },
     };
-    const char *output_path = NULL;
-    int option = 0;
-    while ((option = getopt_long(argc, argv, "o:h", options, NULL)) == 'o')
-        output_path = optarg;
-    if (option == 'h') {
-        print_usage(stdout);
-        putchar('\n');
-        commands_print_help();
-        exit(EXIT_SUCCESS);
+    struct arguments arguments = { 0 };
+    for (int option; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;) {
+        if (option == 'o')
+            arguments.output_path = optarg;
+        else if (option == 's')
+            arguments.serves = true;
+        else if (option == 'p')
+            arguments.port = parse_port(optarg);
+        else if (option == 'h')
+            exit_with_help();
+        else
+            exit_with_usage();
     }
-    if (option != -1 || argc > optind + 1) {
-        print_usage(stderr);
-        exit(EXIT_USAGE);
-    }
-    return output_path;
+    return arguments;
 }
 
-static struct session open_session(int argc, char **argv)
+static struct arguments parse_arguments(int argc, char **argv)
 {
-    const char *output_path = parse_options(argc, argv);
-    const char *script = argv[optind];
+    struct arguments arguments = parse_options(argc, argv);
+    char **next = argv + optind;
+    if (*next && recording_may_be_in(*next))
+        arguments.recording_path = *next++;
+    if (*next)
+        arguments.script_path = *next++;
+    if (*next && !arguments.recording_path)
+        warnx("expected a recording before the script, but %s is not one", arguments.script_path);
+    if (*next || (arguments.port && !arguments.serves))
+        exit_with_usage();
+    return arguments;
+}
+
+static struct session open_session(const struct arguments *arguments)
+{
+    const char *script = arguments->script_path;
+    const char *output_path = arguments->output_path;
     if (!script || strcmp(script, "-") == 0)
         return (struct session){ stdin, "standard input", output_path, isatty(STDIN_FILENO) };
     FILE *input = fopen(script, "r");
@@ -99,6 +149,8 @@ static void report_complaint(const struct session *session, const struct line *l
 static void run_session(const struct session *session)
 {
     static struct line line;
+    if (session->at_prompt)
+        puts("Try \"preset eight\", then \"collect young\". \"help\" lists the commands.");
     while (next_line(session, &line) && strcasecmp(line.text, "quit") != 0) {
         if (line.text[0] && !line.complaint[0])
             command_run(&line);
@@ -115,10 +167,18 @@ static void run_session(const struct session *session)
 
 int main(int argc, char **argv)
 {
-    struct session session = open_session(argc, argv);
+    struct arguments arguments = parse_arguments(argc, argv);
+    struct session session = open_session(&arguments);
     tracing_init();
-    if (session.at_prompt)
-        puts("Try \"preset eight\", then \"collect young\". \"help\" lists the commands.");
-    run_session(&session);
-    return save(&session) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (arguments.recording_path) {
+        load_recording(arguments.recording_path);
+        commands_restore();
+        wipe_stack();
+    }
+    if (arguments.script_path || !arguments.serves) {
+        run_session(&session);
+        if (!save(&session))
+            return EXIT_FAILURE;
+    }
+    return arguments.serves ? serve(arguments.port, arguments.output_path) : EXIT_SUCCESS;
 }

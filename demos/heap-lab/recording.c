@@ -1,6 +1,6 @@
 #include "recording.h"
 
-#include "blocks.h"
+#include "line.h"
 
 #include <assert.h>
 #include <err.h>
@@ -12,17 +12,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define OPENING "{\"type\": \"besom-recording\""
+#define TYPE "\"besom-recording\""
 
 enum {
     FORMAT = 1,
-    /* One command takes at most a step for each reference, and a few for each block. */
-    COMMAND_STEPS_MOST = BLOCKS_MOST * (REFERENCES_MOST + 8),
+    OPENING_BYTES = 1024,
+    /* The last command may pass the limit, and then the heap may be restored, in loose steps. */
+    STEPS_ROOM = STEPS_MOST + 2 * COMMAND_STEPS_MOST,
 };
 
 const char *const collection_names[] = { "full", "young", "counts", NULL };
 
-static const char *const step_names[] = {
+const char *const step_names[] = {
     [STEP_CLEAR] = "clear",
     [STEP_ALLOCATE] = "allocate",
     [STEP_LINK] = "link",
@@ -40,21 +41,19 @@ static const char *const step_names[] = {
     [STEP_COUNT] = "count",
     [STEP_RELEASE] = "release",
     [STEP_FREE] = "free",
+    NULL,
 };
 
-static struct step steps[STEPS_MOST + COMMAND_STEPS_MOST];
+static struct step steps[STEPS_ROOM];
 static size_t step_count;
 static size_t filed_count; /* the steps that belong to a command */
 
-static struct recorded_command {
-    char *text;
-    struct steps steps;
-} commands[COMMANDS_MOST];
+static struct recorded_command commands[COMMANDS_MOST];
 static size_t command_count;
 
 void record(struct step step)
 {
-    assert(step_count < STEPS_MOST + COMMAND_STEPS_MOST);
+    assert(step_count < STEPS_ROOM);
     steps[step_count++] = step;
 }
 
@@ -63,17 +62,36 @@ bool recording_is_full(void)
     return step_count >= STEPS_MOST || command_count >= COMMANDS_MOST;
 }
 
-struct steps recording_end_command(const char *text)
+struct steps recording_loose_steps(void)
 {
-    struct steps taken = { steps + filed_count, steps + step_count };
-    if (filed_count == step_count)
-        return taken;
+    return (struct steps){ steps + filed_count, steps + step_count };
+}
+
+void recording_drop_loose_steps(void)
+{
+    step_count = filed_count;
+}
+
+void recording_end_command(const char *text)
+{
     char *copy = strdup(text);
     if (!copy)
         err(EXIT_FAILURE, "cannot record the command");
-    commands[command_count++] = (struct recorded_command){ copy, taken };
+    commands[command_count++] = (struct recorded_command){ copy, recording_loose_steps() };
     filed_count = step_count;
-    return taken;
+}
+
+struct recorded_commands recording_commands(void)
+{
+    return (struct recorded_commands){ commands, commands + command_count };
+}
+
+void recording_drop_last_command(void)
+{
+    struct recorded_command *last = &commands[--command_count];
+    step_count = filed_count = (size_t)(last->steps.first - steps);
+    free(last->text);
+    last->text = NULL;
 }
 
 static const char *boolean(bool value)
@@ -118,9 +136,19 @@ static void write_details(FILE *file, const struct step *step)
     }
 }
 
+/* Not Jansson's work, whose many allocations would be made in the heap that is on show. */
+static void write_escaped(FILE *file, const char *text)
+{
+    for (; *text; text++)
+        fprintf(file, (unsigned char)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c",
+                *text);
+}
+
 static void write_command(FILE *file, const struct recorded_command *command)
 {
-    fprintf(file, "  {\"text\": \"%s\", \"steps\": [\n", command->text);
+    fputs("  {\"text\": \"", file);
+    write_escaped(file, command->text);
+    fputs("\", \"steps\": [\n", file);
     for (const struct step *step = command->steps.first; step < command->steps.end; step++) {
         fprintf(file, "    {\"step\": \"%s\"", step_names[step->type]);
         write_details(file, step);
@@ -129,34 +157,45 @@ static void write_command(FILE *file, const struct recorded_command *command)
     fputs("  ]}", file);
 }
 
-static bool write_and_close(FILE *file)
+void recording_write(FILE *file)
 {
-    fprintf(file, OPENING ", \"format\": %d, \"commands\": [\n", FORMAT);
+    fprintf(file, "{\"type\": " TYPE ", \"format\": %d, \"commands\": [\n", FORMAT);
     for (size_t i = 0; i < command_count; i++) {
         write_command(file, &commands[i]);
         fputs(i + 1 < command_count ? ",\n" : "\n", file);
     }
     fputs("]}\n", file);
+}
+
+static bool write_and_close(FILE *file)
+{
+    recording_write(file);
     bool written = !ferror(file);
     return fclose(file) == 0 && written;
 }
 
-static bool is_recording(const char *path)
+static bool opens_an_object_with(const char *path, const char *text)
 {
-    char opening[sizeof OPENING];
+    char opening[OPENING_BYTES + 1];
     FILE *file = fopen(path, "r");
     if (!file)
         return false;
-    bool matches = fgets(opening, sizeof opening, file) && strcmp(opening, OPENING) == 0;
+    opening[fread(opening, 1, OPENING_BYTES, file)] = '\0';
     fclose(file);
-    return matches;
+    return opening[strspn(opening, BYTE_ORDER_MARK " \t\r\n")] == '{' && strstr(opening, text);
+}
+
+bool recording_may_be_in(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && opens_an_object_with(path, "");
 }
 
 static bool may_replace(const char *path)
 {
     struct stat status;
     return lstat(path, &status) != 0 ||
-           (S_ISREG(status.st_mode) && (status.st_size == 0 || is_recording(path)));
+           (S_ISREG(status.st_mode) && (status.st_size == 0 || opens_an_object_with(path, TYPE)));
 }
 
 const char *recording_save(const char *path)

@@ -1,5 +1,6 @@
 """heap-lab: its presets, its commands, and that it records what the collector did."""
 
+import copy
 import itertools
 import json
 import os
@@ -8,9 +9,8 @@ import pty
 import pytest
 from doc_examples import assert_as_shown, read_examples, run_examples
 from heap_model import Heap, ids, mulberry32, pairs
-from support import BUILD, ROOT, TESTS, assert_success, besom, run, started, seeded_random
-
-LAB = BUILD / "demos/heap-lab"
+from live_lab import LAB
+from support import ROOT, TESTS, assert_success, besom, run, started, seeded_random
 
 
 @pytest.fixture
@@ -145,6 +145,7 @@ def random_command(chance, heap):
             "preset eight",
             "preset four",
             f"preset random {chance.getrandbits(32)}",
+            f"preset teaching {chance.getrandbits(32)}",
         ]
     if heap.links:
         choices.append("unlink {} {}".format(*chance.choice(sorted(heap.links))))
@@ -188,14 +189,21 @@ def expected_collections(words, heap, auto):
 def test_random_commands_do_as_the_model_says(attempt, options, chance, tmp_path):
     heap, path = Heap(), tmp_path / "lab.json"
     played, fresh, auto = 0, 0, ["off"]
+    earlier = []  # all of those, before each command that can be undone
     with started([LAB], {"BESOM_OPTIONS": options}) as lab:
         for _ in range(120):
-            command = random_command(chance, heap)
+            command = "undo" if earlier and chance.random() < 0.15 else random_command(chance, heap)
             words = command.split()
             print(command)
             print(f"{command}\nsave {path}", file=lab.stdin, flush=True)
             assert any(line.startswith("saved ") for line in lab.stdout), lab.stderr.read()
             commands = json.loads(path.read_text())["commands"]
+            if command == "undo":
+                heap, played, fresh, auto = earlier.pop()
+                assert len(commands) == played
+                continue
+            if len(commands) > played:
+                earlier.append((copy.deepcopy(heap), played, fresh, auto))
             steps = [step for each in commands[played:] for step in each["steps"]]
             collections = [(x["kind"], x["automatic"]) for x in steps if x["step"] == "collect"]
             assert collections == expected_collections(words, heap, auto)
@@ -237,6 +245,8 @@ def test_the_largest_heap_is_followed_across_cards_and_pieces(chance, record):
         ("preset random 4294967296", "line 1: expected a seed from 0 to 4294967295"),
         ("preset random -1", "line 1: expected a seed"),
         ("preset random 1 33", "line 1: expected a number of blocks from 8 to 32"),
+        ("preset teaching 1 257", "line 1: expected a number of blocks from 1 to 256"),
+        ("new\nundo\nundo", "line 3: there is nothing to undo"),
         ("save", "line 1: expected a file's name"),
         ("\x1b[2J", 'found "?[2J"'),
         ("n\0e\0w\0", "line 1: expected ASCII or UTF-8 text"),
@@ -291,6 +301,9 @@ def test_only_a_recording_is_ever_replaced(tmp_path):
         (["."], "", 1, "cannot read .: Is a directory"),
         (["-o", "missing/lab.json"], "", 1, "cannot write missing/lab.json: No such file"),
         (["one", "two"], "", 2, "usage: heap-lab"),
+        (["one", "two"], "", 2, "expected a recording before the script, but one is not"),
+        (["--port", "8000"], "", 2, "usage: heap-lab"),
+        (["--serve", "--port", "80"], "", 2, "expected a port from 1024 to 65535"),
         ([], "young=off", 1, "must leave young=on"),
         ([], "free=ignore", 1, "free=honor"),
     ],

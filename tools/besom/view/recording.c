@@ -262,6 +262,7 @@ static json_t *take_commands(const json_t *commands, struct recording_error *err
 
 static bool refuse_foreign(struct recording_error *error)
 {
+    error->is_foreign = true;
     return refuse(error, "is neither a snapshot nor a heap-lab recording");
 }
 
@@ -299,6 +300,7 @@ static json_t *load_document(const char *bytes, size_t size, struct recording_er
 
 json_t *recording_parse(const char *bytes, size_t size, struct recording_error *error)
 {
+    error->is_foreign = false;
     size_t mark = strlen(BYTE_ORDER_MARK);
     size_t start = size >= mark && memcmp(bytes, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
     json_t *recording = load_document(bytes + start, size - start, error);

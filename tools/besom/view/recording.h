@@ -3,10 +3,12 @@
 #define BESOM_COMMAND_RECORDING_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 /* Why a file was refused, in words that follow its name. */
 struct recording_error {
     char text[320];
+    bool is_foreign; /* it is another kind of file */
 };
 
 /* Returns the recording's commands with only the steps and keys of format 1, each step checked
