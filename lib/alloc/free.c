@@ -54,7 +54,8 @@ struct block block_or_abort(const void *pointer, const char *call)
 
 size_t block_usable_size(const struct block *block)
 {
-    return UNLIKELY(observer) ? observer->usable_size(block) : block_capacity(block);
+    return UNLIKELY(observer) && observer->usable_size ? observer->usable_size(block)
+                                                       : block_capacity(block);
 }
 
 static void free_small(const struct block *block, bool quarantines)

@@ -16,7 +16,7 @@ struct request {
     uintptr_t spill; /* see schedule.h */
 };
 
-/* The entries, `resize` and `hold_off` may be NULL. */
+/* The entries, `resize`, `usable_size` and `hold_off` may be NULL. */
 struct observer {
     /* The entries. They end in `allocate` below, in reallocate_block and in free_with_care. */
     void *(*enter_allocate)(size_t size, uintptr_t kind_and_allocator, size_t alignment,
@@ -31,6 +31,7 @@ struct observer {
     bool (*resize)(struct block *block, const struct request *request);
     /* The program is freeing it. True if its slot must not be reused before the next sweep. */
     bool (*release)(const struct block *block);
+    /* Without it a block is as it would be unobserved, and its contents are not watched. */
     size_t (*usable_size)(const struct block *block);
 
     /* Before work that takes the heap's locks. True if it has called program_signals_defer. */

@@ -51,16 +51,17 @@ static void *allocate_destination(const struct request *request, size_t usable)
     return block ? block : allocate_block(request, take_from_heap);
 }
 
-/* An observer must see exactly the bytes that are kept, and no others. */
+/* An observer that keeps sizes must see exactly the bytes that are kept, and no others. */
 static void move_contents(uintptr_t to, const struct block *from, size_t size)
 {
     struct range contents = { from->range.start, from->range.start + size };
+    bool is_watched = observer && observer->usable_size;
     if (size >= MOVED_BYTES_LEAST && !(from->flags & FLAG_GUARDED) && !options.ignore_free &&
-        !LOAD_RELAXED(heap.keeps_pages) && !observer) {
+        !LOAD_RELAXED(heap.keeps_pages) && !is_watched) {
         large_move_pages(large_at(to), from->large, align_up(size, PAGE_BYTES));
         return;
     }
-    if (size >= SMALL_LIMIT && !observer)
+    if (size >= SMALL_LIMIT && !is_watched)
         memory_copy_sparsely(to, contents);
     else
         memcpy((void *)to, (const void *)contents.start, size);

@@ -306,7 +306,6 @@ static const struct observer profiler = { .enter_allocate = enter_allocate,
                                           .allocate = allocate,
                                           .resize = resize,
                                           .release = release,
-                                          .usable_size = block_capacity,
                                           .uses_caches = true };
 
 void profile_observe(void)
