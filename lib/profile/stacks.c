@@ -24,10 +24,11 @@ static bool add_with_text(enum profile_type type, const void *fixed, size_t size
     return record;
 }
 
+/* A forked child keeps the name, since a server may have written a title over its arguments. */
 static bool add_program(void)
 {
     static char arguments[PATH_MAX]; /* too large for a small stack */
-    if (!proc_read_start("/proc/thread-self/cmdline", arguments, sizeof arguments))
+    if (!arguments[0] && !proc_read_start("/proc/thread-self/cmdline", arguments, sizeof arguments))
         arguments[0] = '\0';
     return add_with_text(PROFILE_PROGRAM, "", 0, arguments);
 }
