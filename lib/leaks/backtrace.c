@@ -10,6 +10,7 @@
 #include "leaks/spare_stacks.h"
 #include "os/clock.h"
 #include "os/pagemap.h"
+#include "os/sandbox.h"
 #include "os/unwind.h"
 
 #define UNW_LOCAL_ONLY
@@ -126,10 +127,11 @@ static void set_up(void *handle)
     libunwind.ready = true;
 }
 
-/* Were it global, its _Unwind functions would take over the program's exceptions. */
+/* Were it global, its _Unwind functions would take over the program's exceptions. It starts by
+ * calling mincore, for which systemd's usual filter kills. */
 void backtrace_load(void)
 {
-    if (atomic_exchange(&libunwind.tried, true))
+    if (atomic_exchange(&libunwind.tried, true) || !sandbox_allows(ABLE_TO_ASK_RESIDENCE))
         return;
     int saved_errno = errno;
     backtrace_is_busy = true;
@@ -137,7 +139,7 @@ void backtrace_load(void)
     if (handle)
         set_up(handle);
     else
-        message_print("stacks will have one frame each: %s", dlerror());
+        message_print("stacks will stop at signal handlers and unusual frames: %s", dlerror());
     backtrace_is_busy = false;
     errno = saved_errno;
 }
@@ -194,7 +196,7 @@ static bool may_unwind_from(uintptr_t caller)
         return false;
     if (UNLIKELY(!libunwind.ready))
         backtrace_load();
-    return libunwind.ready;
+    return true;
 }
 
 static uint32_t site_of_caller_alone(enum snapshot_allocator allocator, uintptr_t caller)
@@ -202,11 +204,29 @@ static uint32_t site_of_caller_alone(enum snapshot_allocator allocator, uintptr_
     return sites_find(allocator, &(void *){ (void *)caller }, 1);
 }
 
-static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t caller)
+static uintptr_t caller_of(uintptr_t spill)
 {
+    return frame_of_spill(spill).instruction + 1;
+}
+
+static size_t unwind_without_library(void **addresses, size_t most, uintptr_t spill)
+{
+    struct frame frame = frame_of_spill(spill);
+    size_t depth = 0;
+    do
+        addresses[depth++] = (void *)(frame.instruction + 1);
+    while (depth < most && unwind_step_asking(&frame, is_readable) == UNWIND_STEPPED);
+    return depth;
+}
+
+static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t spill)
+{
+    uintptr_t caller = caller_of(spill);
     void *addresses[OWN_FRAMES_MOST + SNAPSHOT_FRAMES_MOST];
     unsigned most = frames_kept;
-    size_t depth = unwind(addresses, (int)(OWN_FRAMES_MOST + most));
+    size_t depth = libunwind.ready
+                       ? unwind(addresses, (int)(OWN_FRAMES_MOST + most))
+                       : unwind_without_library(addresses, OWN_FRAMES_MOST + most, spill);
     size_t first = 0;
     while (first < depth && (uintptr_t)addresses[first] != caller)
         first++;
@@ -223,16 +243,11 @@ struct search {
     uintptr_t spill;
 };
 
-static uintptr_t caller_of(uintptr_t spill)
-{
-    return frame_of_spill(spill).instruction + 1;
-}
-
 static void find_and_remember_site(void *context, uintptr_t own_spill)
 {
     (void)own_spill;
     struct search *search = context;
-    search->site = find_site(search->allocator, caller_of(search->spill));
+    search->site = find_site(search->allocator, search->spill);
     recent_sites_add(search->site, search->spill);
 }
 

@@ -123,8 +123,6 @@ static const struct call {
     PLAIN(PROFILE, readlinkat),
     PLAIN(PROFILE, unlinkat),
     PLAIN(PROFILE, pipe2),
-    PLAIN(PROFILE, mincore),
-    PLAIN(PROFILE, msync),
     PLAIN(PROFILE, sched_yield),
     CALL(JOIN_AUDIT, shmctl, -1, IPC_STAT),
     PLAIN(JOIN_AUDIT, shmat),

@@ -245,15 +245,20 @@ static struct unwind_recipe find_recipe(uintptr_t instruction)
     return (struct unwind_recipe){ instruction, result, machine.rules };
 }
 
+static uintptr_t base_of(const struct frame_rules *rules, const struct frame *frame)
+{
+    bool is_stack_pointer = rules->base_register == DWARF_STACK_POINTER;
+    return (is_stack_pointer ? frame->stack_pointer : frame->frame_pointer) +
+           (uintptr_t)rules->base_offset;
+}
+
 static enum unwind_result follow(const struct unwind_recipe *recipe, struct frame *frame,
                                  struct range readable)
 {
     const struct frame_rules *rules = &recipe->rules;
     if (recipe->result != UNWIND_STEPPED)
         return recipe->result;
-    uintptr_t base =
-        rules->base_register == DWARF_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
-    base += (uintptr_t)rules->base_offset;
+    uintptr_t base = base_of(rules, frame);
     if (base <= frame->stack_pointer ||
         !read_saved(base, rules->return_address_offset, readable, &frame->instruction) ||
         (rules->frame_pointer_offset &&
@@ -287,4 +292,18 @@ enum unwind_result unwind_step(struct frame *frame, struct range readable)
 {
     uint64_t saved_words;
     return unwind_step_noting(frame, readable, &saved_words);
+}
+
+enum unwind_result unwind_step_asking(struct frame *frame, bool (*is_readable)(uintptr_t address))
+{
+    struct machine machine = { .target = frame->instruction };
+    enum unwind_result result = find_rules(&machine);
+    const struct frame_rules *rules = &machine.rules;
+    uintptr_t base = base_of(rules, frame);
+    if (result == UNWIND_STEPPED && !(is_readable(base + (uintptr_t)rules->return_address_offset) &&
+                                      (!rules->frame_pointer_offset ||
+                                       is_readable(base + (uintptr_t)rules->frame_pointer_offset))))
+        return UNWIND_UNKNOWN;
+    return follow(&(struct unwind_recipe){ frame->instruction, result, *rules }, frame,
+                  (struct range){ 0, UINTPTR_MAX });
 }

@@ -34,6 +34,10 @@ struct unwind_memory {
 enum unwind_result unwind_step_recalling(struct unwind_memory *memory, struct frame *frame,
                                          struct range readable);
 
+/* For a stack whose extent is unknown, and only to learn its calls: a function that has moved to
+ * another stack is followed too. */
+enum unwind_result unwind_step_asking(struct frame *frame, bool (*is_readable)(uintptr_t address));
+
 /* How to step out of the frame of one instruction. The offsets are in bytes. */
 struct unwind_rule {
     int32_t base_offset; /* from the stack or frame pointer to the caller's stack pointer */

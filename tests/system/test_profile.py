@@ -8,9 +8,10 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from confinement import confined
 from profiles import functions, profile, profiled, under
 from programs import PROGRAMS
-from support import COMMAND, assert_success, besom, compile_program, run
+from support import BUILD, COMMAND, assert_success, besom, compile_program, run
 from support import seeded_random, started
 
 CALLS = ["malloc", "calloc", "realloc", "posix_memalign", "free"]
@@ -186,6 +187,21 @@ def test_file_that_cannot_grow_keeps_the_totals_and_says_so():
     assert_success(result)
     assert result.report["allocations"] == 500 > under(result.report, "main", "allocations") > 0
     assert "could not grow" in result.stderr
+
+
+@pytest.mark.parametrize("option", ["profile", "snapshot"])
+def test_hardened_unit_gets_whole_stacks(option, tmp_path):
+    path = tmp_path / "stored"
+    command = [COMMAND, "run", f"--{option}={path}", *profiled("dies", 0)]
+    assert_success(run(*confined("service"), *command))
+    assert functions(profile(path).report["sites"][0]) == ["load_table", "main"]
+
+
+@pytest.mark.parametrize(
+    "case", ["heap_sparse_realloc", "fork_without_handlers", "process_seccomp_fatal"]
+)
+def test_hard_case_passes_while_it_is_profiled(case):
+    assert_success(profile("--reclaim", "--", BUILD / "tests/cases" / case))
 
 
 def test_memory_does_not_grow_with_the_length_of_the_run(tmp_path):
