@@ -295,7 +295,7 @@ static void on_reclaim(struct range slot, uint8_t state)
     struct block block;
     struct label label = block_find(slot.start, &block) ? unlabel(&block) : (struct label){ 0 };
     if (label.slack)
-        tally_free(label.site, labelled_size(&block, label), false);
+        tally_reclaimed(label.site, labelled_size(&block, label));
     if (next_on_reclaim)
         next_on_reclaim(slot, state);
 }

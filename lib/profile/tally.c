@@ -16,6 +16,8 @@ PER_PROCESS static struct lock lock;
 PER_PROCESS static atomic_bool was_opened; /* set under the lock */
 PER_PROCESS static VECTOR(struct profile_counts *) spare_batches;
 
+PER_PROCESS struct profile_stack *tally_private_blank;
+
 /* Lets a signal handler that allocates go ahead, where it would wait for its own thread. */
 static THREAD_LOCAL bool holds_lock;
 
@@ -109,7 +111,7 @@ static NOINLINE void take_batch(void)
 
 static ALWAYS_INLINE void count(uint32_t site, struct profile_counts change, size_t size)
 {
-    if (glibc_is_single_threaded()) {
+    if (tally_is_alone()) {
         count_in_turn(site, change, size);
     } else if (site == stacks.blank_site && batch) {
         profile_counts_add(batch, change);
@@ -136,8 +138,8 @@ void tally_open(void)
         return;
     uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
     bool took_lock = enter();
-    if (!was_opened)
-        stacks_open();
+    if (!was_opened && stacks_open() && !options.listen)
+        tally_private_blank = stacks.blank;
     was_opened = true;
     leave(took_lock);
     signal_mask_restore(mask);
@@ -166,6 +168,13 @@ uint32_t tally_any_allocation(uint32_t site, size_t size)
 void tally_any_free(uint32_t site, size_t size, bool is_temporary)
 {
     count(site, counts_of_free(size, is_temporary), size);
+}
+
+void tally_reclaimed(uint32_t site, size_t size)
+{
+    bool took_lock = enter();
+    count_in_turn(site, counts_of_free(size, false), size);
+    leave(took_lock);
 }
 
 void tally_note(unsigned flag)

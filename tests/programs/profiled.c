@@ -114,6 +114,7 @@ static void waits(void)
     char byte;
     load_table();
     memset(malloc(123), 0, 123);
+    leak(NULL);
     if (write(STDOUT_FILENO, "ready\n", 6) < 0 || read(STDIN_FILENO, &byte, 1) < 0)
         abort();
 }

@@ -216,6 +216,15 @@ def test_memory_does_not_grow_with_the_length_of_the_run(tmp_path):
     assert long_file == short_file and long_kib < short_kib + 1024
 
 
+def test_collection_on_request_is_counted(tmp_path):
+    flags = ["--listen", "--sample=4K", f"--profile={tmp_path}/live"]
+    with started([COMMAND, "run", *flags, *profiled("waits", 1000)]) as server:
+        assert server.stdout.readline() == "ready\n"
+        assert profile(tmp_path / "live").report["live_bytes"] == 5_000_123
+        assert_success(besom("control", server.pid, "collect"))
+        assert 4_000_000 <= profile(tmp_path / "live").report["live_bytes"] < 4_100_000
+
+
 def test_running_server_is_read_through_its_profile_or_a_snapshot(tmp_path):
     with started([COMMAND, "run", f"--profile={tmp_path}/live", *profiled("waits")]) as server:
         assert server.stdout.readline() == "ready\n"
