@@ -64,9 +64,14 @@ static ALWAYS_INLINE void tally_change_stack(struct profile_stack *stack,
     tally_change_counts(&stack->counted, change, header->peak_bytes);
     header->allocations += change.allocations;
     header->bytes += change.bytes;
-    if (header->bytes > header->peak_bytes)
-        header->peak_bytes = header->bytes;
-    timeline_follow(header);
+    /* Only a batch has both allocations and frees. */
+    if (change.allocations) {
+        if (header->bytes > header->peak_bytes)
+            header->peak_bytes = header->bytes;
+        timeline_follow_rise(header);
+    }
+    if (change.blocks < change.allocations)
+        timeline_follow_fall(header);
 }
 
 uint32_t tally_any_allocation(uint32_t site, size_t size);

@@ -5,7 +5,7 @@
 
 enum {
     FIRST_MOMENT_SHIFT = 14,
-    CALLS_BETWEEN_READINGS = 256,
+    ALLOCATIONS_BETWEEN_READINGS = 256,
     /* The band reaches this part of the peak to either side, and at least so many bytes. */
     BAND_SHARE = 512,
     BAND_BYTES_LEAST = 4096,
@@ -50,8 +50,12 @@ static void remember(const struct profile_header *header)
 {
     int64_t reach = larger(header->peak_bytes / BAND_SHARE, BAND_BYTES_LEAST);
     timeline =
-        (struct timeline){ header->bytes - reach, 2 * (uint64_t)reach, CALLS_BETWEEN_READINGS,
-                           header->bytes,         header->peak_bytes,  header->allocations };
+        (struct timeline){ .bytes_least = header->bytes - reach,
+                           .bytes_most = header->bytes + reach,
+                           .allocations_most = header->allocations + ALLOCATIONS_BETWEEN_READINGS,
+                           .bytes = header->bytes,
+                           .peak_bytes = header->peak_bytes,
+                           .allocations = header->allocations };
 }
 
 void timeline_start(struct profile_header *header)
