@@ -37,6 +37,8 @@ const struct option_key option_keys[OPTION_KEY_COUNT] = {
     { "snapshot", OPTION_PATH, FIELD(snapshot), "record stacks, and write a snapshot at the end" },
     { "profile", OPTION_PATH, FIELD(profile), "keep a heap profile up to date in this file" },
     { "sample", OPTION_INTERVAL, FIELD(sample), "record one stack for so many bytes (off)" },
+    { "check_heap", OPTION_SWITCH, FIELD(check_heap),
+      "find writes past or to freed blocks; not reads (off)" },
     { "reclaim", OPTION_SWITCH, FIELD(reclaim), "reclaim leaks (on; off under leaks and profile)" },
     { "listen", OPTION_SWITCH, FIELD(listen),
       "answer status, control, snapshot (off; on under leaks)" },

@@ -26,6 +26,7 @@ struct options {
     bool trial;
     bool idle;
     bool verify;
+    bool check_heap;
     bool reclaim;
     bool listen;
     unsigned growth;         /* percent */
@@ -60,7 +61,7 @@ struct option_key {
     const char *meaning; /* for the command's help */
 };
 
-enum { OPTION_KEY_COUNT = 22 };
+enum { OPTION_KEY_COUNT = 23 };
 extern const struct option_key option_keys[OPTION_KEY_COUNT];
 
 /* This process's settings. options_load writes them. Later only `limit`, `growth` and `reclaim`

@@ -167,6 +167,8 @@ static void begin(bool young, bool concurrent)
     ASSERT(collection.phase == PHASE_IDLE);
     collection.young = young;
     STORE_RELAXED(collection.is_forked, false);
+    if (collection_hooks.prepare)
+        collection_hooks.prepare();
     accounts_open(young, concurrent);
     client_hear(CLIENT_START);
 }

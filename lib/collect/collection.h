@@ -18,6 +18,7 @@ enum collection_phase { PHASE_IDLE, PHASE_MARKING, PHASE_SWEEPING };
 
 /* How the layers above follow collections. Each may be NULL, and is set at start-up. */
 extern struct collection_hooks {
+    void (*prepare)(void); /* before any root is read */
     void (*started)(void);
     void (*inspect)(void); /* in the pause, once marking is complete */
     void (*swept)(size_t reclaimed_bytes);

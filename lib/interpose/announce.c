@@ -61,6 +61,7 @@ struct announced announce_exec(const char *path, char *const *environment)
 {
     if (ledger)
         return tell_audit(path, environment, true);
+    final_snapshot_forgo();
     return (struct announced){ .serial = command_pipe_announce_exec(readable_path(path),
                                                                     obstacle_in(environment)) };
 }

@@ -6,13 +6,15 @@
 #include "collect/schedule.h"
 #include "leaks/command_pipe.h"
 #include "leaks/crash_stack.h"
+#include "leaks/freeing.h"
+#include "leaks/heap_check.h"
+#include "leaks/misuse.h"
 #include "leaks/recording.h"
 #include "leaks/sites.h"
 #include "leaks/snapshot_delivery.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
 #include "os/readiness.h"
-#include "os/region.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
 #include "world/program_signals.h"
@@ -141,6 +143,30 @@ void *final_snapshot_after_spill(uintptr_t cause, uintptr_t second, uintptr_t th
     return NULL;
 }
 
+static void check_heap(void *unused, uintptr_t spill)
+{
+    (void)unused, (void)spill;
+    if (snapshot_stop(&(struct snapshot){ 0 }, SNAPSHOT_ON_REQUEST, true))
+        return;
+    freeing_check_heap();
+    world_resume();
+}
+
+void final_snapshot_forgo(void)
+{
+    if (!heap_check_is_on || !can_be_taken())
+        return;
+    uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
+    if (lock_take_within(LOCK_COLLECTOR, COLLECTION_PATIENCE)) {
+        char *top = private_stack_top(0);
+        if (top)
+            call_on_stack(check_heap, NULL, top - CACHE_LINE_BYTES);
+        lock_give(LOCK_COLLECTOR);
+    }
+    signal_mask_restore(mask);
+    misuse_tell();
+}
+
 /* Those of which even the first process of a PID namespace dies, once the instruction is run again.
  */
 static uint64_t faults(void)
@@ -160,12 +186,6 @@ static uint64_t fatal_signals(void)
     return signals;
 }
 
-/* There the thread holds the collector's lock itself. */
-static bool is_in_collector(const ucontext_t *context)
-{
-    return range_contains(region_committed(REGION_STACKS), context_stack_pointer(context));
-}
-
 /* Of two fatal signals the first counts. A fork into a new namespace inherits this handler. */
 static void at_fatal_signal(int number, siginfo_t *info, void *context)
 {
@@ -173,10 +193,7 @@ static void at_fatal_signal(int number, siginfo_t *info, void *context)
     if (!(fatal_signals() & signal_bit(number)))
         return;
     signal_mask_block(PROGRAM_SIGNALS);
-    if (is_in_collector(context))
-        command_pipe_excuse("it died during a collection");
-    else
-        take_once(&(struct ending){ SNAPSHOT_AT_SIGNAL, number, .thread.context = context });
+    take_once(&(struct ending){ SNAPSHOT_AT_SIGNAL, number, .thread.context = context });
     program_signal_die_of(number);
 }
 

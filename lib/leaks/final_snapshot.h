@@ -23,6 +23,9 @@ static ALWAYS_INLINE void final_snapshot_take(enum snapshot_cause cause)
     compiler_fence();
 }
 
+/* Before an exec, after which there will be none: has check_heap look at the whole heap now. */
+void final_snapshot_forgo(void);
+
 /* Before code that takes the heap's locks; program_signals_deliver_if must follow that.
  * A signal that ended the program there would wait for the collector's lock, whose holder may be
  * waiting for one of those. */

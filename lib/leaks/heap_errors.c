@@ -9,6 +9,7 @@ enum { DISTINCT_MOST = 1000, ENTRIES = DISTINCT_MOST + SNAPSHOT_ERROR_KINDS };
 /* Two threads may add the same error, which the command then takes for one. */
 struct table {
     _Atomic size_t claimed; /* entries before DISTINCT_MOST, though it may pass that */
+    atomic_bool has_news;   /* set after an entry is published */
     struct entry {
         struct snapshot_heap_error error;
         _Atomic uint64_t count; /* publishes `error` */
@@ -52,7 +53,7 @@ static struct entry *entry_for(struct snapshot_heap_error *error)
     return &table->entries[DISTINCT_MOST + error->kind];
 }
 
-bool heap_errors_add(struct snapshot_heap_error error)
+void heap_errors_add(struct snapshot_heap_error error)
 {
     if (!table && !create_table())
         message_abort("a heap error at %#lx, and no memory to record it", error.address);
@@ -62,7 +63,13 @@ bool heap_errors_add(struct snapshot_heap_error error)
     struct entry *entry = entry_for(&error);
     if (!entry->count)
         entry->error = error;
-    return !entry->count++;
+    if (!entry->count++)
+        table->has_news = true;
+}
+
+bool heap_errors_have_news(void)
+{
+    return table && table->has_news;
 }
 
 bool heap_errors_exist(void)
@@ -86,7 +93,8 @@ void heap_errors_visit(heap_error_visitor *visit, void *context)
 
 void heap_errors_take_news(heap_error_visitor *visit, void *context)
 {
-    for (size_t index = 0; table && index < ENTRIES; index++)
+    bool has_news = table && atomic_exchange(&table->has_news, false);
+    for (size_t index = 0; has_news && index < ENTRIES; index++)
         if (table->entries[index].count && !atomic_exchange(&table->entries[index].is_told, true))
             visit_entry(&table->entries[index], visit, context);
 }

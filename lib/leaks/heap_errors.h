@@ -6,15 +6,16 @@
 
 typedef void heap_error_visitor(const struct snapshot_heap_error *error, void *context);
 
-/* Counts one. True if it is the first of its kind and stacks. Any thread may call it. */
-bool heap_errors_add(struct snapshot_heap_error error);
+/* Counts one. Any thread may call it. */
+void heap_errors_add(struct snapshot_heap_error error);
 
 bool heap_errors_exist(void);
 
 /* The oldest comes first, since it may have caused the rest. */
 void heap_errors_visit(heap_error_visitor *visit, void *context);
 
-/* Visits those that this has not visited before. */
+/* The second visits those that it has not visited before. */
+bool heap_errors_have_news(void);
 void heap_errors_take_news(heap_error_visitor *visit, void *context);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "collect/schedule.h"
 #include "leaks/backtrace.h"
-#include "leaks/labels.h"
+#include "leaks/heap_check.h"
 #include "leaks/sampling.h"
 #include "os/region.h"
 
@@ -52,6 +52,8 @@ static bool attach_label(void *pointer, const struct request *request)
     struct label *label = block_find((uintptr_t)pointer, &block) ? label_create(&block) : NULL;
     if (!label)
         return false;
+    if (heap_check_is_on)
+        guard_lay(pointer, request->size, range_size(block.range) - request->size);
     label_set(label, request->site, range_size(block.range) - request->size);
     VALGRIND_MAKE_MEM_NOACCESS(pointer, range_size(block.range));
     VALGRIND_MALLOCLIKE_BLOCK(pointer, request->size, 0, request->zeroed);
@@ -75,7 +77,7 @@ void *labelled_allocate(const struct request *request, size_t padding, block_sou
     return NULL;
 }
 
-static void erase(uintptr_t start, size_t size)
+void labelled_erase(uintptr_t start, size_t size)
 {
     uintptr_t end = start + size;
     struct range pages = { align_up(start, PAGE_BYTES), align_down(end, PAGE_BYTES) };
@@ -99,7 +101,7 @@ bool labelled_resize(struct block *block, const struct request *request, size_t 
         slot_size - size >= SLACK_BYTES_LIMIT ||
         (size < slot_size / 2 && slot_size > 4 * (size_t)GRANULE_BYTES))
         return false;
-    erase(block->range.start + size, size_excess(old_size, size));
+    labelled_erase(block->range.start + size, size_excess(old_size, size));
     label_set(label_of(block), request->site, slot_size - size);
     return true;
 }

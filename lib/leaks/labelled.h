@@ -18,6 +18,9 @@ void *labelled_take_alone(const struct request *request, void *(*take_slot)(unsi
 bool labelled_resize(struct block *block, const struct request *request, size_t padding,
                      size_t old_size);
 
+/* Zeroes those bytes, without touching the pages of a long stretch. */
+void labelled_erase(uintptr_t start, size_t size);
+
 void labelled_release(const struct block *block);
 
 /* A block from before the options could be read has no label. */

@@ -4,13 +4,13 @@
 #include "os/region.h"
 
 /* Only the pages that a span's class needs are ever touched. */
-#define SPAN_LABELS_BYTES (SPAN_BYTES / GRANULE_BYTES * sizeof(struct label))
+#define SPAN_LABELS_BYTES (2 * sizeof(struct label) * SPAN_LABEL_COUNT)
 
 struct labels labels;
 
 static struct label *large_label(const struct large *large)
 {
-    return (struct label *)region_start(REGION_LARGE_LABELS) + (large - heap.large_records);
+    return (struct label *)region_start(REGION_LARGE_LABELS) + 2 * (large - heap.large_records);
 }
 
 struct label *label_of(const struct block *block)
@@ -38,7 +38,7 @@ struct label *label_create(const struct block *block)
 {
     if (block->large)
         region_commit(REGION_LARGE_LABELS,
-                      (size_t)(block->large - heap.large_records + 1) * sizeof(struct label));
+                      (size_t)(block->large - heap.large_records + 1) * 2 * sizeof(struct label));
     else if (!label_of(block))
         create_for_span(span_number_at(block->range.start));
     return label_of(block);
@@ -48,6 +48,17 @@ struct label label_read(const struct block *block)
 {
     const struct label *label = label_of(block);
     return label && label->slack ? *label : (struct label){ 0, 0 };
+}
+
+struct label *label_of_last_free(const struct block *block)
+{
+    return label_of(block) + (block->large ? 1 : SPAN_LABEL_COUNT);
+}
+
+bool label_was_freed(const struct block *block)
+{
+    const struct label *label = label_of(block);
+    return label && !label->slack && (label->site == SITE_OWN || label_of_last_free(block)->slack);
 }
 
 void label_remove(const struct block *block)

@@ -2,11 +2,15 @@
  *
  * Labels lie beside the heap, where no overrun reaches them. A block gets its label as the last
  * step of its allocation and loses it as the first of being freed, so the labels say which blocks
- * the program holds wherever its threads are stopped, even inside the allocator. */
+ * the program holds wherever its threads are stopped, even inside the allocator.
+ *
+ * A freed block's site stays in its label until the slot is used again. A second label then has
+ * the site of the free, and the slack that the block had. */
 #ifndef BESOM_LEAKS_LABELS_H
 #define BESOM_LEAKS_LABELS_H
 
 #include "heap/block.h"
+#include "leaks/sites.h"
 
 struct label {
     uint32_t site;
@@ -15,6 +19,9 @@ struct label {
 
 /* In place of a slack of 0, which only an audit's blocks can have. */
 #define NO_SLACK UINT32_MAX
+
+/* The most slots that a span can have. The labels of its last frees come after so many. */
+enum { SPAN_LABEL_COUNT = SPAN_BYTES / GRANULE_BYTES };
 
 extern struct labels {
     /* By span: NULL, or a label for each slot that the span could have. Each is set once. */
@@ -44,6 +51,20 @@ static ALWAYS_INLINE void label_set(struct label *label, uint32_t site, size_t s
 }
 
 void label_remove(const struct block *block);
+
+/* The same for a block of which nothing is to be remembered, but that it was freed. */
+static ALWAYS_INLINE void label_forget(struct label *label)
+{
+    label->slack = 0;
+    compiler_fence();
+    label->site = SITE_OWN;
+}
+
+/* For a block that has a place for its label. */
+struct label *label_of_last_free(const struct block *block);
+
+/* Whether the slot has had a block, and has none now. */
+bool label_was_freed(const struct block *block);
 
 /* A copy, which is all zero if the block has none. */
 struct label label_read(const struct block *block);

@@ -36,7 +36,7 @@ static void count_block(const struct block *block, enum snapshot_leak_kind kind)
     struct label label = label_read(block);
     if (!label.slack)
         return;
-    label_remove(block);
+    label_forget(label_of(block));
     if (label.site == SITE_OWN)
         return;
     struct total *total = total_of(label.site, kind);

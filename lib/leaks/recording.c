@@ -2,44 +2,26 @@
 
 #include "alloc/allocate.h"
 #include "alloc/free.h"
-#include "arch/frame.h"
-#include "arch/scrub.h"
 #include "base/options.h"
 #include "collect/collection.h"
 #include "collect/schedule.h"
-#include "leaks/backtrace.h"
 #include "leaks/command_pipe.h"
 #include "leaks/final_snapshot.h"
+#include "leaks/freeing.h"
+#include "leaks/heap_check.h"
 #include "leaks/labelled.h"
-#include "leaks/labels.h"
+#include "leaks/leaving.h"
+#include "leaks/misuse.h"
 #include "leaks/reclaimed.h"
 #include "leaks/sampling.h"
-#include "leaks/sites.h"
+#include "mark/verify.h"
 #include "world/program_signals.h"
 
 #include <string.h>
 
-/* A dangling pointer to a slot that has been used again keeps the new block, and so hides its leak.
- * Until this much has been freed nothing is used again, which covers most short runs whole. */
-#define WITHHELD_BYTES (32 * MIB)
-
-/* How far down the stack each path leaves the addresses of blocks. */
-enum {
-    QUICK_STACK_BYTES = 64,
-    SITE_STACK_BYTES = 448,
-    FREE_STACK_BYTES = 640,
-    SLOW_STACK_BYTES = 1280
-};
-
-static _Atomic ptrdiff_t left_to_withhold; /* bytes; only a budget, which orders nothing */
-
-static bool withholds(size_t size)
-{
-    if (LIKELY(left_to_withhold <= 0) || size > WITHHELD_BYTES)
-        return false;
-    left_to_withhold -= (ptrdiff_t)size;
-    return true;
-}
+/* Keeps a pointer past the end of a block from pointing to the next, or else holds its guard. Set
+ * once, at start-up. */
+static size_t padding = 1;
 
 /* Most blocks are a few granules, too few for a call to pay. */
 static ALWAYS_INLINE void clear_slot(char *block, size_t size)
@@ -69,28 +51,24 @@ static ALWAYS_INLINE void *take_quickly(size_t size, uintptr_t kind_and_allocato
                                         uint32_t site)
 {
     struct thread_heap *local = thread_own_heap();
-    if (size >= SMALL_LIMIT - 1 || (uint8_t)kind_and_allocator != BESOM_PLAIN ||
+    if (size >= SMALL_LIMIT - padding || (uint8_t)kind_and_allocator != BESOM_PLAIN ||
         alignment > GRANULE_BYTES || !local)
         return NULL;
-    size_t size_class = size_class_of(FAMILY_PLAIN, size + 1);
+    size_t size_class = size_class_of(FAMILY_PLAIN, size + padding);
     void *block = take_listed(local, size_class);
     struct label *label = block ? label_of_small((uintptr_t)block) : NULL;
     /* A slot can only be at hand once the slow path has given its span labels. */
-    if (label)
-        label_set(label, site, size_class_bytes[size_class] - size);
-    return label ? block : NULL;
-}
-
-/* The pushed words are only copies, which call_with_spill does not restore. */
-static ALWAYS_INLINE void *leave(void *block, uintptr_t spill, size_t used_bytes)
-{
-    memset((void *)spill, 0, SPILLED_WORDS * sizeof(uintptr_t));
-    return scrub_and_return(block, used_bytes);
+    if (!label)
+        return NULL;
+    if (heap_check_is_on)
+        guard_lay(block, size, size_class_bytes[size_class] - size);
+    label_set(label, site, size_class_bytes[size_class] - size);
+    return block;
 }
 
 static void *allocate(const struct request *request)
 {
-    return labelled_allocate(request, 1, take_from_heap);
+    return labelled_allocate(request, padding, take_from_heap);
 }
 
 /* Apart, so that its caller's frame holds nothing, and that can end in a jump. */
@@ -140,73 +118,43 @@ static ALWAYS_INLINE struct label *ordinary_label_of(const void *pointer, size_t
     return label && label->slack ? label : NULL;
 }
 
-/* A cache has no capacity until the slow path has opened it. */
-static ALWAYS_INLINE bool give_quickly(void *pointer, size_t size_class, struct label *label)
-{
-    struct thread_heap *local = thread_own_heap();
-    struct free_cache *cache = local ? &local->caches[size_class] : NULL;
-    if (!cache || cache->count >= cache->capacity || left_to_withhold > 0)
-        return false;
-    label->slack = 0;
-    cache_push(cache, pointer);
-    return true;
-}
-
-static bool release(const struct block *block)
-{
-    labelled_release(block);
-    return !options.ignore_free && withholds(range_size(block->range));
-}
-
-/* The end of the freed slot is the start of the next, whose leak a stale copy would hide. */
-static NOINLINE void free_and_scrub(void *pointer)
-{
-    bool is_held_off = final_snapshot_hold_off();
-    free_with_care(pointer);
-    program_signals_deliver_if(is_held_off);
-    scrub_and_return(NULL, FREE_STACK_BYTES);
-}
-
-static void enter_free(void *pointer, uintptr_t caller)
-{
-    size_t size_class = ordinary_class_of(pointer);
-    struct label *label = ordinary_label_of(pointer, size_class);
-    /* Just after it has unmapped a library, and before it lets another be loaded. */
-    if (UNLIKELY(range_contains(backtrace_loader, caller)))
-        sites_note_unloading();
-    else if (label && give_quickly(pointer, size_class, label))
-        return;
-    free_and_scrub(pointer);
-}
-
-static bool resize(struct block *block, const struct request *request)
+static bool resize_in_place(struct block *block, const struct request *request)
 {
     size_t old_size = labelled_usable_size(block);
-    size_t growth = size_excess(request->size + 1, range_size(block->range));
+    size_t growth = size_excess(request->size + padding, range_size(block->range));
     if (block->large && growth && request->size < BLOCK_BYTES_LIMIT && label_read(block).slack) {
         schedule_poll(growth, 0);
-        if (!large_resize(block->large, request->size))
+        if (!large_resize(block->large, request->size + padding - 1))
             return false;
         schedule_count(growth);
         block->range = large_range(block->large);
     }
-    return labelled_resize(block, request, 1, old_size);
+    return labelled_resize(block, request, padding, old_size);
 }
 
-/* NULL unless an ordinary block outgrows its slot, and the thread has a larger one at hand. */
+static bool resize(struct block *block, const struct request *request)
+{
+    if (heap_check_is_on)
+        heap_check_before_resize(block, request->site);
+    bool is_resized = resize_in_place(block, request);
+    if (heap_check_is_on)
+        heap_check_after_resize(block);
+    return is_resized;
+}
+
+/* A copy, or NULL unless an ordinary block outgrows its slot, and the thread has a larger one at
+ * hand. */
 static ALWAYS_INLINE void *grow_quickly(void *pointer, size_t size, uint32_t site)
 {
     size_t size_class = ordinary_class_of(pointer);
     struct label *label = ordinary_label_of(pointer, size_class);
     size_t slot_size = size_class_bytes[size_class];
-    void *moved =
-        label && size >= slot_size ? take_quickly(size, BESOM_PLAIN, GRANULE_BYTES, site) : NULL;
+    void *moved = label && size > slot_size - padding
+                      ? take_quickly(size, BESOM_PLAIN, GRANULE_BYTES, site)
+                      : NULL;
     if (!moved)
         return NULL;
-    memcpy(moved, pointer, slot_size - label->slack);
-    if (!give_quickly(pointer, size_class, label))
-        free_slowly(pointer);
-    return moved;
+    return memcpy(moved, pointer, slot_size - label->slack);
 }
 
 static void *enter_reallocate(uintptr_t pointer, size_t size, uintptr_t allocator, uintptr_t unused,
@@ -218,27 +166,36 @@ static void *enter_reallocate(uintptr_t pointer, size_t size, uintptr_t allocato
                         : labelled_site((enum snapshot_allocator)allocator, size, spill);
     void *moved = grow_quickly((void *)pointer, size, site);
     if (moved)
-        return leave(moved, spill, SITE_STACK_BYTES);
-    bool is_held_off = final_snapshot_hold_off();
-    moved = reallocate_block((void *)pointer, size, (enum snapshot_allocator)allocator, site);
-    program_signals_deliver_if(is_held_off);
-    return leave(moved, spill, SLOW_STACK_BYTES);
+        return leave(moved, spill, freeing_free((void *)pointer, site));
+    return leave(
+        freeing_reallocate((void *)pointer, size, (enum snapshot_allocator)allocator, site, spill),
+        spill, SLOW_STACK_BYTES);
 }
 
 static const struct observer recorder = {
-    enter_allocate,       enter_reallocate,        enter_free, allocate, resize, release,
-    labelled_usable_size, final_snapshot_hold_off, true
+    .enter_allocate = enter_allocate,
+    .enter_reallocate = enter_reallocate,
+    .enter_free = freeing_enter,
+    .allocate = allocate,
+    .resize = resize,
+    .release = freeing_release,
+    .usable_size = labelled_usable_size,
+    .hold_off = final_snapshot_hold_off,
+    .uses_caches = true,
 };
 
 void recording_observe(void)
 {
     observer = &recorder;
     command_pipe_init();
+    heap_check_is_on = options.check_heap;
+    padding = options.check_heap ? GUARD_BYTES_LEAST : 1;
+    freeing_init();
     collection_hooks.inspect = reclaimed_count;
+    verify_before_abort = misuse_tell_missing_barrier;
     heap.clear_recycled = true;
-    /* Counting leaks takes a pass over the whole heap. */
-    options.young = false;
-    left_to_withhold = options.sample ? 0 : WITHHELD_BYTES;
+    /* Counting leaks takes a pass over the whole heap. So does verifying, which needs them. */
+    options.young &= options.verify;
 }
 
 bool recording_is_on(void)

@@ -5,9 +5,12 @@
 #include "base/options.h"
 #include "heap/thread_heap.h"
 #include "leaks/census.h"
+#include "leaks/freeing.h"
+#include "leaks/heap_check.h"
 #include "leaks/heap_errors.h"
 #include "leaks/modules.h"
 #include "leaks/other_memory.h"
+#include "leaks/quarantine.h"
 #include "leaks/reclaimed.h"
 #include "leaks/sites.h"
 #include "leaks/snapshot_roots.h"
@@ -59,8 +62,9 @@ static struct snapshot_process describe_process(enum snapshot_cause cause, bool 
         .id = (uint32_t)raw_syscall(SYS_getpid),
         .parent = (uint32_t)raw_syscall(SYS_getppid),
         .cause = cause,
-        .flags =
-            (is_recorded ? SNAPSHOT_RECORDED : 0U) | (options.reclaim ? SNAPSHOT_RECLAIMS : 0U),
+        .flags = (is_recorded ? SNAPSHOT_RECORDED : 0U) |
+                 (options.reclaim ? SNAPSHOT_RECLAIMS : 0U) |
+                 (heap_check_is_on ? SNAPSHOT_CHECKS_WRITES : 0U),
         .started = started,
         .taken = clock_now(),
         .date = (uint64_t)date.tv_sec * SECOND + (uint64_t)date.tv_nsec,
@@ -253,6 +257,9 @@ static const char *write_heap(struct writer *writer, const struct snapshot *snap
     const char *failure = root_memory_open();
     if (failure)
         return failure;
+    root_memory_leave_out(quarantine_memory());
+    if (!freeing_check_heap())
+        return no_memory;
     find_modules();
     write_modules(&writer->stream);
     write_stacks(&writer->stream);

@@ -8,6 +8,8 @@
 /* The large area has a bit for each page, and after it the small one has one for each granule. */
 #define LARGE_BITS ((size_t)1 << 27)
 
+void (*verify_before_abort)(const struct reference *reference, const struct block *lost);
+
 static struct address_map dangling; /* from a word's address to where it pointed */
 static atomic_bool incomplete;      /* memory ran out, so some excuses are missing */
 
@@ -88,6 +90,8 @@ static void accuse(const struct reference *reference, const struct block *lost)
 {
     const struct block *source = reference->source;
     const char *age = *lost->state == STATE_YOUNG ? "young" : "old";
+    if (verify_before_abort)
+        verify_before_abort(reference, lost);
     if (!source)
         message_abort(
             "verify: the root at %p points to the %s block %p (%zu bytes), which would have "

@@ -8,7 +8,11 @@
 #define BESOM_MARK_VERIFY_H
 
 #include "mark/marker.h"
+#include "mark/retrace.h"
 #include "os/lock.h"
+
+/* NULL, or hears of a block that would be lost, just before the abort. Set at start-up. */
+extern void (*verify_before_abort)(const struct reference *reference, const struct block *lost);
 
 /* At start-up. */
 void verify_init(void);

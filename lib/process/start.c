@@ -52,7 +52,7 @@ static void choose_observer(void)
         memcheck_observe();
     else if (options.profile[0])
         profile_observe();
-    else if (options.snapshot[0] || options.sample)
+    else if (options.snapshot[0] || options.sample || options.check_heap)
         recording_observe();
     if (observer)
         thread_close_fast_paths();

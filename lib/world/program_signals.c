@@ -3,6 +3,7 @@
 #include "arch/signal_stubs.h"
 #include "arch/syscall.h"
 #include "os/lock.h"
+#include "os/region.h"
 #include "os/signal_mask.h"
 #include "roots/kernel_held.h"
 #include "world/safe_region.h"
@@ -291,10 +292,20 @@ NOINLINE static void run_holding_nothing(int number, siginfo_t *info, void *cont
     locks_exchange_record(held);
 }
 
+/* The collector blocks all signals, but abort lets this one through. A handler would wait for ever
+ * on the pause, or on the locks that this thread holds. */
+static bool is_abort_of_collector(int number, const void *context, const void *kernel_context)
+{
+    return number == SIGABRT && context == kernel_context &&
+           range_contains(region_committed(REGION_STACKS), context_stack_pointer(context));
+}
+
 void signal_stub_entered(int number, siginfo_t *info, void *context, unsigned index,
                          const void *kernel_context)
 {
-    if (UNLIKELY(locks.are_checked))
+    if (UNLIKELY(is_abort_of_collector(number, context, kernel_context)))
+        program_signal_die_of(number);
+    else if (UNLIKELY(locks.are_checked))
         run_holding_nothing(number, info, context, index, kernel_context);
     else if (UNLIKELY(deferral))
         run_or_put_off(number, info, context, index, kernel_context);

@@ -21,7 +21,7 @@ READ_ELSEWHERE = {
 }
 STAND_INS = ["server", "program", "load-test"]
 FILE_NAME = re.compile(r"(?:/\*|//|#|--) ([\w-]+\.\w+)(?: \*/)?\n")
-FINDINGS = {23, 24, 25}
+FINDINGS = {23, 24, 25, 26}
 
 # These two would change the machine. The trap makes any line of a block fail it, not only the last.
 WRAPPER = """make() {{ :; }}; sudo() {{ :; }}; failed=0; trap 'failed=$?' ERR

@@ -28,6 +28,8 @@ LEAKS = ("build/besom", "leaks", "--error-exitcode=0")
 PROFILE = ("build/besom", "profile")
 # It mixes its own lines into the program's output.
 HEAPTRACK = """heaptrack -o tracked "$@" | sed '1,/^starting app/d; /^Heaptrack finished/,$d'"""
+# Its fast unwinder needs frame pointers, which Debian's programs lack, so stacks are cut short.
+LEAK_SANITIZER = 'LSAN_OPTIONS=exitcode=0 LD_PRELOAD=$(gcc -print-file-name=liblsan.so) exec "$@"'
 
 # The first that runs a workload is the one that the others are compared with.
 HEAPS = [
@@ -45,10 +47,13 @@ HEAPS = [
     Heap("besom-tracked", variant="tracked"),
     Heap("besom-libgc", variant="libgc", libraries="compat"),
     Heap("leaks", launcher=(*LEAKS, "--")),
+    Heap("leaks-checked", launcher=(*LEAKS, "--check-heap", "--")),
     Heap("leaks-sampled", launcher=(*LEAKS, "--sample=512K", "--")),
     Heap("profile", launcher=(*PROFILE, "--")),
     Heap("profile-sampled", launcher=(*PROFILE, "--sample=512K", "--")),
     Heap("heaptrack", launcher=("sh", "-c", HEAPTRACK, "sh")),
+    Heap("valgrind", launcher=("valgrind", "-q", "--leak-check=full")),
+    Heap("lsan", launcher=("sh", "-c", LEAK_SANITIZER, "sh")),
     Heap("analysis", launcher=LEAKS),
 ]
 
@@ -58,6 +63,8 @@ UNDER_MALLOC = (*FREEING_PEERS, "libgc-preload", BESOM, "besom-ignore")
 VARIANTS = (*FREEING_PEERS, "libgc", BESOM, "besom-leak", "besom-tracked", "besom-libgc")
 LEAKING = ("besom-leak", "besom-container", "besom-old-kernel")
 ALSO_CONFINED = (*VARIANTS, *LEAKING[1:])
+HUNTERS = ("glibc", "leaks", "leaks-checked", "leaks-sampled", "valgrind", "lsan", "heaptrack")
+HUNTED = ("lua", "perl", "sqlite")
 PROFILERS = ("glibc", "profile", "profile-sampled", "heaptrack")
 LINKED_WITH_LIBGC = ("libgc", "besom-libgc")
 
@@ -112,7 +119,7 @@ WORKLOADS = [
         Workload(name, command, LINKED_WITH_LIBGC, is_ours=False, write_inputs=write_libgc_inputs)
         for name, command in LIBGC_PROGRAMS.items()
     ),
-    Workload("leaks-lua", PROGRAMS["lua"], ("glibc", "leaks", "leaks-sampled"), is_ours=False),
+    *(Workload(f"leaks-{name}", PROGRAMS[name], HUNTERS, is_ours=False) for name in HUNTED),
     Workload("profile-lua", PROGRAMS["lua"], PROFILERS, is_ours=False),
     Workload("profile-lua-long", LONG_LUA, PROFILERS[:-1], is_ours=False),
     *(
@@ -129,6 +136,7 @@ WORKLOADS = [
 
 GROUPS = {
     "leaks": ["leaks-lua", "analyse-1m", "analyse-10m"],
+    "hunters": [f"leaks-{name}" for name in HUNTED],
     "profile": ["profile-lua", "profile-lua-long"],
     "programs": list(PROGRAMS),
     "libgc-programs": list(LIBGC_PROGRAMS),

@@ -13,8 +13,8 @@ static const struct wording {
 } wordings[SNAPSHOT_ERROR_KINDS] = {
     [SNAPSHOT_DOUBLE_FREE] = { "double_free", "Freed again", "First freed" },
     [SNAPSHOT_INVALID_FREE] = { "invalid_free", "Called", "The block was freed" },
-    [SNAPSHOT_OVERFLOW] = { "overflow", "Noticed", "Freed" },
-    [SNAPSHOT_WRITE_AFTER_FREE] = { "write_after_free", "Noticed", "Freed" },
+    [SNAPSHOT_OVERFLOW] = { "overflow", "", "Noticed when it was freed or resized" },
+    [SNAPSHOT_WRITE_AFTER_FREE] = { "write_after_free", "", "Freed" },
     [SNAPSHOT_MISSING_BARRIER] = { "missing_barrier", "The block that holds it was allocated",
                                    "Freed" },
 };
