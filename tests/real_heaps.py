@@ -12,7 +12,8 @@ create table item(id integer primary key, name text unique, price real, notes te
 create table sale(item references item, day, amount check (amount > 0));
 create index by_day on sale(day, amount);
 create view takings as select name, sum(amount * price) from sale join item on item = id group by 1;
-create trigger noted after insert on sale begin update item set notes = 'x' where id = new.item; end;
+create trigger noted after insert on sale
+    begin update item set notes = 'x' where id = new.item; end;
 create virtual table words using fts5(text);
 insert into item select value, hex(randomblob(20)), value, zeroblob(900)
     from generate_series(1, 20000);

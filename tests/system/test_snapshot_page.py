@@ -29,9 +29,9 @@ from support import assert_success, besom, compile_program
 
 @pytest.fixture
 def show(open_page, tmp_path):
-    def show_snapshot(snapshot):
+    def show_snapshot(snapshot, *flags):
         path = snapshot.save(tmp_path / "heap") if isinstance(snapshot, Snapshot) else snapshot
-        assert_success(besom("view", path, "-o", tmp_path / "page.html"))
+        assert_success(besom("view", *flags, path, "-o", tmp_path / "page.html"))
         open_page(tmp_path / "page.html")
 
     return show_snapshot
@@ -192,6 +192,20 @@ def test_reclaimed_leaks_are_leaks_as_in_the_terminal(browser, show, tmp_path):
     assert filter_by(browser, "lose_blocks") == ["lose_blocks"]
     find(browser, "#groups tr")[0].click()
     assert text(browser, "#reclaimed").startswith("The collector has freed")
+
+
+def test_suppressed_leaks_are_no_leaks_as_in_the_terminal(browser, show, real_heap, tmp_path):
+    (tmp_path / "known").write_text("leak:lose_list\n")
+    flag = f"--suppressions={tmp_path}/known"
+    show(real_heap)
+    size = text(browser, "#size")
+    show(real_heap, flag)
+    assert_same_findings(browser, leaks(flag, real_heap).report)
+    assert text(browser, "#total-suppressed p:has(b)") == "1000 B in 10 blocks"
+    assert text(browser, "#size") == size
+    filter_by(browser, "lose_list")
+    assert texts(browser, "#groups .kind") == ["Suppressed"] * 2
+    assert not labels(browser, ".direct") and labels(browser, ".cycle")
 
 
 def test_sites_of_sqlite_are_named_past_its_allocator_and_told_apart(browser, show):

@@ -25,7 +25,7 @@ function pathList({origin, root, skipped, hops}, choose) {
 
 /** @param {Group} group @param {GroupPath} path @param {Chooser} choose */
 function pathSection(group, path, choose) {
-    if (group.kind === "direct" || group.kind === "cycle")
+    if (["direct", "cycle", "suppressed"].includes(group.kind))
         return [html(
             "p", {id: "path"}, `No root leads to these blocks. ${KINDS[group.kind].meaning}`)];
     const share = path.share < 1 ?

@@ -109,7 +109,10 @@ class GroupTable {
     row(group, words) {
         const id = snapshot.groups.indexOf(group);
         const about = isEstimate(group) ? "≈ " : "";
-        const notes = [groupLabel(group).place, reclaimedNote(group), matchNote(group, words)];
+        const notes = [
+            groupLabel(group).place, reclaimedNote(group), suppressedNote(group),
+            matchNote(group, words)
+        ];
         const row = html(
             "tr", {"data-id": id},
             html(

@@ -13,6 +13,7 @@
  * @property {number} blocks
  * @property {number} bytes
  * @property {number} [reclaimed] how many of the blocks are no longer in the heap
+ * @property {number} [suppressed] how many of the blocks a suppression hides
  * @property {number} [stacks] how many were merged into it
  * @property {number} folded if not 0, it stands for so many small groups
  * @property {number[]} terms places in the page's list: what its other stacks or roots are called
@@ -35,6 +36,11 @@
  */
 
 const snapshot = /** @type {Findings & SnapshotData} */ (pageData());
+
+for (const group of snapshot.groups) {
+    if (group.suppressed === group.blocks)
+        group.kind = "suppressed";
+}
 
 const groupsBySize = [...snapshot.groups].sort((a, b) => b.bytes - a.bytes);
 const blockGroups = groupsBySize.filter(group => group.kind !== "root");
@@ -91,6 +97,11 @@ function rootNamesOf(group) {
 /** @param {Group} group */
 function reclaimedNote({reclaimed, path}) {
     return !reclaimed ? "" : path ? "partly reclaimed" : "reclaimed";
+}
+
+/** @param {Group} group */
+function suppressedNote({suppressed, kind}) {
+    return suppressed && kind !== "suppressed" ? `${formatCount(suppressed)} suppressed` : "";
 }
 
 /**
@@ -175,7 +186,7 @@ function isStartUpNoise({kind, stack, bytes}) {
  * @param {number} room
  */
 function groupsToDraw(room) {
-    const leaking = blockGroups.filter(group => group.kind !== "reachable");
+    const leaking = blockGroups.filter(group => LEAK_KINDS.includes(group.kind));
     const ranked = [...leaking.slice(0, room / 5), ...blockGroups];
     /** @type {Set<number>} */
     const drawn = new Set();

@@ -25,7 +25,11 @@ const KINDS = {
         look: {shape: "circle", tags: ["reachable"]}
     },
     root: {name: "Root", meaning: "", look: {shape: "triangle", tags: ["root"]}},
-    suppressed: {name: "Suppressed", meaning: "Leaks that a suppression hides."},
+    suppressed: {
+        name: "Suppressed",
+        meaning: "A suppression hides them.",
+        look: {shape: "diamond", tags: ["suppressed"]}
+    },
     reclaimed: {name: "Reclaimed", meaning: "Those of the leaks that the collector has freed."},
 };
 

@@ -43,10 +43,9 @@ function drawGroups(graph, room, chosen) {
 }
 
 function snapshotHeading() {
-    const [leaked, reachable, reclaimed] =
-        ["leaked", "reachable", "reclaimed"].map(kind => amountIn(snapshot, kind));
-    const present =
-        sumAmounts([leaked, reachable, {blocks: -reclaimed.blocks, bytes: -reclaimed.bytes}]);
+    const [reclaimed, ...kept] =
+        ["reclaimed", "leaked", "suppressed", "reachable"].map(kind => amountIn(snapshot, kind));
+    const present = sumAmounts([...kept, {blocks: -reclaimed.blocks, bytes: -reclaimed.bytes}]);
     const again = snapshot.sample_bytes ?
         " The sites' estimates count the blocks without a stack again." :
         "";
@@ -57,7 +56,8 @@ function snapshotHeading() {
 }
 
 function snapshotLegend() {
-    return graphLegend(["root", "reachable", ...LEAK_KINDS]
+    const hidden = blockGroups.some(group => group.kind === "suppressed") ? ["suppressed"] : [];
+    return graphLegend(["root", "reachable", ...LEAK_KINDS, ...hidden]
                            .map(
                                kind => /** @type {[SVGElement, string]} */ (
                                    [kindIcon(kind), KINDS[kind].name.toLowerCase()]))

@@ -186,17 +186,32 @@ static json_t *holds_json(const struct view *view)
     return holds;
 }
 
-/* What `besom leaks` says of the snapshot. */
-static json_t *findings_json(struct snapshot *snapshot)
+/* Gives each group of leaks the count of its blocks that the report does not have. */
+static void add_suppressed(json_t *groups, const struct view *view,
+                           const struct leak_report *report)
 {
-    struct leak_report report = { .names = snapshot->names };
-    leak_report_add(&report, snapshot);
-    json_t *findings = leak_page_findings(&report);
-    leak_report_free(&report);
-    return findings;
+    size_t stack_count = report->names->count;
+    uint64_t(*reported)[NODE_KIND_COUNT] = array_new(stack_count, sizeof *reported);
+    for (size_t index = 0; index < report->sites.count; index++) {
+        const struct leak_site *site = report->sites.items[index];
+        reported[site->stack->number][site->kind] = site->amount.blocks;
+    }
+    for (size_t number = 0; number < view->groups.count; number++) {
+        const struct group *group = &view->groups.items[number];
+        if (group->kind == NODE_REACHABLE || group->kind == GROUP_OF_ROOTS)
+            continue;
+        uint64_t left = group->amount.blocks;
+        for (size_t index = 0; index < group->members.count; index++) {
+            size_t stack = snapshot_stack(view->snapshot, group->members.items[index])->number;
+            left = size_excess(left, stack < stack_count ? reported[stack][group->kind] : 0);
+        }
+        json_object_set_new(json_array_get(groups, number), "suppressed",
+                            json_integer((json_int_t)left));
+    }
+    free((void *)reported);
 }
 
-json_t *view_snapshot_data(struct snapshot *snapshot)
+json_t *view_snapshot_data(struct snapshot *snapshot, const struct leak_report *report)
 {
     progress_step("grouping the blocks by site");
     struct view view = { snapshot, groups_of_blocks(snapshot),
@@ -210,8 +225,10 @@ json_t *view_snapshot_data(struct snapshot *snapshot)
     json_t *groups = json_array();
     for (size_t number = 0; number < view.groups.count; number++)
         json_array_append_new(groups, group_json(&view, number));
+    if (report->suppressed.blocks)
+        add_suppressed(groups, &view, report);
     const struct snapshot_process *process = &snapshot->process;
-    json_t *data = findings_json(snapshot);
+    json_t *data = leak_page_findings(report);
     json_object_update_new(data, json_pack("{sb so so so so}", "recorded",
                                            process->flags & SNAPSHOT_RECORDED, "links",
                                            links_json(&view), "holds", holds_json(&view), "terms",

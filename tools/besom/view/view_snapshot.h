@@ -2,9 +2,10 @@
 #ifndef BESOM_COMMAND_VIEW_SNAPSHOT_H
 #define BESOM_COMMAND_VIEW_SNAPSHOT_H
 
-#include "snapshot/snapshot.h"
+#include "leaks/leak_report.h"
 
-/* Takes an analysed snapshot. The result grows with the program's code, but not with its heap. */
-json_t *view_snapshot_data(struct snapshot *snapshot);
+/* Takes an analysed snapshot, and a leak report of it alone. The result grows with the program's
+ * code, but not with its heap. */
+json_t *view_snapshot_data(struct snapshot *snapshot, const struct leak_report *report);
 
 #endif
