@@ -159,7 +159,8 @@ void besom_dirty_v1(const volatile void *address);
 
 BESOM_INLINE_ void besom_dirty_card_(uintptr_t address)
 {
-    /* The mask is read first because the table is installed first. */
+    /* The mask is read first because the table is installed first. The card must not be seen before
+     * the program's store, or a collection could clean it and still read the old value. */
     size_t mask = __atomic_load_n(&besom_cards_v1.mask, __ATOMIC_ACQUIRE);
     __atomic_store_n(&besom_cards_v1.table[address >> 9 & mask], 1, __ATOMIC_RELEASE);
 }

@@ -67,7 +67,8 @@ static void harvest_group(uint8_t *group, uintptr_t address, range_visitor *visi
         for (uint64_t rest = cards; rest; rest &= rest - 1)
             STORE_RELAXED(group[__builtin_ctzll(rest)], 0);
     /* Without the fence a scan could read a slot, the program then store there and dirty the card,
-     * and our delayed zero land last. */
+     * and our delayed zero land last. It also pairs with the release in besom_dirty_card_, and with
+     * marker_publish_marks: slots and states are read only after the cards. */
     atomic_thread_fence(memory_order_seq_cst);
     while (cards) {
         uint64_t past_run = cards + (cards & -cards);

@@ -142,6 +142,7 @@ static size_t claim_locked(unsigned size_class, size_t most, struct claim *claim
             span->search_from == span->capacity)
             move_to_shelf(span, shelf_for(span));
     }
+    heap_publish_blocks();
     return taken;
 }
 

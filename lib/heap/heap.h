@@ -3,7 +3,11 @@
  * Small blocks live in 64 KiB spans, each of one size class and kind. Large blocks are runs of
  * pages in an area of their own, which never uses huge pages because they may be sparse. Blocks
  * have no headers: each has one state byte in a side table. Bytes rather than bits let markers,
- * the sweep and free work on neighbouring blocks with no atomic instruction. */
+ * the sweep and free work on neighbouring blocks with no atomic instruction.
+ *
+ * A state byte publishes nothing, so its loads and stores are relaxed. Three fences order it
+ * against other memory: heap_publish_blocks, marker_publish_marks and the one in a harvest of
+ * cards. Outside concurrent marking, locks and the pause do. tests/ordering has a model of each. */
 #ifndef BESOM_HEAP_HEAP_H
 #define BESOM_HEAP_HEAP_H
 
@@ -113,6 +117,14 @@ size_t heap_hole_bytes_least(void);
 
 /* Makes released pages usable. False if there is no room. */
 bool heap_reacquire_pages(struct range pages);
+
+/* Comes between making blocks young and handing them out. Giving up a lock does not hold back later
+ * stores, so the program's store of a pointer could otherwise be seen first. A marker would harvest
+ * that page, find the slot free or its span unused, and never look again. */
+static inline void heap_publish_blocks(void)
+{
+    atomic_thread_fence(memory_order_release);
+}
 
 static inline struct range heap_small_area(void)
 {

@@ -59,11 +59,13 @@ void *large_allocate(unsigned family, size_t size, size_t alignment, bool zeroed
     if (block) {
         block->kind = (uint8_t)kind;
         block->shape = has_procedure ? 0 : shape;
+        /* Publishes the record to the marker whose exchange marks it. */
         __atomic_store_n(&block->state, STATE_YOUNG, __ATOMIC_RELEASE);
         list_push(&blocks[kind][AGE_YOUNG], &block->link);
         heap.in_use += block->size;
         start = (void *)block->start;
         STORE_RELAXED(block->requested, size);
+        heap_publish_blocks();
     }
     /* Once the lock is gone a pause can come, and the record does not keep the block alive. */
     KEEP_IN_REGISTER(start);
@@ -119,6 +121,7 @@ bool large_resize(struct large *block, size_t size)
     heap.in_use += block->size - old_size;
     if (block->size > old_size)
         note_gain(block, block->start + old_size);
+    heap_publish_blocks();
     lock_give(LOCK_LARGE);
     if (resized && should_clear(block->kind))
         clear(dirty);

@@ -3,7 +3,9 @@
  *
  * Only the owner changes it. A pause can stop the owner at any instruction and then reads it, so
  * every step keeps this true: a slot is listed here or its address is in a register (or both), and
- * a slot that is listed holds nothing of the program's. */
+ * a slot that is listed holds nothing of the program's. The compiler's order is enough for that on
+ * any processor: the owner stops in its own signal handler, whose answer publishes all before it.
+ */
 #ifndef BESOM_HEAP_THREAD_HEAP_H
 #define BESOM_HEAP_THREAD_HEAP_H
 

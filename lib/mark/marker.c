@@ -349,6 +349,7 @@ static bool must_rest(const struct marker *marker, uint64_t deadline)
 void marker_drain(struct marker *marker, uint64_t deadline)
 {
     while (deadline && (marker->top > marker->stack || refill(marker))) {
+        /* Both this and the loads of the guards that follow it must be sequentially consistent. */
         if (marker->era != era)
             marker->era = era;
         /* It might wait for a page that this very thread serves. The last pause gives up. */

@@ -15,7 +15,8 @@
 #define AWAKE_TIME (2 * MILLISECOND)
 #define KEPT_BYTES (256 * KIB)
 
-/* LOCK_WORK guards changes to the first five. */
+/* LOCK_WORK guards changes to the first five, and publishes the items. What is read without it is
+ * only a hint, except in work_recall. */
 PER_PROCESS static struct {
     _Alignas(CACHE_LINE_BYTES) size_t count;
     size_t postponed; /* items at the bottom that may not be taken yet */
@@ -78,7 +79,8 @@ void work_rest(const struct work *items, size_t count, bool *busy)
 {
     lock_take(LOCK_WORK);
     append(items, count);
-    STORE_RELAXED(pool.busy, pool.busy - *busy);
+    /* work_recall reads this without the lock, and then counts on the marks and the items. */
+    __atomic_store_n(&pool.busy, pool.busy - *busy, __ATOMIC_RELEASE);
     *busy = false;
     if (pool.busy == 0 && pool.count == pool.postponed)
         STORE_RELAXED(pool.postponed, 0);

@@ -50,10 +50,11 @@ bool descriptor_adopt(struct descriptor *descriptor, long number)
     struct stat status = { 0 };
     if (moved < 0 || raw_syscall(SYS_fstat, moved, &status) != 0)
         return false;
-    struct descriptor *older = descriptor->older;
-    *descriptor = (struct descriptor){ (int)moved, descriptor->outlasts_fork, status.st_dev,
-                                       status.st_ino, older };
-    if (!older)
+    descriptor->device = status.st_dev;
+    descriptor->inode = status.st_ino;
+    /* Last: a thread that saw the number with the old identity would forget it. */
+    __atomic_store_n(&descriptor->number, (int)moved, __ATOMIC_RELEASE);
+    if (!descriptor->older)
         descriptor->older = __atomic_exchange_n(&newest, descriptor, __ATOMIC_SEQ_CST);
     return true;
 }
@@ -61,7 +62,7 @@ bool descriptor_adopt(struct descriptor *descriptor, long number)
 bool descriptor_is_open(struct descriptor *descriptor)
 {
     struct stat status = { 0 };
-    if (descriptor->number &&
+    if (__atomic_load_n(&descriptor->number, __ATOMIC_ACQUIRE) &&
         (raw_syscall(SYS_fstat, descriptor->number, &status) != 0 ||
          status.st_dev != descriptor->device || status.st_ino != descriptor->inode))
         STORE_RELAXED(descriptor->number, 0);

@@ -34,7 +34,8 @@ void *weak_read(const struct besom_weak *weak)
 {
     for (;;) {
         unsigned before = reads.era;
-        void *target = LOAD_RELAXED(weak->target);
+        /* With acquire order, so that the era is read again only after it. */
+        void *target = __atomic_load_n(&weak->target, __ATOMIC_ACQUIRE);
         if (UNLIKELY(before % 2) && target)
             list((uintptr_t)target);
         KEEP_IN_REGISTER(target);

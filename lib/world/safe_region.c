@@ -3,7 +3,10 @@
  *
  * - Entering. If the collector read "running", it will signal, and the thread finds the gate
  *   closed. It waits, so the signal lands before the blocking call starts.
- * - Leaving. If the collector read "in a region", the thread finds the gate closed, and waits. */
+ * - Leaving. If the collector read "in a region", the thread finds the gate closed, and waits.
+ *
+ * Release and acquire order alone would not do. The store also publishes the spilled registers and
+ * the thread's earlier stores, and the load of an open gate shows it what the pause has changed. */
 #include "world/safe_region.h"
 
 #include "arch/spill.h"
