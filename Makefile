@@ -1,4 +1,5 @@
 # make          the library, the command, the libgc layer and the demos; names any missing package
+# make library  only the libraries; CC=aarch64-linux-gnu-gcc BUILD=build/aarch64 cross-builds them
 # make install  into PREFIX (/usr/local), under DESTDIR if given; `make uninstall` undoes it
 # make dist     the sources, as build/besom-VERSION.tar.gz
 #
@@ -18,6 +19,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+DEBIAN_MACHINE := $(if $(filter aarch64,$(MACHINE)),arm64,amd64)
 # The compiler's own, which differs when it builds for another machine.
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
@@ -26,7 +28,7 @@ SONAME := libbesom.so.$(firstword $(subst ., ,$(VERSION)))
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude
-LIBRARY_FLAGS := $(LANGUAGE) -Ilib -fPIC -fvisibility=hidden -fno-plt \
+LIBRARY_FLAGS := $(LANGUAGE) -Ilib -idirafter lib/base/stand_ins -fPIC -fvisibility=hidden -fno-plt \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-strict-aliasing -U_FORTIFY_SOURCE
 COMMAND_FLAGS := $(LANGUAGE) -Ilib -Itools/besom -DLIBRARY_SONAME='"$(SONAME)"'
 
@@ -37,11 +39,13 @@ SHARED_WITH_COMMAND := $(patsubst %,$(BUILD)/lib/base/%.c.o,message options quan
 COMMAND_LIBRARIES := -ljansson -ldw -lelf -liberty -lm
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 
-.PHONY: all clean needed-headers
+.PHONY: all library clean library-headers needed-headers
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
-all: $(BUILD)/libbesom.so $(BUILD)/libbesom.a $(BUILD)/besom $(DEMOS)
+all: needed-headers library $(BUILD)/besom $(DEMOS)
+
+library: $(BUILD)/libbesom.so $(BUILD)/libbesom.a
 
 clean:
 	rm -rf $(BUILD)
@@ -61,7 +65,7 @@ $(BUILD)/libbesom.a: $(LIBRARY_OBJECTS)
 	$(OBJCOPY) --localize-hidden $(BUILD)/besom.o
 	$(AR) rcs $@ $(BUILD)/besom.o
 
-$(BUILD)/lib/%.o: lib/% | needed-headers
+$(BUILD)/lib/%.o: lib/% | library-headers
 	@mkdir -p $(@D)
 	$(CC) $(LIBRARY_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -75,9 +79,14 @@ $(BUILD)/tools/besom/%.o: tools/besom/% | needed-headers
 # The assembler embeds these, so the compiler's dependency lists lack them.
 $(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 
+library-headers:
+	@CC='$(CC)' tools/make/packages check stdio.h=libc6-dev$(if $(findstring -linux-,$(CC)),-$(DEBIAN_MACHINE)-cross)
+	@echo '#include <valgrind/valgrind.h>' | $(CC) -E - >/dev/null 2>&1 || \
+		echo 'Without the headers of the package valgrind, this library will not run under Valgrind.'
+
 needed-headers:
 	@CC='$(CC)' tools/make/packages check stdio.h=libc6-dev jansson.h=libjansson-dev \
-		gelf.h=libelf-dev elfutils/libdwfl.h=libdw-dev libunwind.h=libunwind-dev \
+		gelf.h=libelf-dev elfutils/libdwfl.h=libdw-dev \
 		libiberty/demangle.h=libiberty-dev valgrind/valgrind.h=valgrind $(DEMO_HEADERS)
 
 $(BUILD)/demos/%: demos/%.c | needed-headers

@@ -15,7 +15,7 @@ enum { WINDOW_BYTE_OFFSET = 5, WIDE_WINDOW_SHIFT = 40, NARROW_WINDOW_SHIFT = 36 
 struct candidate_pattern;
 
 /* Writes the candidates that lie wholly in an aligned range, unscrambled but with their tags, and
- * counts them: at most one for each two bytes. It may leave out those that point into the `size`
+ * counts them: at most five for each eight bytes. It may leave out those that point into the `size`
  * bytes from `ignored`, past the first. */
 typedef size_t candidate_finder(const struct candidate_pattern *pattern, uintptr_t start,
                                 size_t size, uintptr_t ignored, uintptr_t *found);

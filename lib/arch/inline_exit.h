@@ -6,6 +6,8 @@
 #ifndef BESOM_ARCH_INLINE_EXIT_H
 #define BESOM_ARCH_INLINE_EXIT_H
 
+#include "arch/jump.h"
+
 #include <stdint.h>
 
 /* From the instruction that loads the number to the end of the system call. */
@@ -13,10 +15,10 @@ struct inline_exit {
     uintptr_t start, end;
 };
 
-enum { INLINE_EXIT_STUB_BYTES = 64, INLINE_EXIT_JUMP_BYTES = 5 };
+enum { INLINE_EXIT_STUB_BYTES = 64 };
 
 /* A stub must be nearer than this to its exit. */
-#define INLINE_EXIT_REACH ((uintptr_t)2047 << 20)
+#define INLINE_EXIT_REACH (JUMP_REACH - ((uintptr_t)1 << 20))
 
 /* The first one in the code between those addresses; zeroes if there is none. */
 struct inline_exit inline_exit_find(uintptr_t start, uintptr_t end);

@@ -5,6 +5,7 @@
 
 #include "arch/target.h"
 
+/* It gives JUMP_REACH, the bytes that one instruction can jump. */
 #include OF_ARCH(jump.h)
 
 /* Defines `symbol`, a hidden function, and `alias`, a weak public name for it. It calls

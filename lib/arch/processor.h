@@ -27,10 +27,6 @@ static inline uintptr_t processor_untag(uintptr_t pointer);
 /* Tells the processor that this is a spin loop. */
 static inline void processor_relax(void);
 
-/* After a sequentially consistent store or exchange: keeps later loads behind it, even plain and
- * relaxed ones. It costs nothing on x86-64. */
-static inline void fence_after_atomic_store(void);
-
 /* How setjmp scrambles the stack pointer that it saves, with a secret of glibc's. The others are
  * right only if the first is true. */
 static inline bool processor_understands_setjmp(void);

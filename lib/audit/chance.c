@@ -1,10 +1,11 @@
 #include "audit/chance.h"
 
+#include "arch/candidates.h"
 #include "leaks/labels.h"
 
 #include <string.h>
 
-#define WINDOW_BYTES ((double)((uint64_t)1 << 40))
+#define WINDOW_BYTES ((double)((uint64_t)1 << window_shift(heap.small_start)))
 
 /* Hits that are less likely than this are no accident. */
 #define CHANCE_LEAST 5e-4

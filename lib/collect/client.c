@@ -24,7 +24,7 @@ bool client_hear(enum client_event event)
 
 static void mark_stack_if_excluded(struct frame frame)
 {
-    struct range rest = { frame.live_from, ADDRESS_MASK };
+    struct range rest = { frame.live_from, UINTPTR_MAX };
     struct range stack = { frame.live_from, frame.live_from };
     /* It may lie across several. */
     for (struct range next; range_size(next = exclusions_first_in(rest)) &&

@@ -2,6 +2,7 @@
 
 #include "arch/processor.h"
 #include "heap/heap.h"
+#include "os/address_space.h"
 #include "os/descriptor.h"
 #include "os/pagemap.h"
 #include "os/region.h"
@@ -178,7 +179,7 @@ void dirty_stop_tracking(const char *reason)
     uint64_t mask = signal_mask_block(ALL_SIGNALS);
     forbid(reason);
     if (descriptor_is_open(&faults) && pagemap_is_open())
-        pagemap_scan((struct range){ 0, ADDRESS_MASK + 1 - PAGE_BYTES }, watched, let_go, NULL);
+        pagemap_scan((struct range){ 0, address_space_end() }, watched, let_go, NULL);
     if (!atomic_flag_test_and_set(&is_stopped))
         descriptor_close(&faults);
     signal_mask_restore(mask);

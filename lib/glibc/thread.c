@@ -8,15 +8,19 @@
 #include <gnu/libc-version.h>
 #include <pthread.h>
 
-/* The words with which the ABI starts a descriptor. */
+/* The words with which the ABI of x86-64 starts a descriptor. */
 enum { WORD_SELF, WORD_TLS_TABLE, WORD_SELF_AGAIN, WORD_STACK_GUARD = 5, ABI_WORDS };
+
+/* The table of blocks of keys follows the first such block. On AArch64 the descriptor is followed
+ * by two words, of which the first points to the table of thread-local variables. */
+enum { KEY_BLOCK_BYTES = 32 * 16, CONTROL_BYTES = THREAD_LOCALS_FOLLOW_DESCRIPTOR ? 16 : 0 };
 
 /* The bits of its state by which debuggers tell an ended thread. */
 enum { STATE_EXITING = 16, STATE_RELEASED = 32 };
 
 /* Aligning a descriptor for the thread-local variables leaves a gap between it and the stack's
- * end. A wider gap only makes the stack unknown. */
-enum { GAP_BYTES_MOST = PAGE_BYTES };
+ * end, or they lie there themselves. A wider gap only makes the stack unknown. */
+#define GAP_BYTES_MOST (THREAD_LOCALS_FOLLOW_DESCRIPTOR ? 16 * MIB : PAGE_BYTES)
 
 /* Weak, so that the library needs no link to the dynamic loader. */
 extern void *__libc_stack_end __attribute__((weak));
@@ -34,7 +38,7 @@ struct stack_bounds {
 /* An offset of 0 is unknown. */
 static struct {
     size_t size;
-    size_t id_offset, state_offset, stack_offset;
+    size_t id_offset, state_offset, stack_offset, keys_offset;
     uintptr_t stack_guard;
 } layout;
 
@@ -84,6 +88,14 @@ static size_t find_stack_offset(uintptr_t own)
     return count == 1 ? found : 0;
 }
 
+static size_t find_keys_offset(uintptr_t own)
+{
+    for (size_t offset = KEY_BLOCK_BYTES; offset < layout.size; offset += sizeof own)
+        if (*(const uintptr_t *)(own + offset) == own + offset - KEY_BLOCK_BYTES)
+            return offset;
+    return 0;
+}
+
 static size_t published_int_offset(const struct loaded_object *libc, const char *name)
 {
     const struct published_field *field = loaded_object_address(libc, name);
@@ -106,8 +118,10 @@ static bool read_published_layout(void)
 
 static bool layout_fits(uintptr_t own)
 {
+    uintptr_t telling = own + align_down(layout.keys_offset, GLIBC_THREAD_ALIGNMENT);
     return own % GLIBC_THREAD_ALIGNMENT == 0 && layout.stack_offset &&
-           glibc_thread_starts_at(own, (const uintptr_t *)own) &&
+           (uintptr_t)__builtin_thread_pointer() == own + (CONTROL_BYTES ? layout.size : 0) &&
+           glibc_thread_seen_at(telling, (const uintptr_t *)telling) == own &&
            int_at(own, layout.id_offset) == raw_syscall(SYS_gettid) &&
            !(int_at(own, layout.state_offset) & STATE_RELEASED);
 }
@@ -118,6 +132,7 @@ void glibc_thread_learn(void)
         return;
     uintptr_t own = pthread_self();
     layout.stack_guard = ((const uintptr_t *)own)[WORD_STACK_GUARD];
+    layout.keys_offset = THREAD_LOCALS_FOLLOW_DESCRIPTOR ? find_keys_offset(own) : 0;
     layout.stack_offset = find_stack_offset(own);
     understood = layout_fits(own);
 }
@@ -132,28 +147,50 @@ bool glibc_thread_is_understood(void)
     return false;
 }
 
-bool glibc_thread_starts_at(uintptr_t address, const uintptr_t *words)
+uintptr_t glibc_thread_seen_at(uintptr_t address, const uintptr_t *words)
 {
-    return words[WORD_SELF] == address && words[WORD_SELF_AGAIN] == address &&
-           words[WORD_STACK_GUARD] == layout.stack_guard;
+    if (THREAD_LOCALS_FOLLOW_DESCRIPTOR) {
+        size_t rest = layout.keys_offset % GLIBC_THREAD_ALIGNMENT;
+        bool has_keys = words[rest / sizeof *words] == address + rest - KEY_BLOCK_BYTES;
+        return has_keys ? address + rest - layout.keys_offset : 0;
+    }
+    bool starts = words[WORD_SELF] == address && words[WORD_SELF_AGAIN] == address &&
+                  words[WORD_STACK_GUARD] == layout.stack_guard;
+    return starts ? address : 0;
 }
 
 bool glibc_thread_read(uintptr_t address, struct range mapping, struct glibc_thread *thread)
 {
-    if (address < mapping.start || address + layout.size > mapping.end)
+    if (address < mapping.start || address + layout.size + CONTROL_BYTES > mapping.end)
         return false;
-    uintptr_t table = address + WORD_TLS_TABLE * sizeof address;
+    uintptr_t end = address + layout.size;
+    uintptr_t table = CONTROL_BYTES ? end : address + WORD_TLS_TABLE * sizeof address;
     struct stack_bounds stack = bounds_at(address, layout.stack_offset);
     int state = int_at(address, layout.state_offset);
+    bool has_stack = end_in_descriptor(stack, address);
+    /* One word is too little to go by. */
+    if (THREAD_LOCALS_FOLLOW_DESCRIPTOR && !has_stack && !are_first_threads(stack))
+        return false;
     *thread = (struct glibc_thread){
-        .range = { address, address + layout.size },
+        .range = { address, end + CONTROL_BYTES },
+        .fields = { CONTROL_BYTES ? address : table + sizeof table, end },
+        .memory_end =
+            CONTROL_BYTES && has_stack ? size_min(stack.start + stack.size, mapping.end) : 0,
         .tls_table = { table, table + sizeof table },
-        .stack_start = end_in_descriptor(stack, address) ? size_max(stack.start, mapping.start) : 0,
-        .guard_start = end_in_descriptor(stack, address) ? stack.start : 0,
+        .stack_start = has_stack ? size_max(stack.start, mapping.start) : 0,
+        .guard_start = has_stack ? stack.start : 0,
         .id = int_at(address, layout.id_offset),
         .is_exiting = state & STATE_EXITING,
         .is_released = state & STATE_RELEASED,
         .is_first = are_first_threads(stack),
     };
     return true;
+}
+
+struct range glibc_thread_locals(const struct glibc_thread *thread, size_t bytes)
+{
+    struct range own = thread->range;
+    if (!THREAD_LOCALS_FOLLOW_DESCRIPTOR)
+        return (struct range){ own.start - bytes, own.start };
+    return (struct range){ own.end, size_min(own.end + bytes, thread->memory_end ?: UINTPTR_MAX) };
 }

@@ -82,11 +82,6 @@ static bool holds_only_code(const struct dl_phdr_info *object, const Elf64_Phdr 
     return false;
 }
 
-static bool is_in_function(uintptr_t address)
-{
-    return unwind_find_rule(address, &(struct unwind_rule){ 0 }) != UNWIND_UNKNOWN;
-}
-
 /* Their exits are seen in other ways, or are none of the program's. */
 static bool is_system_code(struct range code)
 {
@@ -102,7 +97,7 @@ static void redirect_in_segment(const struct dl_phdr_info *object, const Elf64_P
         return;
     for (struct inline_exit exit; (exit = inline_exit_find(code.start, code.end)).start;
          code.start = exit.end)
-        if (holds_only_code(object, segment) || is_in_function(exit.start))
+        if (holds_only_code(object, segment) || unwind_covers(exit.start))
             redirect(exit);
 }
 

@@ -22,7 +22,8 @@
 
 static struct range pages_at(long start, size_t size)
 {
-    return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, PAGE_BYTES) };
+    uintptr_t first = processor_untag((uintptr_t)start);
+    return (struct range){ first, first + align_up(size, PAGE_BYTES) };
 }
 
 /* A survey can start, or be used, at any moment in between. */

@@ -5,7 +5,8 @@
 #include "os/pagemap.h"
 #include "os/sandbox.h"
 
-enum { REMEMBERED_PAGES = 256, PAGE_NUMBER_BITS = 47 - PAGE_SHIFT };
+/* The heap's addresses have 47 bits, and a page has at least 12. */
+enum { REMEMBERED_PAGES = 256, PAGE_NUMBER_BITS = 47 - 12 };
 
 /* Page numbers, each below the era in which the page was found readable. Both are only hints that
  * publish nothing: a program that races a call against munmap has no result to rely on. */
@@ -32,8 +33,9 @@ static bool page_is_readable(uintptr_t page)
 
 bool memory_is_readable(const void *start, size_t size)
 {
-    uintptr_t first = (uintptr_t)start;
-    if (!sandbox_is_open() || !first || first > ADDRESS_MASK || size > ADDRESS_MASK - first)
+    const uintptr_t last = ((uintptr_t)1 << ADDRESS_BITS_MOST) - 1;
+    uintptr_t first = processor_untag((uintptr_t)start);
+    if (!sandbox_is_open() || !first || first > last || size > last - first)
         return false;
     for (uintptr_t page = first >> PAGE_SHIFT; page << PAGE_SHIFT < first + size; page++)
         if (!page_is_readable(page))

@@ -1,10 +1,9 @@
 /* syscall(), by which a program can make any of the interposed calls under another name. */
 #include "interpose/handlers.h"
 
+#include "arch/syscall.h"
 #include "interpose/readable.h"
 #include "process/hooks.h"
-
-#include <sys/syscall.h>
 
 static long handle_asynchronous_setup(struct call *call)
 {
@@ -27,14 +26,14 @@ static call_handler *blocking_handler_for(int number)
     case SYS_futex_waitv:
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
-    case SYS_poll:
+    case SYSCALL_POLL:
     case SYS_ppoll:
-    case SYS_select:
+    case SYSCALL_SELECT:
     case SYS_pselect6:
     case SYS_io_getevents:
     case SYS_io_pgetevents:
     case SYS_io_uring_enter:
-    case SYS_pause:
+    case SYSCALL_PAUSE:
     case SYS_rt_sigsuspend:
     case SYS_accept:
     case SYS_accept4:
@@ -51,7 +50,7 @@ static call_handler *blocking_handler_for(int number)
         return handle_wait4;
     case SYS_waitid:
         return handle_waitid;
-    case SYS_epoll_wait:
+    case SYSCALL_EPOLL_WAIT:
     case SYS_epoll_pwait:
         return handle_epoll_wait;
     case SYS_epoll_pwait2:

@@ -4,6 +4,7 @@
 #include "arch/syscall.h"
 #include "base/message.h"
 #include "glibc/glibc.h"
+#include "leaks/libunwind_abi.h"
 #include "leaks/modules.h"
 #include "leaks/recent_sites.h"
 #include "leaks/sites.h"
@@ -13,20 +14,12 @@
 #include "os/sandbox.h"
 #include "os/unwind.h"
 
-#define UNW_LOCAL_ONLY
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libunwind.h>
 #include <link.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define LIBUNWIND "libunwind.so.8"
-
-/* The header's macros give each name its prefix. */
-#define QUOTED(name) #name
-#define FIND(handle, name) ((__typeof__(&(name)))dlsym(handle, QUOTED(name)))
 
 /* A thread that holds the loader's lock may be what the others are waiting for. */
 #define FORK_PATIENCE (200 * MILLISECOND)
@@ -41,11 +34,10 @@ struct range backtrace_loader;
 static struct range own_code; /* empty if Besom is part of the main program */
 
 static struct {
-    __typeof__(&unw_backtrace) backtrace;
-    __typeof__(&unw_tdep_getcontext) get_context;
-    __typeof__(&unw_init_local) start;
-    __typeof__(&unw_step) step;
-    __typeof__(&unw_get_reg) get_register;
+    int (*backtrace)(void **addresses, int most);
+    int (*start)(struct libunwind_cursor *cursor, ucontext_t *context);
+    int (*step)(struct libunwind_cursor *cursor);
+    int (*get_register)(struct libunwind_cursor *cursor, int number, void **value);
     atomic_bool tried, ready; /* `ready` publishes the rest */
 } libunwind;
 
@@ -81,12 +73,11 @@ static bool is_readable(uintptr_t address)
 
 /* libunwind's own way to test an address is to write it to a pipe, whose descriptors the program
  * may have closed and used again. */
-static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int is_write,
-                       void *cursor)
+static int access_word(void *space, uintptr_t address, uintptr_t *value, int is_write, void *cursor)
 {
     (void)space, (void)cursor;
     if (!is_readable(address) || !is_readable(address + sizeof *value - 1))
-        return -UNW_EINVAL;
+        return -LIBUNWIND_INVALID;
     /* It writes only to its own copy of the registers. */
     memcpy(is_write ? (void *)address : value, is_write ? value : (void *)address, sizeof *value);
     return 0;
@@ -100,13 +91,15 @@ static void close_if_pipe(long number)
 }
 
 /* Its first call opens that pipe, under the two lowest free numbers. */
-static unw_accessors_t *start_without_pipe(void *handle, unw_addr_space_t space)
+static struct libunwind_accessors *start_without_pipe(void *handle, void *space)
 {
     int ends[2] = { -1, -1 };
     raw_syscall(SYS_pipe2, ends, O_CLOEXEC);
     close_if_pipe(ends[0]);
     close_if_pipe(ends[1]);
-    unw_accessors_t *accessors = FIND(handle, unw_get_accessors)(space);
+    struct libunwind_accessors *(*accessors_of)(void *space) =
+        dlsym(handle, LIBUNWIND_ANY "get_accessors");
+    struct libunwind_accessors *accessors = accessors_of(space);
     close_if_pipe(ends[0]);
     close_if_pipe(ends[1]);
     return accessors;
@@ -114,16 +107,17 @@ static unw_accessors_t *start_without_pipe(void *handle, unw_addr_space_t space)
 
 static void set_up(void *handle)
 {
-    unw_addr_space_t space = *FIND(handle, unw_local_addr_space);
-    start_without_pipe(handle, space)->access_mem = access_word;
+    void *space = *(void **)dlsym(handle, LIBUNWIND_LOCAL "local_addr_space");
+    int (*set_caching)(void *space, int policy) =
+        dlsym(handle, LIBUNWIND_LOCAL "set_caching_policy");
+    start_without_pipe(handle, space)->access_memory = access_word;
     /* The shared cache's lock is held while the loader's is taken, and the loader allocates.
      * unw_backtrace has a cache for each thread besides. */
-    FIND(handle, unw_set_caching_policy)(space, UNW_CACHE_NONE);
-    libunwind.backtrace = FIND(handle, unw_backtrace);
-    libunwind.get_context = FIND(handle, unw_tdep_getcontext);
-    libunwind.start = FIND(handle, unw_init_local);
-    libunwind.step = FIND(handle, unw_step);
-    libunwind.get_register = FIND(handle, unw_get_reg);
+    set_caching(space, LIBUNWIND_CACHE_NONE);
+    libunwind.backtrace = dlsym(handle, "unw_backtrace");
+    libunwind.start = dlsym(handle, LIBUNWIND_LOCAL "init_local");
+    libunwind.step = dlsym(handle, LIBUNWIND_LOCAL "step");
+    libunwind.get_register = dlsym(handle, LIBUNWIND_LOCAL "get_reg");
     libunwind.ready = true;
 }
 
@@ -146,13 +140,13 @@ void backtrace_load(void)
 
 static NOINLINE int step_without_cache(void **addresses, int most)
 {
-    unw_context_t context;
-    unw_cursor_t cursor;
+    ucontext_t context;
+    struct libunwind_cursor cursor;
+    getcontext(&context);
     int depth = 0;
-    libunwind.get_context(&context);
     if (libunwind.start(&cursor, &context) == 0)
         while (depth < most && libunwind.step(&cursor) > 0)
-            libunwind.get_register(&cursor, UNW_REG_IP, (unw_word_t *)&addresses[depth++]);
+            libunwind.get_register(&cursor, LIBUNWIND_INSTRUCTION, &addresses[depth++]);
     return depth;
 }
 
@@ -185,6 +179,8 @@ static ALWAYS_INLINE size_t unwind(void **addresses, int most)
     errno = saved_errno;
     if (stripe)
         stripe->inside--;
+    for (int i = 0; i < depth; i++)
+        addresses[i] = (void *)return_address_unsigned((uintptr_t)addresses[i]);
     return depth > 0 ? (size_t)depth : 0;
 }
 

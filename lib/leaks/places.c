@@ -17,7 +17,7 @@ struct survey {
     struct places *places;
     descriptor_list descriptors;
     struct range own_code; /* empty if Besom is part of the main program */
-    size_t tls_bytes;      /* at most this much lies below a descriptor */
+    size_t tls_bytes;      /* at most this much lies beside a descriptor */
     bool complete;
 };
 
@@ -105,6 +105,8 @@ static void add_context(const struct climb *climb, const ucontext_t *context, en
     add_registers(climb, state, size, scratch, CONTEXT_PRESERVED_WORDS);
     if (scratch == WORDS_LIVE && (state = context_vector_state(context, &size)))
         add_registers(climb, state, size, WORDS_LIVE, 0);
+    else if ((state = context_preserved_vector_state(context, &size)))
+        add_registers(climb, state, size, WORDS_LIVE, 0);
 }
 
 static bool waits_in_libc(const struct places *places, const ucontext_t *context)
@@ -159,12 +161,11 @@ static void add_rest_of_stack(struct survey *survey, struct range stack, struct 
 static void add_descriptor(struct survey *survey, const struct glibc_thread *descriptor,
                            uint32_t thread)
 {
-    struct range rest = { descriptor->tls_table.end, descriptor->range.end };
     add_plain(survey, descriptor->tls_table, SNAPSHOT_ROOT_RUNTIME, thread);
     if (descriptor->is_released && !thread)
-        add_dead(survey, rest);
+        add_dead(survey, descriptor->fields);
     else
-        add_plain(survey, rest, SNAPSHOT_ROOT_TLS, thread);
+        add_plain(survey, descriptor->fields, SNAPSHOT_ROOT_TLS, thread);
 }
 
 static void add_thread(struct survey *survey, uint32_t number, bool is_own)
@@ -176,11 +177,12 @@ static void add_thread(struct survey *survey, uint32_t number, bool is_own)
         descriptor++;
     if (descriptor == end)
         return;
-    struct range tls = { descriptor->range.start - survey->tls_bytes, descriptor->range.start };
+    struct range tls = glibc_thread_locals(descriptor, survey->tls_bytes);
     if (frames.end > tls.start && frames.end <= tls.end)
         tls.start = frames.end;
+    uintptr_t stack_end = size_min(tls.start, descriptor->range.start);
     if (descriptor->stack_start)
-        add_rest_of_stack(survey, (struct range){ descriptor->stack_start, tls.start }, frames,
+        add_rest_of_stack(survey, (struct range){ descriptor->stack_start, stack_end }, frames,
                           number);
     else if (descriptor->is_first)
         add_rest_of_stack(survey, main_stack(), frames, number);
@@ -205,6 +207,7 @@ static void add_ended_thread(struct survey *survey, const struct glibc_thread *d
         add_dead(survey, (struct range){ main_stack().start, glibc_first_stack_end() });
     } else if (descriptor->stack_start && !glibc_find_object(descriptor->stack_start).start) {
         add_dead(survey, (struct range){ descriptor->stack_start, descriptor->range.start });
+        add_dead(survey, (struct range){ descriptor->range.end, descriptor->memory_end });
         add_descriptor(survey, descriptor, 0);
     }
 }

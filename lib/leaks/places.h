@@ -25,7 +25,7 @@ struct place {
     struct range range;
     enum snapshot_root_kind kind;
     enum liveness liveness;
-    uint64_t saved_words; /* bit n: the word n below range.end is live regardless */
+    uint64_t saved_words; /* those below range.end that are live regardless: see os/unwind.h */
     uint32_t thread;      /* from 1; 0 for one that has ended */
     uintptr_t code;       /* inside the function that it belongs to, or 0 */
 };

@@ -5,6 +5,7 @@
 #include "leaks/sites.h"
 #include "mark/retrace.h"
 #include "os/metadata.h"
+#include "os/unwind.h"
 #include "roots/copy.h"
 #include "roots/kernel_held.h"
 #include "weak/annotations.h"
@@ -66,7 +67,7 @@ static bool may_belong_to_call(const struct counted_block *counted, uintptr_t ca
 static bool is_live(const struct place *place, uintptr_t slot, const struct counted_block *counted)
 {
     size_t word = (place->range.end - slot) / sizeof slot;
-    return place->liveness == WORDS_LIVE || (word < 64 && place->saved_words >> word & 1) ||
+    return place->liveness == WORDS_LIVE || saved_words_have(place->saved_words, word) ||
            (place->liveness == WORDS_LIVE_FOR_LIBC && may_belong_to_call(counted, place->code));
 }
 

@@ -22,19 +22,20 @@ static void add(struct search *search, uintptr_t address)
 
 static void search_page(struct search *search, const uintptr_t *words, uintptr_t page)
 {
-    for (size_t offset = 0; offset < PAGE_BYTES; offset += GLIBC_THREAD_ALIGNMENT)
-        if (glibc_thread_starts_at(page + offset, words + offset / sizeof *words))
-            add(search, page + offset);
+    uintptr_t descriptor;
+    for (size_t offset = 0; offset < PAGE_BYTES_LEAST; offset += GLIBC_THREAD_ALIGNMENT)
+        if ((descriptor = glibc_thread_seen_at(page + offset, words + offset / sizeof *words)))
+            add(search, descriptor);
 }
 
 static void search_range(struct range range, enum root_access access, void *search)
 {
-    uintptr_t copy[PAGE_BYTES / sizeof(uintptr_t)];
-    for (uintptr_t page = align_down(range.start, PAGE_BYTES); page < range.end;
-         page += PAGE_BYTES) {
+    uintptr_t copy[PAGE_BYTES_LEAST / sizeof(uintptr_t)];
+    for (uintptr_t page = align_down(range.start, PAGE_BYTES_LEAST); page < range.end;
+         page += PAGE_BYTES_LEAST) {
         if (access == ROOT_DIRECT)
             search_page(search, (const uintptr_t *)page, page);
-        else if (memory_copy(copy, (struct range){ page, page + PAGE_BYTES }) == sizeof copy)
+        else if (memory_copy(copy, (struct range){ page, page + PAGE_BYTES_LEAST }) == sizeof copy)
             search_page(search, copy, page);
     }
 }

@@ -201,7 +201,7 @@ void rescan_queue_guarded(struct marker *marker)
 /* Short ranges turn into items at once, so that those can be scanned in batches. */
 static void found_written(struct marker *marker, unsigned kind, struct range range)
 {
-    if (range_size(range) <= 4 * PAGE_BYTES)
+    if (range_size(range) <= 16 * KIB)
         rescan_marked(marker, kind, range);
     else
         marker_push(marker, WORK_RESCAN_PLAIN + kind, range);

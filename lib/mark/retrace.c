@@ -45,7 +45,7 @@ static void walk_words(const struct walk *walk, struct range memory, uintptr_t o
     for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end;
          at += sizeof(uintptr_t)) {
         uintptr_t word = word_at(at) & ADDRESS_MASK;
-        if (word >> 8 * WINDOW_BYTE_OFFSET == window_byte &&
+        if (is_in_same_window(word, heap.small_start) &&
             (walk->takes_any_tag || tag_counts(word_at(at))))
             visit_word(walk, &(struct reference){ walk->source, origin + (at - memory.start), word,
                                                   word_at(at) - word });
@@ -56,9 +56,10 @@ static void walk_words(const struct walk *walk, struct range memory, uintptr_t o
     for (const char *byte = (const char *)memory.start + WINDOW_BYTE_OFFSET;
          (byte = memchr(byte, window_byte, (size_t)(last - byte))); byte++) {
         uintptr_t at = (uintptr_t)byte - WINDOW_BYTE_OFFSET;
-        if (at % sizeof(uintptr_t) && word_at(at) <= ADDRESS_MASK)
-            visit_word(walk, &(struct reference){ walk->source, origin + (at - memory.start),
-                                                  word_at(at), 0 });
+        uintptr_t word = processor_untag(word_at(at));
+        if (at % sizeof(uintptr_t) && is_in_same_window(word, heap.small_start))
+            visit_word(walk, &(struct reference){ walk->source, origin + (at - memory.start), word,
+                                                  word_at(at) - word });
     }
 }
 
@@ -76,11 +77,11 @@ static void walk_memory(const struct walk *walk, struct range memory, uintptr_t 
 static void walk_copy(struct range range, void *context)
 {
     const struct walk *walk = context;
-    _Alignas(16) char copy[PAGE_BYTES + sizeof(uintptr_t)];
+    _Alignas(16) char copy[PAGE_BYTES_LEAST + sizeof(uintptr_t)];
     if (walk->source)
         range = range_overlap(range, walk->source->range);
-    for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, PAGE_BYTES)) {
-        uintptr_t end = size_min(range.end, align_up(at + 1, PAGE_BYTES) + sizeof(uintptr_t));
+    for (uintptr_t at = range.start; at < range.end; at = align_up(at + 1, PAGE_BYTES_LEAST)) {
+        uintptr_t end = size_min(range.end, align_up(at + 1, PAGE_BYTES_LEAST) + sizeof(uintptr_t));
         size_t copied = root_copy(copy, (struct range){ at, end });
         walk_memory(walk, (struct range){ (uintptr_t)copy, (uintptr_t)copy + copied }, at);
     }

@@ -34,7 +34,7 @@ size_t shaped_drop_guests(uintptr_t *words, size_t count)
 static uintptr_t *find_in_slot(const struct layout *layout, struct range slot, struct range part,
                                uintptr_t *found)
 {
-    const uintptr_t window_byte = marking.pattern.window_byte;
+    const uintptr_t heap_address = heap.small_start;
     struct range words = range_overlap(layout_extent(layout, slot), part);
     if (!range_size(words))
         return found;
@@ -43,8 +43,8 @@ static uintptr_t *find_in_slot(const struct layout *layout, struct range slot, s
                      : (words.start - slot.start) / sizeof(uintptr_t) % layout->period;
     for (uintptr_t at = words.start; at + sizeof(uintptr_t) <= words.end; at += sizeof(uintptr_t)) {
         *found = LOAD_RELAXED(*(const uintptr_t *)at);
-        found += layout_has_bit(layout, bit) &&
-                 (*found & ADDRESS_MASK) >> 8 * WINDOW_BYTE_OFFSET == window_byte;
+        found +=
+            layout_has_bit(layout, bit) && is_in_same_window(*found & ADDRESS_MASK, heap_address);
         bit = bit + 1 == layout->period ? 0 : bit + 1;
     }
     return found;

@@ -1,6 +1,8 @@
 #include "os/address_probe.h"
 
 #include "arch/processor.h"
+#include "os/address_space.h"
+#include "os/emulator.h"
 #include "os/region.h"
 #include "os/sandbox.h"
 
@@ -71,8 +73,8 @@ static bool has_landmarks(const mapping_list *list)
 
 bool mappings_probe(mapping_list *list)
 {
-    struct probe probe = { list, !RUNNING_ON_VALGRIND };
-    struct range rest = { LOWEST_USUAL, ADDRESS_MASK + 1 - PAGE_BYTES };
+    struct probe probe = { list, !RUNNING_ON_VALGRIND && !emulator_is_present() };
+    struct range rest = { LOWEST_USUAL, address_space_end() };
     list->count = 0;
     for (int name = 0; name < REGION_COUNT; name++) {
         struct range own = region_committed((enum region_name)name);

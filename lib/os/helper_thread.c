@@ -1,5 +1,6 @@
 #include "os/helper_thread.h"
 
+#include "arch/processor.h"
 #include "os/metadata.h"
 #include "os/region.h"
 #include "os/sandbox.h"
@@ -13,7 +14,11 @@
 /* Beyond the two thread-local variables that are measured, and for libc's descriptor. */
 #define THREAD_LOCAL_MARGIN (16 * KIB)
 
-/* What a helper's thread pointer points to, at the top of its stack. Code that the compiler adds,
+/* From the control block up to the thread pointer. Where thread-local variables follow that, libc's
+ * descriptor comes just before it, and the block must be clear of both. */
+#define CONTROL_DISTANCE (THREAD_LOCALS_FOLLOW_DESCRIPTOR ? 8 * KIB : 0)
+
+/* What a helper's thread pointer leads to, at the top of its stack. Code that the compiler adds,
  * such as the stack protector, reads the first few words. */
 struct control_block {
     void *self;
@@ -80,8 +85,8 @@ static pid_t start(unsigned index, void (*work)(unsigned index), struct control_
     };
     int saved_errno = errno;
     uint64_t mask = signal_mask_block(ALL_SIGNALS);
-    int thread =
-        clone(helper_main, top, flags, control, &helper->running, control, &helper->running);
+    int thread = clone(helper_main, top, flags, control, &helper->running,
+                       (char *)control + CONTROL_DISTANCE, &helper->running);
     signal_mask_restore(mask);
     errno = saved_errno;
     return thread > 0 ? helper->last = thread : 0;
@@ -124,7 +129,7 @@ static struct control_block *create_control_with_variables(void)
                             distance_from_thread_pointer(&avoided_processor));
     reach = align_up(reach + THREAD_LOCAL_MARGIN, PAGE_BYTES);
     char *memory = metadata_allocate(2 * reach);
-    return memory ? (void *)(memory + reach) : NULL;
+    return memory ? (void *)(memory + reach - CONTROL_DISTANCE) : NULL;
 }
 
 pid_t lasting_thread_start(enum lasting_thread which, void (*work)(unsigned index))
@@ -137,7 +142,7 @@ pid_t lasting_thread_start(enum lasting_thread which, void (*work)(unsigned inde
 
 uint32_t *helper_thread_word(void)
 {
-    struct control_block *control = __builtin_thread_pointer();
+    struct control_block *control = (void *)((char *)__builtin_thread_pointer() - CONTROL_DISTANCE);
     return range_contains(region_committed(REGION_STACKS), (uintptr_t)control)
                ? (uint32_t *)&control->word
                : NULL;

@@ -12,7 +12,7 @@
 enum { SPINS_BEFORE_SLEEP = 200 };
 
 struct locks locks;
-_Static_assert(offsetof(struct locks, named[LOCK_KERNEL_HELD]) == PAGE_BYTES,
+_Static_assert(offsetof(struct locks, named[LOCK_KERNEL_HELD]) == PAGE_BYTES_MOST,
                "a page of their own");
 
 static struct {

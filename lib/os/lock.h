@@ -55,8 +55,8 @@ struct lock {
 
 /* The last eight start a page of their own. */
 extern struct locks {
-    _Alignas(PAGE_BYTES) bool are_checked; /* their order is; set once, at start-up */
-    char gap[PAGE_BYTES - (LOCK_KERNEL_HELD + 1) * CACHE_LINE_BYTES];
+    _Alignas(PAGE_BYTES_MOST) bool are_checked; /* their order is; set once, at start-up */
+    char gap[PAGE_BYTES_MOST - (LOCK_KERNEL_HELD + 1) * CACHE_LINE_BYTES];
     struct {
         _Alignas(CACHE_LINE_BYTES) struct lock lock;
     } named[LOCK_COUNT];

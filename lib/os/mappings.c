@@ -1,5 +1,8 @@
 #include "os/mappings.h"
 
+#include "arch/processor.h"
+#include "arch/syscall.h"
+#include "os/emulator.h"
 #include "os/own_files.h"
 #include "os/proc_text.h"
 
@@ -113,10 +116,41 @@ static void add_line(char *line, void *context)
     reading->complete &= VECTOR_PUSH(*reading->list, mapping);
 }
 
+/* Before QEMU 8.1 the program's list leaves out a mapping whose parts differ only in being
+ * executable. The emulator's own list has it, and mincore fails for all that is not the program's.
+ */
+static void add_if_missed(char *line, void *context)
+{
+    mapping_list *list = ((struct reading *)context)->list;
+    struct mapping mapping = mapping_parse(line);
+    uint8_t answers[PAGE_BYTES_MOST / PAGE_BYTES_LEAST];
+    size_t at = 0;
+    while (at < list->count && list->items[at].range.end <= mapping.range.start)
+        at++;
+    if ((at < list->count && list->items[at].range.start < mapping.range.end) ||
+        raw_syscall(SYS_mincore, mapping.range.start, PAGE_BYTES, answers) != 0)
+        return;
+    if (!VECTOR_PUSH(*list, mapping)) {
+        ((struct reading *)context)->complete = false;
+        return;
+    }
+    memmove(list->items + at + 1, list->items + at, (list->count - 1 - at) * sizeof mapping);
+    list->items[at] = mapping;
+}
+
+static bool read_emulated(struct reading *reading)
+{
+    return file_visit_lines("/proc/self/maps", add_line, reading) &&
+           file_visit_lines("/proc/thread-self/maps", add_if_missed, reading) &&
+           reading->complete && reading->saw_own_stack;
+}
+
 bool mappings_read(mapping_list *list, bool with_details)
 {
     struct reading reading = { .list = list, .complete = true };
     list->count = 0;
+    if (emulator_is_present())
+        return !with_details && read_emulated(&reading);
     long kept = with_details ? -1 : own_file_kept(OWN_MAPS);
     /* /proc/self/maps reads as empty if it is opened after the main thread has ended. */
     const char *path = with_details ? "/proc/thread-self/smaps" : "/proc/thread-self/maps";

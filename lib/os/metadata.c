@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-/* Up to this size there is a free list for each number of cache lines. Larger pieces are whole
- * pages, a power of two of them, and go back to the OS while they are free. */
+/* Up to this size there is a free list for each number of cache lines. Larger pieces are a power
+ * of two, and go back to the OS while they are free if they are whole pages. */
 #define FINE_BYTES (8 * KIB)
 #define FINE_LISTS (FINE_BYTES / CACHE_LINE_BYTES + 1)
 
@@ -29,7 +29,7 @@ static void **free_list(size_t size)
 
 static void *carve(size_t size)
 {
-    size_t start = size <= FINE_BYTES ? used : align_up(used, PAGE_BYTES);
+    size_t start = size <= FINE_BYTES ? used : align_up(used, size_min(size, PAGE_BYTES));
     if (!region_commit(REGION_METADATA, start + size))
         return NULL;
     used = start + size;
@@ -85,7 +85,7 @@ void *metadata_allocate(size_t size)
 void metadata_free(void *memory, size_t size)
 {
     size = rounded_size(size);
-    if (size <= FINE_BYTES || !memory_discard(memory, size))
+    if (size <= FINE_BYTES || size < PAGE_BYTES || !memory_discard(memory, size))
         memset(memory, 0, size);
     uint64_t mask = enter();
     void **list = free_list(size);

@@ -2,6 +2,7 @@
 
 #include "arch/processor.h"
 #include "os/descriptor.h"
+#include "os/emulator.h"
 #include "os/lock.h"
 #include "os/sandbox.h"
 #include "os/signal_mask.h"
@@ -61,6 +62,8 @@ bool pagemap_open(void)
 {
     if (descriptor_is_open(&pagemap))
         return true;
+    if (emulator_is_present())
+        return false;
     long number =
         raw_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
     return descriptor_adopt(&pagemap, number);
@@ -314,7 +317,8 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
     for (; pages.start < pages.end; pages.start += PAGES_PER_READ * PAGE_BYTES) {
         size_t count = size_min(range_size(pages) >> PAGE_SHIFT, PAGES_PER_READ);
         /* mincore cannot tell a page in swap from one never touched. */
-        bool known = syscall_if(ABLE_TO_ASK_RESIDENCE, SYS_mincore, pages.start, count * PAGE_BYTES,
+        bool known = emulator_shares_page_size() &&
+                     syscall_if(ABLE_TO_ASK_RESIDENCE, SYS_mincore, pages.start, count * PAGE_BYTES,
                                 resident) == 0 &&
                      (!may_be_swapped || swap_is_unused());
         for (size_t i = 0; i < count; i++)
@@ -327,7 +331,8 @@ void pages_visit_resident(struct range pages, bool may_be_swapped, range_visitor
 int page_residence(uintptr_t page)
 {
     uint8_t resident = 0;
-    return syscall_if(ABLE_TO_ASK_RESIDENCE, SYS_mincore, page, PAGE_BYTES, &resident) == 0
+    return emulator_shares_page_size() &&
+                   syscall_if(ABLE_TO_ASK_RESIDENCE, SYS_mincore, page, PAGE_BYTES, &resident) == 0
                ? resident & 1
                : -1;
 }

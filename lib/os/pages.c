@@ -1,6 +1,7 @@
 #include "os/pages.h"
 
 #include "arch/processor.h"
+#include "os/emulator.h"
 #include "os/proc_text.h"
 #include "os/sandbox.h"
 
@@ -28,7 +29,7 @@ bool memory_is_strictly_charged(void)
 
 bool memory_discard(void *start, size_t size)
 {
-    return raw_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
+    return !emulator_is_present() && raw_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
 }
 
 static uintptr_t middle_of(struct range pages)

@@ -2,6 +2,7 @@
 
 #include "arch/syscall.h"
 #include "glibc/glibc.h"
+#include "os/emulator.h"
 #include "os/lock.h"
 #include "os/region.h"
 
@@ -48,6 +49,6 @@ void process_declare_ready(void)
     if (!witness)
         witness = create_witness();
     STORE_RELAXED(own_id, raw_syscall(SYS_getpid));
-    *witness = 1;
+    *witness = emulator_is_present() ? -1 : 1;
     __atomic_store_n(&process_witness, witness, __ATOMIC_RELEASE);
 }

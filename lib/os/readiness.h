@@ -4,12 +4,17 @@
 
 #include "base/compiler.h"
 
-/* Points to a word that is 1 once it has, and that a fork wipes. */
+/* False in a child of vfork, which shares its parent's memory but sees none of its threads. */
+bool process_is_own(void);
+
+/* Points to a word that is 1 once Besom is ready in this process, and that a fork wipes. It is -1
+ * under an emulator, which wipes nothing. */
 extern const _Atomic int *process_witness __attribute__((visibility("hidden")));
 
 static inline bool process_is_ready(void)
 {
-    return *__atomic_load_n(&process_witness, __ATOMIC_ACQUIRE);
+    int witness = *__atomic_load_n(&process_witness, __ATOMIC_ACQUIRE);
+    return LIKELY(witness > 0) || (witness && process_is_own());
 }
 
 /* In process/start.c: the one call that goes up through the layers. */
@@ -31,8 +36,5 @@ void process_declare_ready(void);
 /* True in the child of a fork that ran no handlers, if another thread may have held a lock. The
  * answer is kept from then on. */
 bool process_may_have_orphaned_locks(void);
-
-/* False in a child of vfork, which shares its parent's memory but sees none of its threads. */
-bool process_is_own(void);
 
 #endif

@@ -4,7 +4,9 @@
 #include "arch/processor.h"
 #include "arch/syscall.h"
 #include "base/message.h"
+#include "os/address_space.h"
 #include "os/clock.h"
+#include "os/emulator.h"
 #include "os/lock.h"
 #include "os/signal_mask.h"
 
@@ -56,7 +58,15 @@ static size_t huge_pages_end = HUGE_PAGES_END; /* guarded as region_commit_dense
 static atomic_bool stays_huge; /* until the kernel has none to give */
 
 /* Values for byte 5 of a heap pointer. Each is rare in text, with its top bit set or clear. */
-static const uintptr_t window_bytes[] = { 0x17, 0x15, 0x16, 0x0e, 0x12 };
+#define WINDOW(byte) ((uintptr_t)(byte) << WIDE_WINDOW_SHIFT)
+static const uintptr_t windows[] = { WINDOW(0x17), WINDOW(0x15), WINDOW(0x16), WINDOW(0x0e),
+                                     WINDOW(0x12) };
+
+/* With 42 bits of address only one TiB is sure to be free. With 39 there is none, and the window is
+ * narrow: the larger regions have a sixteenth of the room. */
+#define LOW_WINDOW WINDOW(1)
+#define NARROW_WINDOW ((uintptr_t)1 << NARROW_WINDOW_SHIFT)
+#define NARROWED_FROM GIB
 
 /* Valgrind cannot reserve this much, and grants a high address only when told to. */
 static bool under_valgrind;
@@ -64,18 +74,32 @@ static bool under_valgrind;
 /* Changed under LOCK_WINDOW. */
 static struct {
     atomic_bool placed; /* publishes `starts` */
-    bool tight;
+    bool tight, narrow;
     bool was_refused; /* the kernel would not promise more memory */
     /* In pages, because this structure is itself scanned for pointers. */
     size_t starts[REGION_COUNT];
     _Atomic size_t committed[REGION_COUNT]; /* bytes; publishes the mapping */
 } window;
 
+static bool is_narrow(void)
+{
+    return ADDRESS_BITS_LEAST <= WIDE_WINDOW_SHIFT && window.narrow;
+}
+
+static size_t capacity_of(int name)
+{
+    bool is_cut = is_narrow() && capacities[name] >= NARROWED_FROM;
+    return capacities[name] >> (is_cut ? WIDE_WINDOW_SHIFT - NARROW_WINDOW_SHIFT : 0);
+}
+
 static bool map_at(uintptr_t start, size_t size, int protection)
 {
     int placement = under_valgrind ? MAP_FIXED : MAP_FIXED_NOREPLACE;
-    return raw_syscall(SYS_mmap, start, size, protection, OWN_MAPPING | placement, -1, 0) ==
-           (long)start;
+    long placed = raw_syscall(SYS_mmap, start, size, protection, OWN_MAPPING | placement, -1, 0);
+    /* An emulator may take the place for a hint. */
+    if (placed > 0 && placed != (long)start)
+        raw_syscall(SYS_munmap, placed, size);
+    return placed == (long)start;
 }
 
 static bool is_limited(int resource)
@@ -95,31 +119,37 @@ static uintptr_t random_offset(void)
     for (size_t i = 0; seed && i < COUNT_OF(words); i++)
         words[i] ^= word_at((uintptr_t)(seed + i));
     uint64_t bits = (words[0] + words[1]) * 0x9e3779b97f4a7c15U >> 32;
-    return (1 + bits % 31) * 4 * GIB + 256 * MIB + (bits >> 8) % 256 * 2 * MIB;
+    return (is_narrow() ? bits % 2 : 1 + bits % 31) * 4 * GIB + 256 * MIB +
+           (bits >> 8) % 256 * 2 * MIB;
 }
 
-static uintptr_t reserve_window(size_t size)
+static uintptr_t reserve_window(const uintptr_t *choices, size_t count, size_t size)
 {
     uintptr_t offset = random_offset();
-    under_valgrind = RUNNING_ON_VALGRIND;
-    if (!under_valgrind && !is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
-        for (size_t choice = 0; choice < COUNT_OF(window_bytes); choice++)
-            if (map_at((window_bytes[choice] << 40) + offset, size, PROT_NONE))
-                return (window_bytes[choice] << 40) + offset;
+    if (!under_valgrind && !is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA) &&
+        !emulator_is_present())
+        for (size_t choice = 0; choice < count; choice++)
+            if (map_at(choices[choice] + offset, size, PROT_NONE))
+                return choices[choice] + offset;
     window.tight = true;
-    return (window_bytes[0] << 40) + offset;
+    return choices[0] + offset;
 }
 
 static void place_regions(void)
 {
+    under_valgrind = RUNNING_ON_VALGRIND;
+    bool has_room = under_valgrind || address_space_reaches(windows[0] + LOW_WINDOW);
+    window.narrow = !has_room && !address_space_reaches(2 * LOW_WINDOW);
     size_t total = 0;
     for (int name = 0; name < REGION_COUNT; name++)
-        total += capacities[name];
-    uintptr_t start = reserve_window(total);
+        total += capacity_of(name);
+    const uintptr_t low = is_narrow() ? NARROW_WINDOW : LOW_WINDOW;
+    uintptr_t start = has_room ? reserve_window(windows, COUNT_OF(windows), total)
+                               : reserve_window(&low, 1, total);
     /* gdb would write all of the reservation into a core file. */
     if (!window.tight)
         raw_syscall(SYS_madvise, start, total, MADV_DONTDUMP);
-    for (int name = 0; name < REGION_COUNT; start += capacities[name++])
+    for (int name = 0; name < REGION_COUNT; start += capacity_of(name++))
         window.starts[name] = start >> PAGE_SHIFT;
     atomic_store(&window.placed, true);
 }
@@ -148,7 +178,8 @@ void *region_start(enum region_name name)
 
 size_t region_capacity(enum region_name name)
 {
-    return capacities[name];
+    region_start(name);
+    return capacity_of(name);
 }
 
 struct range region_committed(enum region_name name)
@@ -177,7 +208,7 @@ bool region_commit(enum region_name name, size_t size)
 {
     if (size <= window.committed[name])
         return true;
-    if (size > capacities[name])
+    if (size > region_capacity(name))
         return false;
     uint64_t mask = window_enter();
     bool extended = extend(name, align_up(size, 64 * KIB));
@@ -205,7 +236,7 @@ bool region_commit_dense(enum region_name name, size_t size)
 {
     if (size <= window.committed[name])
         return true;
-    if (size <= HUGE_PAGES_FROM || window_is_tight())
+    if (size <= HUGE_PAGES_FROM || window_is_tight() || !HUGE_PAGES_ARE_USEFUL)
         return region_commit(name, size);
     size_t end = align_up(size, HUGE_PAGE_BYTES);
     if (!region_commit(name, end))
@@ -224,15 +255,15 @@ void region_stay_huge(void)
 
 void region_populate(enum region_name name, size_t offset, size_t size)
 {
-    if (offset >= POPULATE_FROM &&
-        (offset < HUGE_PAGES_FROM || offset >= LOAD_RELAXED(huge_pages_end)))
+    if (offset >= POPULATE_FROM && (offset < HUGE_PAGES_FROM || !HUGE_PAGES_ARE_USEFUL ||
+                                    offset >= LOAD_RELAXED(huge_pages_end)))
         raw_syscall(SYS_madvise, start_of(name) + offset, size, MADV_POPULATE_WRITE);
 }
 
 struct range window_range(void)
 {
     return (struct range){ (uintptr_t)region_start(0),
-                           start_of(REGION_COUNT - 1) + capacities[REGION_COUNT - 1] };
+                           start_of(REGION_COUNT - 1) + capacity_of(REGION_COUNT - 1) };
 }
 
 bool window_owns(struct range mapping)
@@ -263,7 +294,7 @@ void window_tighten(void)
     for (int name = 0; name < REGION_COUNT && !window.tight; name++) {
         size_t committed = window.committed[name];
         raw_syscall(SYS_munmap, start_of((enum region_name)name) + committed,
-                    capacities[name] - committed);
+                    capacity_of(name) - committed);
     }
     STORE_RELAXED(window.tight, true);
     lock_give_unblocking(LOCK_WINDOW, mask);

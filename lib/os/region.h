@@ -2,6 +2,7 @@
  *
  * Everything that Besom maps lies in one window, inside one TiB-aligned stretch, so byte 5 of every
  * heap pointer is the same. The window is cut into fixed regions that grow upward and never move.
+ * Where addresses have only 39 bits it is narrow, and lies in one stretch of 64 GiB.
  *
  * The window is normally reserved whole. Under a limit on address space it is "tight" instead: only
  * what is in use is mapped, and the rest stays free because the kernel places nothing so low. */

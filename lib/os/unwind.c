@@ -12,12 +12,16 @@ enum operation {
     ADVANCE_1 = 0x02,
     ADVANCE_2 = 0x03,
     ADVANCE_4 = 0x04,
+    SAVED_AT_EXTENDED = 0x05,
+    RESTORE_EXTENDED = 0x06,
     UNDEFINED = 0x07,
     REMEMBER = 0x0a,
     RECALL = 0x0b,
     SET_BASE = 0x0c,
     SET_BASE_REGISTER = 0x0d,
     SET_BASE_OFFSET = 0x0e,
+    TOGGLE_SIGNATURE =
+        0x2d, /* of the return address, which is stripped whether or not it has one */
     ARGUMENTS_SIZE = 0x2e,
     /* These three carry an operand in their low six bits. */
     ADVANCE = 0x40,
@@ -59,21 +63,36 @@ static uint64_t read_leb128(const uint8_t **next, bool is_signed)
     return is_signed && byte & 0x40 ? value | UINT64_MAX << shift : value;
 }
 
+/* The saved registers lie together, but on AArch64 that may be at the far end of a large frame. */
+static void note_saved_word(uint64_t *saved_words, size_t word)
+{
+    if (!*saved_words)
+        *saved_words = size_excess(word, SAVED_WORD_BITS / 2) << SAVED_WORD_BITS;
+    word -= *saved_words >> SAVED_WORD_BITS;
+    if (word < SAVED_WORD_BITS)
+        *saved_words |= (uint64_t)1 << word;
+}
+
 static void set_saved(struct frame_rules *rules, uint64_t number, intptr_t offset)
 {
-    size_t word = (size_t)-offset / sizeof(uintptr_t);
-    if (word < 64)
-        rules->saved_words |= (uint64_t)1 << word;
+    if (offset < 0)
+        note_saved_word(&rules->saved_words, (size_t)-offset / sizeof(uintptr_t));
     if (number == DWARF_FRAME_POINTER)
         rules->frame_pointer_offset = offset;
     else if (number == DWARF_RETURN_ADDRESS)
         rules->return_address_offset = offset;
 }
 
+static uint64_t read_register(const uint8_t **next, uint8_t operation)
+{
+    return operation >= ADVANCE ? operation & OPERAND_BITS : read_leb128(next, false);
+}
+
 static bool execute(struct machine *machine, uint8_t byte)
 {
     const uint8_t **next = &machine->next;
     struct frame_rules *rules = &machine->rules;
+    uint64_t number;
     switch (byte >= ADVANCE ? byte & RESTORE : byte) {
     case ADVANCE:
         machine->location += (byte & OPERAND_BITS) * machine->code_factor;
@@ -85,14 +104,17 @@ static bool execute(struct machine *machine, uint8_t byte)
             read_bytes(next, (size_t)1 << (byte - ADVANCE_1)) * machine->code_factor;
         return true;
     case SAVED_AT:
-        set_saved(rules, byte & OPERAND_BITS,
-                  (intptr_t)read_leb128(next, false) * machine->data_factor);
+    case SAVED_AT_EXTENDED:
+        number = read_register(next, byte);
+        set_saved(rules, number, (intptr_t)read_leb128(next, false) * machine->data_factor);
         return true;
     case RESTORE:
-        set_saved(rules, byte & OPERAND_BITS, 0);
-        return (byte & OPERAND_BITS) != DWARF_RETURN_ADDRESS;
+    case RESTORE_EXTENDED:
+        set_saved(rules, number = read_register(next, byte), 0);
+        return number != DWARF_RETURN_ADDRESS || !CALL_PUSHES_RETURN_ADDRESS;
     case UNDEFINED:
-        set_saved(rules, read_leb128(next, false), 0);
+        set_saved(rules, number = read_register(next, byte), 0);
+        rules->is_outermost |= number == DWARF_RETURN_ADDRESS;
         return true;
     case SET_BASE:
         rules->base_register = read_leb128(next, false);
@@ -118,7 +140,7 @@ static bool execute(struct machine *machine, uint8_t byte)
         read_leb128(next, false);
         return true;
     default:
-        return byte == NOTHING;
+        return byte == NOTHING || byte == TOGGLE_SIGNATURE;
     }
 }
 
@@ -137,13 +159,14 @@ static void open_entry(struct machine *machine, const uint8_t *entry)
     machine->end = machine->next + length;
 }
 
-/* Of the letters after 'z', each of which describes some data, only 'R' matters. */
+/* Of the letters after 'z', each of which describes some data, only 'R' matters. 'B' and 'G'
+ * come after it, and say how the frame is signed and tagged. */
 static bool has_usual_encoding(const char *letter, const uint8_t *data)
 {
     for (; *letter == 'P' || *letter == 'L'; letter++, data++)
         if (*letter == 'P')
             data += (*data & SIZE_BITS) == UNSIGNED_4 ? 4 : sizeof(uintptr_t);
-    return strcmp(letter, "R") == 0 && *data == RELATIVE_4;
+    return *letter == 'R' && !letter[1 + strspn(letter + 1, "BG")] && *data == RELATIVE_4;
 }
 
 static bool run_common_entry(struct machine *machine, const uint8_t *entry)
@@ -213,7 +236,7 @@ static enum unwind_result find_rules(struct machine *machine)
     const uint8_t *entry = find_function_entry(machine->target);
     if (!entry || !run_function_entry(machine, entry))
         return UNWIND_UNKNOWN;
-    if (machine->rules.return_address_offset == 0)
+    if (machine->rules.is_outermost)
         return UNWIND_OUTERMOST;
     uint64_t base = machine->rules.base_register;
     return base == DWARF_STACK_POINTER || base == DWARF_FRAME_POINTER ? UNWIND_STEPPED
@@ -225,12 +248,19 @@ enum unwind_result unwind_find_rule(uintptr_t instruction, struct unwind_rule *r
     struct machine machine = { .target = instruction };
     enum unwind_result result = find_rules(&machine);
     const struct frame_rules *rules = &machine.rules;
+    size_t words = (size_t)-rules->return_address_offset / sizeof(uintptr_t);
     *rule = (struct unwind_rule){ (int32_t)rules->base_offset, (int16_t)rules->frame_pointer_offset,
-                                  rules->base_register == DWARF_FRAME_POINTER };
+                                  words & INT16_MAX, rules->base_register == DWARF_FRAME_POINTER };
     bool fits = rule->base_offset == rules->base_offset &&
                 rule->frame_pointer_offset == rules->frame_pointer_offset &&
-                rules->return_address_offset == -(intptr_t)sizeof(uintptr_t);
+                rule->return_address_words == words &&
+                (CALL_PUSHES_RETURN_ADDRESS ? words == 1 : words > 0);
     return result == UNWIND_STEPPED && !fits ? UNWIND_UNKNOWN : result;
+}
+
+bool unwind_covers(uintptr_t instruction)
+{
+    return find_rules(&(struct machine){ .target = instruction }) != UNWIND_UNKNOWN;
 }
 
 static struct unwind_recipe find_recipe(uintptr_t instruction)
@@ -252,6 +282,19 @@ static uintptr_t base_of(const struct frame_rules *rules, const struct frame *fr
            (uintptr_t)rules->base_offset;
 }
 
+/* The innermost function may have it in a register still, and have no frame at all. */
+static bool find_return_address(const struct frame_rules *rules, struct frame *frame,
+                                uintptr_t base, struct range readable)
+{
+    if (rules->return_address_offset)
+        return base > frame->stack_pointer &&
+               read_saved(base, rules->return_address_offset, readable, &frame->instruction);
+    if (!frame->link || base < frame->stack_pointer)
+        return false;
+    frame->instruction = frame->link;
+    return true;
+}
+
 static enum unwind_result follow(const struct unwind_recipe *recipe, struct frame *frame,
                                  struct range readable)
 {
@@ -259,12 +302,12 @@ static enum unwind_result follow(const struct unwind_recipe *recipe, struct fram
     if (recipe->result != UNWIND_STEPPED)
         return recipe->result;
     uintptr_t base = base_of(rules, frame);
-    if (base <= frame->stack_pointer ||
-        !read_saved(base, rules->return_address_offset, readable, &frame->instruction) ||
+    if (!find_return_address(rules, frame, base, readable) ||
         (rules->frame_pointer_offset &&
          !read_saved(base, rules->frame_pointer_offset, readable, &frame->frame_pointer)))
         return UNWIND_UNKNOWN;
-    frame->instruction--;
+    frame->instruction = return_address_unsigned(frame->instruction) - 1;
+    frame->link = 0;
     frame->stack_pointer = base;
     return UNWIND_STEPPED;
 }

@@ -22,6 +22,7 @@
 #include "report/listener.h"
 #include "report/log.h"
 #include "report/trace.h"
+#include "world/tasks.h"
 #include "world/thread_state.h"
 
 #include <pthread.h>
@@ -114,6 +115,7 @@ static void after_fork_in_child(void)
         glibc_streams_reset_lock();
     if (observer)
         backtrace_after_fork(true);
+    tasks_note_solitude();
     become_child(thread_own_heap());
     process_declare_ready();
     if (observer)

@@ -46,7 +46,8 @@ void process_before_new_mapping(void)
 
 void process_before_page_change(const void *start, size_t size)
 {
-    struct range pages = { (uintptr_t)start, (uintptr_t)start + size };
+    uintptr_t first = processor_untag((uintptr_t)start);
+    struct range pages = { first, first + size };
     if (!range_size(range_overlap(pages, heap_small_area())) &&
         !range_size(range_overlap(pages, heap_large_area())))
         return;

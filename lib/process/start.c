@@ -6,6 +6,7 @@
 #include "collect/collection.h"
 #include "collect/pacer.h"
 #include "collect/turn.h"
+#include "glibc/glibc.h"
 #include "glibc/thread.h"
 #include "leaks/backtrace.h"
 #include "leaks/final_snapshot.h"
@@ -25,6 +26,7 @@
 #include "report/log.h"
 #include "report/stats_file.h"
 #include "report/trace.h"
+#include "world/tasks.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -98,6 +100,10 @@ void process_start_slowly(void)
         quiet_write_init();
         heap_init();
         thread_init();
+        if (glibc_is_single_threaded())
+            tasks_note_solitude();
+        if (!processor_understands_setjmp())
+            process_forbid_collection("this glibc scrambles a jmp_buf in an unknown way");
         apply_options();
         descriptors_prepare_at_start();
     } else if (!process_is_ready()) {

@@ -9,7 +9,8 @@
 enum {
     FRAMES_MOST = 256,
     ENTRY_CODE_BYTES_MOST = 64,
-    /* A thread's descriptor lies at the top of its stack, above its thread-local variables. */
+    /* A thread's descriptor lies at the top of its stack, at most above its thread-local variables.
+     */
     THREAD_LOCAL_BYTES_MOST = 65536,
 };
 
@@ -49,10 +50,11 @@ static uintptr_t find_stack_start(uintptr_t outermost, struct range mapping)
 {
     uintptr_t end = size_min(mapping.end, outermost + THREAD_LOCAL_BYTES_MOST);
     struct glibc_thread thread;
+    uintptr_t descriptor;
     for (uintptr_t at = align_up(outermost, GLIBC_THREAD_ALIGNMENT); at < end;
          at += GLIBC_THREAD_ALIGNMENT)
-        if (glibc_thread_starts_at(at, (const uintptr_t *)at))
-            return glibc_thread_read(at, mapping, &thread) ? thread.guard_start : 0;
+        if ((descriptor = glibc_thread_seen_at(at, (const uintptr_t *)at)))
+            return glibc_thread_read(descriptor, mapping, &thread) ? thread.guard_start : 0;
     return 0;
 }
 

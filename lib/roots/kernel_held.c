@@ -95,7 +95,7 @@ const char *kernel_held_find_pointer(const char *start, const char *end)
         if (!match)
             break;
         start = match - WINDOW_BYTE_OFFSET;
-        if (word_at((uintptr_t)start) <= ADDRESS_MASK && is_heap_address(word_at((uintptr_t)start)))
+        if (is_heap_address(processor_untag(word_at((uintptr_t)start))))
             return start;
     }
     return NULL;

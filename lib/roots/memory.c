@@ -21,7 +21,7 @@
 /* Below this much data, scanning a mapping costs less than tracking it. */
 #define WATCHED_BYTES_LEAST (512 * KIB)
 
-#define FEW_FRAMES_BYTES (4 * PAGE_BYTES)
+#define FEW_FRAMES_BYTES (16 * KIB)
 
 /* Without /proc: how much the kernel is asked about, in one stretch, and how much is read. */
 #define PROBED_RESERVATION_MOST (64 * GIB)
@@ -449,7 +449,7 @@ bool root_memory_visit(enum root_extent extent, root_visitor *visit, void *conte
     struct walk walk = { extent, visit, context, .complete = true, .reader = &reader };
     reader.pages = (struct range){ 0, 0 };
     if (extent >= ROOTS_ALL_AND_WATCH) {
-        STORE_RELAXED(first_watched_page, ADDRESS_MASK >> PAGE_SHIFT);
+        STORE_RELAXED(first_watched_page, UINTPTR_MAX >> PAGE_SHIFT);
         STORE_RELAXED(end_watched_page, 0);
     }
     struct range adjacent = { 0, 0 };

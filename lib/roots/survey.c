@@ -20,12 +20,17 @@
 #define AGE_MOST (250 * MILLISECOND)
 
 enum { RESTS = 8 };
-enum { COLLECTOR_VIEW, HELPER_VIEW, VIEW_COUNT, PAGES_PER_PIECE = PIECE_BYTES / PAGE_BYTES };
+enum {
+    COLLECTOR_VIEW,
+    HELPER_VIEW,
+    VIEW_COUNT,
+    PAGES_PER_PIECE_MOST = PIECE_BYTES / PAGE_BYTES_LEAST
+};
 
 struct piece {
     struct range pages;
     bool continues; /* its mapping does, so a pointer may straddle its end */
-    uint8_t is_noted[PAGES_PER_PIECE / 8 + 1]; /* a bit for each page, and one for the next */
+    uint8_t is_noted[PAGES_PER_PIECE_MOST / 8 + 1]; /* a bit for each page, and one for the next */
 };
 
 /* All but the atomics changes only while no piece is unfinished. Each piece is its taker's. */
@@ -164,7 +169,7 @@ struct reading {
 
 static bool points_into_heap(uintptr_t start, size_t size)
 {
-    uintptr_t found[PAGE_BYTES / 2 + sizeof(bytes16)];
+    uintptr_t found[PAGE_BYTES_LEAST / 8 * 5 + sizeof(bytes16)];
     size_t count = survey.pattern.find(&survey.pattern, start, size, 0, found);
     for (size_t i = 0; i < count; i++)
         if (range_contains(heap_small_area(), found[i] & ADDRESS_MASK) ||
@@ -177,7 +182,7 @@ static bool points_into_heap(uintptr_t start, size_t size)
 static void note_page(const struct reading *reading, uintptr_t address)
 {
     size_t first = (address - reading->view) >> PAGE_SHIFT;
-    for (size_t page = first; page <= size_min(first + 1, PAGES_PER_PIECE); page++)
+    for (size_t page = first; page <= size_min(first + 1, PIECE_BYTES / PAGE_BYTES); page++)
         reading->piece->is_noted[page / 8] |= (uint8_t)(1 << page % 8);
 }
 
@@ -188,10 +193,10 @@ static void read_pages(struct range pages, void *context)
     for (; pages.start < pages.end; pages.start += COPY_BYTES) {
         size_t wanted = size_min(range_size(pages), sizeof copy);
         long copied = memory_copy(copy, (struct range){ pages.start, pages.start + wanted });
-        for (size_t at = 0; at < size_min(wanted, COPY_BYTES); at += PAGE_BYTES)
+        for (size_t at = 0; at < size_min(wanted, COPY_BYTES); at += PAGE_BYTES_LEAST)
             if (copied != (long)wanted ||
                 points_into_heap((uintptr_t)copy + at,
-                                 size_min(wanted - at, PAGE_BYTES + sizeof(bytes16))))
+                                 size_min(wanted - at, PAGE_BYTES_LEAST + sizeof(bytes16))))
                 note_page(context, pages.start + at);
     }
 }

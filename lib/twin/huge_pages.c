@@ -34,6 +34,8 @@ static bool join_next(void)
 
 void huge_pages_restore(void)
 {
+    if (!HUGE_PAGES_ARE_USEFUL)
+        return;
     region_stay_huge();
     if (pagemap_is_open())
         helpers_start_chore(join_next);

@@ -7,7 +7,7 @@
 #include "os/region.h"
 #include "world/thread_state.h"
 
-/* In si_errno, which neither glibc nor sigqueue sets. */
+/* In si_uid, where glibc and sigqueue put the real one. An emulator drops si_errno. */
 enum { REQUEST_TAG = 0x6265736d, PARKING_TAG = 0x6265736e };
 
 /* A thread on another processor answers sooner than the collector could sleep and wake. */
@@ -49,9 +49,9 @@ static void park(struct parking *parking, ucontext_t *context)
 static void handle(int number, siginfo_t *info, void *context)
 {
     signal_handler *other = chained;
-    if (info->si_code == SI_QUEUE && info->si_errno == REQUEST_TAG)
+    if (info->si_code == SI_QUEUE && info->si_uid == REQUEST_TAG)
         answer((uintptr_t)info->si_value.sival_ptr, context);
-    else if (info->si_code == SI_QUEUE && info->si_errno == PARKING_TAG)
+    else if (info->si_code == SI_QUEUE && info->si_uid == PARKING_TAG)
         park(info->si_value.sival_ptr, context);
     else if ((uintptr_t)other > (uintptr_t)SIG_IGN)
         other(number, info, context);
@@ -80,8 +80,9 @@ bool stop_signal_install(void)
 long stop_signal_send(struct stop_request *request, pid_t process, pid_t thread, uint32_t pause)
 {
     uintptr_t offset = (uintptr_t)request - (uintptr_t)region_start(REGION_THREAD_LIST);
-    siginfo_t info = { .si_signo = STOP_SIGNAL, .si_errno = REQUEST_TAG, .si_code = SI_QUEUE };
+    siginfo_t info = { .si_signo = STOP_SIGNAL, .si_code = SI_QUEUE };
     info.si_pid = process;
+    info.si_uid = REQUEST_TAG;
     info.si_value.sival_ptr = (void *)((uintptr_t)pause << 32 | offset);
     request->answer = pause;
     return raw_syscall(SYS_rt_tgsigqueueinfo, process, thread, STOP_SIGNAL, &info);
@@ -89,7 +90,8 @@ long stop_signal_send(struct stop_request *request, pid_t process, pid_t thread,
 
 long stop_signal_send_parking(pid_t process, pid_t thread, struct parking *parking)
 {
-    siginfo_t info = { .si_signo = STOP_SIGNAL, .si_errno = PARKING_TAG, .si_code = SI_QUEUE };
+    siginfo_t info = { .si_signo = STOP_SIGNAL, .si_code = SI_QUEUE };
+    info.si_uid = PARKING_TAG;
     info.si_pid = process;
     info.si_value.sival_ptr = parking;
     return raw_syscall(SYS_rt_tgsigqueueinfo, process, thread, STOP_SIGNAL, &info);

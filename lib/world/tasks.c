@@ -1,6 +1,7 @@
 #include "world/tasks.h"
 
 #include "glibc/glibc.h"
+#include "os/emulator.h"
 #include "os/helper_thread.h"
 #include "os/own_files.h"
 #include "os/proc_text.h"
@@ -21,6 +22,12 @@ enum { FLAGS_FIELD = 7, THREADS_FIELD = 18, STAT_BYTES = 512 };
 enum { FLAG_EXITING = 0x4, FLAG_IO_WORKER = 0x10, FLAG_USER_WORKER = 0x4000 };
 
 static atomic_bool has_foreign_threads; /* only ever set */
+
+/* QEMU has one. Set while the program has no other thread. */
+static struct {
+    unsigned ids[4];
+    size_t count;
+} emulator_threads;
 
 static uint64_t stat_field(const char *text, int number)
 {
@@ -44,7 +51,7 @@ static size_t count_in_proc(void)
     struct stat status = { 0 };
     char text[STAT_BYTES];
     if (raw_syscall(SYS_newfstatat, AT_FDCWD, TASK_DIRECTORY, &status, 0) == 0)
-        return size_excess(status.st_nlink, 2);
+        return size_excess(status.st_nlink, 2 + emulator_threads.count);
     return read_kept_stat(text) ? stat_field(text, THREADS_FIELD) : 0;
 }
 
@@ -81,9 +88,40 @@ bool tasks_can_be_counted(void)
     return count_in_proc();
 }
 
+static void note_if_other(unsigned thread, void *unused)
+{
+    (void)unused;
+    if (thread != raw_syscall(SYS_gettid) &&
+        emulator_threads.count < COUNT_OF(emulator_threads.ids))
+        emulator_threads.ids[emulator_threads.count++] = thread;
+}
+
+void tasks_note_solitude(void)
+{
+    if (!emulator_is_present())
+        return;
+    emulator_threads.count = 0;
+    proc_visit_numbers(TASK_DIRECTORY, note_if_other, NULL);
+}
+
+struct listing {
+    void (*visit)(unsigned thread, void *context);
+    void *context;
+};
+
+static void visit_if_programs(unsigned thread, void *context)
+{
+    const struct listing *listing = context;
+    for (size_t i = 0; i < emulator_threads.count; i++)
+        if (emulator_threads.ids[i] == thread)
+            return;
+    listing->visit(thread, listing->context);
+}
+
 bool tasks_list(void (*visit)(unsigned thread, void *context), void *context)
 {
-    return proc_visit_numbers(TASK_DIRECTORY, visit, context);
+    return proc_visit_numbers(TASK_DIRECTORY, visit_if_programs,
+                              &(struct listing){ visit, context });
 }
 
 bool task_exists(pid_t process, pid_t thread)

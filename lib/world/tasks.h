@@ -30,4 +30,7 @@ enum task_kind {
 enum task_kind task_kind_of(pid_t thread);
 bool task_has_pending_signal(pid_t thread, int number);
 
+/* The caller is the program's only thread, so any other is an emulator's, and does not count. */
+void tasks_note_solitude(void);
+
 #endif

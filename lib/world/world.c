@@ -408,7 +408,7 @@ void world_visit_registers(range_visitor *visit, void *context)
 /* The stack of a thread that sleeps is in no cache. */
 static void prefetch_frames(uintptr_t innermost)
 {
-    for (size_t offset = 0; offset < PAGE_BYTES / 2; offset += CACHE_LINE_BYTES)
+    for (size_t offset = 0; offset < PAGE_BYTES_LEAST / 2; offset += CACHE_LINE_BYTES)
         __builtin_prefetch((const void *)(innermost + offset), 0, 2);
 }
 

@@ -39,7 +39,19 @@
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
 
-enum { BLOCKS = 32, BLOCK_SIZE = 208, PAGE = 4096, SKIPPED_STATUS = 77 };
+#ifndef __aarch64__
+#define PAGE 4096
+#else
+#define PAGE getpagesize()
+#define SCRATCH_REGISTERS                                                                          \
+    "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", \
+        "x15", "x16", "x17", "x18"
+#define SCRATCH_VECTORS                                                                       \
+    "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v16", "v17", "v18", "v19", "v20", "v21", \
+        "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31"
+#endif
+
+enum { BLOCKS = 32, BLOCK_SIZE = 208, SKIPPED_STATUS = 77 };
 
 static uintptr_t disguise_mask;
 static sem_t parked, released;
@@ -162,6 +174,15 @@ HELPER void scrub(void)
 
     for (size_t i = 0; i < COUNT(dead_stack); i++)
         dead_stack[i] = 0;
+#ifdef __aarch64__
+    __asm__ volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18\n"
+                     "  mov x\\n, xzr\n"
+                     ".endr\n"
+                     ".irp n, 0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+                     "  movi d\\n, #0\n"
+                     ".endr\n" ::
+                         : SCRATCH_REGISTERS, SCRATCH_VECTORS, "memory");
+#else
     __asm__ volatile(".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"
                      "  xor %%\\r, %%\\r\n"
                      ".endr\n"
@@ -171,6 +192,7 @@ HELPER void scrub(void)
                          : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0",
                            "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
                            "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc", "memory");
+#endif
 }
 
 /* Allocates, overwrites and drops about `total` bytes.  Every other block is

@@ -1,5 +1,5 @@
 /* Each task keeps its jmp_buf in a block. A pointer that was in %rbp exists only there,
- * scrambled. */
+ * scrambled. On AArch64 that happens to the stack pointer instead. */
 #undef _FORTIFY_SOURCE /* Its longjmp check forbids jumping to a deeper frame. */
 #include "case.h"
 #include <setjmp.h>
@@ -9,6 +9,29 @@ static unsigned current;
 
 /* Saves a context with `pointer` in %rbp, and returns. A jump to it calls resumed(pointer). */
 void suspend_with_rbp(jmp_buf context, void *pointer);
+#ifdef __aarch64__
+/* _setjmp would use such a stack, so the pointer takes its place afterwards. */
+__asm__(".pushsection .text\n"
+        "suspend_with_rbp:\n"
+        "  stp x29, x30, [sp, #-32]!\n"
+        "  stp x0, x1, [sp, #16]\n"
+        "  mov x29, sp\n"
+        "  bl _setjmp\n"
+        "  mov x1, sp\n"
+        "  mov sp, x29\n"
+        "  cbnz w0, 1f\n"
+        "  ldp x0, x2, [sp, #16]\n"
+        "  ldr x3, [x0, #13 * 8]\n"
+        "  eor x3, x3, x1\n"
+        "  eor x3, x3, x2\n"
+        "  str x3, [x0, #13 * 8]\n"
+        "  ldp x29, x30, [sp], #32\n"
+        "  ret\n"
+        "1:\n"
+        "  mov x0, x1\n"
+        "  bl resumed\n"
+        ".popsection");
+#else
 __asm__(".pushsection .text\n"
         "suspend_with_rbp:\n"
         "  push %rbp\n"
@@ -22,6 +45,7 @@ __asm__(".pushsection .text\n"
         "  mov %rbp, %rdi\n"
         "  call resumed\n"
         ".popsection");
+#endif
 
 __attribute__((used)) static void resumed(void *block)
 {

@@ -4,6 +4,21 @@
 
 /* Like such libraries, it tells unwinders that the coroutine's first frame is the outermost. */
 void call_on(void *stack_top, void (*function)(void));
+#ifdef __aarch64__
+__asm__(".pushsection .text\n"
+        "call_on:\n"
+        "  .cfi_startproc\n"
+        "  stp x19, x30, [sp, #-16]!\n"
+        "  mov x19, sp\n"
+        "  mov sp, x0\n"
+        "  .cfi_undefined x30\n"
+        "  blr x1\n"
+        "  mov sp, x19\n"
+        "  ldp x19, x30, [sp], #16\n"
+        "  ret\n"
+        "  .cfi_endproc\n"
+        ".popsection");
+#else
 __asm__(".pushsection .text\n"
         "call_on:\n"
         "  .cfi_startproc\n"
@@ -17,6 +32,7 @@ __asm__(".pushsection .text\n"
         "  ret\n"
         "  .cfi_endproc\n"
         ".popsection");
+#endif
 
 NOINLINE static void schedule(void *stack_top)
 {

@@ -3,12 +3,12 @@
 #include "case.h"
 #include "guard.h"
 
-static const size_t sizes[] = { 3 * PAGE, 20 * PAGE };
+static const size_t pages[] = { 3, 20 };
 
 NOINLINE static void leak_guarded_blocks(void)
 {
     for (size_t i = 0; i < 120; i++) {
-        char *block = aligned_alloc(PAGE, sizes[i % COUNT(sizes)]);
+        char *block = aligned_alloc(PAGE, pages[i % COUNT(pages)] * PAGE);
 
         CHECK(block != NULL);
         if (i % 3 == 0)
@@ -22,11 +22,11 @@ int main(void)
 {
     leak_guarded_blocks();
     scrub();
-    for (size_t i = 0, done = 0; done < 100 * MB; done += sizes[i++ % COUNT(sizes)]) {
-        char *block = aligned_alloc(PAGE, sizes[i % COUNT(sizes)]);
+    for (size_t i = 0, done = 0; done < 100 * MB; done += pages[i++ % COUNT(pages)] * PAGE) {
+        char *block = aligned_alloc(PAGE, pages[i % COUNT(pages)] * PAGE);
 
         CHECK(block != NULL);
-        memset(block, 0x5d, sizes[i % COUNT(sizes)]);
+        memset(block, 0x5d, pages[i % COUNT(pages)] * PAGE);
     }
     return pass();
 }

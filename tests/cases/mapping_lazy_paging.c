@@ -17,13 +17,13 @@ static void *serve(void *unused)
 
 int main(void)
 {
-    lazy = aligned_alloc(PAGE, 32 * KB);
-    madvise(lazy, 32 * KB, MADV_DONTNEED);
+    lazy = aligned_alloc(PAGE, 8 * PAGE);
+    madvise(lazy, 8 * PAGE, MADV_DONTNEED);
     faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
     if (faults < 0 || ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }) != 0)
         skip("no such userfaultfd: %s", strerror(errno));
     CHECK(ioctl(faults, UFFDIO_REGISTER,
-                &(struct uffdio_register){ { (uintptr_t)lazy, 32 * KB },
+                &(struct uffdio_register){ { (uintptr_t)lazy, 8 * PAGE },
                                            UFFDIO_REGISTER_MODE_MISSING }) == 0);
     spawn(serve, NULL);
     churn();

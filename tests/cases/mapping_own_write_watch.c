@@ -9,13 +9,9 @@
 struct scan {
     uint64_t size, flags, start, end, walk_end, found, room, most, inverted, all, any, wanted;
 };
-enum {
-    PAGES = 2048,
-    STRIDE = PAGE / sizeof(void *),
-    PROTECT = 1,
-    WRITTEN = 2,
-    ASYNCHRONOUS = 1 << 13 | 1 << 15
-};
+#define STRIDE (PAGE / sizeof(void *))
+
+enum { PAGES = 2048, PROTECT = 1, WRITTEN = 2, ASYNCHRONOUS = 1 << 13 | 1 << 15 };
 
 int main(void)
 {

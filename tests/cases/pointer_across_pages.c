@@ -3,7 +3,8 @@
 #include "case.h"
 #include "young.h"
 
-enum { SIZE = 512, STRIDE = 8 * PAGE, LOW_BYTE = 0x40 };
+enum { SIZE = 512, LOW_BYTE = 0x40 };
+#define STRIDE (8 * PAGE)
 
 /* Even slots have one byte on their first page, and odd ones all but the top three. */
 static unsigned char *slot_at(char *memory, unsigned index)

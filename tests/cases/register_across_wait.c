@@ -7,6 +7,32 @@ static int channel[2];
 
 /* Moves six slots into registers, reads a byte, and moves them back. */
 long hold_across_read(int descriptor, char *byte, void **six);
+#ifdef __aarch64__
+__asm__(".pushsection .text\n"
+        "hold_across_read:\n"
+        "  stp x2, x30, [sp, #-64]!\n"
+        "  stp x19, x24, [sp, #16]\n"
+        "  stp x28, x29, [sp, #32]\n"
+        "  stp d8, d15, [sp, #48]\n"
+        "  ldp x19, x24, [x2]\n"
+        "  ldp x28, x29, [x2, #16]\n"
+        "  ldp d8, d15, [x2, #32]\n"
+        "  .irp offset, 0, 16, 32\n"
+        "    stp xzr, xzr, [x2, #\\offset]\n"
+        "  .endr\n"
+        "  mov x2, #1\n"
+        "  bl read\n"
+        "  ldp x2, x30, [sp]\n"
+        "  stp x19, x24, [x2]\n"
+        "  stp x28, x29, [x2, #16]\n"
+        "  stp d8, d15, [x2, #32]\n"
+        "  ldp x19, x24, [sp, #16]\n"
+        "  ldp x28, x29, [sp, #32]\n"
+        "  ldp d8, d15, [sp, #48]\n"
+        "  add sp, sp, #64\n"
+        "  ret\n"
+        ".popsection");
+#else
 __asm__(".pushsection .text\n"
         "hold_across_read:\n"
         "  .set .Lslot, 0\n"
@@ -27,6 +53,7 @@ __asm__(".pushsection .text\n"
         "  .endr\n"
         "  ret\n"
         ".popsection");
+#endif
 
 enum { THREADS = 5, HELD = 6 };
 

@@ -10,6 +10,27 @@ atomic_int spinning;
 
 static void *worker(void *unused)
 {
+#ifdef __aarch64__
+    __asm__ volatile(
+        "adrp x0, slots\n"
+        "add x0, x0, :lo12:slots\n"
+        ".irp n, 2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,30\n"
+        "  ldr x\\n, [x0, #8 * \\n]\n"
+        "  str xzr, [x0, #8 * \\n]\n"
+        ".endr\n"
+        "  adrp x0, spinning\n"
+        "  mov w1, #1\n"
+        "  str w1, [x0, :lo12:spinning]\n"
+        "1: ldr w1, [x0, :lo12:spinning]\n"
+        "  cbnz w1, 1b\n"
+        "adrp x0, slots\n"
+        "add x0, x0, :lo12:slots\n"
+        ".irp n, 2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,30\n"
+        "  str x\\n, [x0, #8 * \\n]\n"
+        ".endr\n" ::
+            : SCRATCH_REGISTERS, "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27",
+              "x28", "x30", "memory");
+#else
     __asm__ volatile(".set .Lslot, 0\n"
                      ".irp r, " REGISTERS "\n"
                      "  mov slots+.Lslot(%%rip), %%\\r\n"
@@ -27,6 +48,7 @@ static void *worker(void *unused)
                      ".endr" ::
                          : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
                            "r12", "r13", "r14", "r15", "cc", "memory");
+#endif
     return unused;
 }
 

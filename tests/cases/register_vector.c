@@ -5,6 +5,53 @@
 _Alignas(64) void *slots[BLOCKS];
 atomic_int spinning;
 
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+/* Moves the slots into the registers, spins, and moves them back. A system call would clear the
+ * upper lanes. */
+#define HOLD(place, registers)                                         \
+    __asm__ volatile(".arch_extension sve\n.set .Lslot, 0\n"           \
+                     ".irp r, " registers "\n"                         \
+                     "  ldr \\r, [%1, " place "]\n"                    \
+                     "  .set .Lslot, .Lslot + 1\n"                     \
+                     ".endr\n"                                         \
+                     ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" \
+                     "  stp xzr, xzr, [%1, #16 * \\n]\n"               \
+                     ".endr\n"                                         \
+                     "  mov w9, #1\n"                                  \
+                     "  str w9, [%0]\n"                                \
+                     "1: yield\n"                                      \
+                     "  ldr w9, [%0]\n"                                \
+                     "  cbnz w9, 1b\n"                                 \
+                     ".set .Lslot, 0\n"                                \
+                     ".irp r, " registers "\n"                         \
+                     "  str \\r, [%1, " place "]\n"                    \
+                     "  .set .Lslot, .Lslot + 1\n"                     \
+                     ".endr"                                           \
+                     :                                                 \
+                     : "r"(&spinning), "r"(slots)                      \
+                     : "x9", SCRATCH_VECTORS, "memory")
+
+static int vector_bytes(int most)
+{
+    return getauxval(AT_HWCAP) & HWCAP_SVE ? prctl(PR_SVE_SET_VL, most) & PR_SVE_VL_LEN_MASK : 16;
+}
+
+/* The longest vectors overflow the usual room in a signal's frame. */
+static void *worker(void *unused)
+{
+    if (vector_bytes(256) == 256)
+        HOLD("#.Lslot, mul vl", "z31");
+    else if (vector_bytes(32) == 32)
+        HOLD("#.Lslot, mul vl", "z0, z1, z6, z7, z16, z17, z30, z31");
+    else
+        HOLD("#16 * .Lslot",
+             "q0, q1, q2, q3, q4, q5, q6, q7, q16, q17, q18, q19, q28, q29, q30, q31");
+    return unused;
+}
+#else
 /* Moves the slots into the registers, spins, and moves them back. */
 #define HOLD(move, bytes, registers)                           \
     __asm__ volatile(".set .Lslot, 0\n"                        \
@@ -39,6 +86,7 @@ static void *worker(void *unused)
              "xmm13, xmm14, xmm15");
     return unused;
 }
+#endif
 
 int main(void)
 {

@@ -13,11 +13,19 @@ static void other_task(void)
 
 static void handler(int signal, siginfo_t *info, void *context)
 {
+#ifdef __aarch64__
+    mcontext_t *state = &((ucontext_t *)context)->uc_mcontext;
+
+    (void)signal, (void)info;
+    state->pc = (uintptr_t)other_task;
+    state->sp = (uintptr_t)(other_stack + sizeof other_stack);
+#else
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
 
     (void)signal, (void)info;
     registers[REG_RIP] = (greg_t)other_task;
     registers[REG_RSP] = (greg_t)(other_stack + sizeof other_stack - sizeof(void *));
+#endif
 }
 
 static void *waiter(void *unused)

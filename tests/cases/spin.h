@@ -19,6 +19,24 @@ HELPER void spin_prepare(void)
 /* Makes no calls, so nothing but a signal can stop it. Returns when `spinning` is cleared. */
 HELPER void spin(void)
 {
+#ifdef __aarch64__
+    __asm__ volatile(".irp n, " SPIN_REGISTERS "\n"
+                     "  ldr q\\n, [%1, #16 * \\n]\n"
+                     "  stp xzr, xzr, [%1, #16 * \\n]\n"
+                     ".endr\n"
+                     "  mov w9, #1\n"
+                     "  str w9, [%0]\n"
+                     "1: yield\n"
+                     "  ldr w9, [%0]\n"
+                     "  cbnz w9, 1b\n"
+                     ".irp n, " SPIN_REGISTERS "\n"
+                     "  str q\\n, [%1, #16 * \\n]\n"
+                     ".endr\n"
+                     :
+                     : "r"(&spinning), "r"(spin_slots)
+                     : "x9", SCRATCH_VECTORS, "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15",
+                       "memory");
+#else
     __asm__ volatile(".irp n, " SPIN_REGISTERS "\n"
                      "  movdqu 16 * \\n(%1), %%xmm\\n\n"
                      "  movq $0, 16 * \\n(%1)\n"
@@ -36,6 +54,7 @@ HELPER void spin(void)
                      : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
                        "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc",
                        "memory");
+#endif
 }
 
 HELPER void spin_check(void)

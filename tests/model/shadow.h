@@ -6,12 +6,15 @@
 #include "random.h"
 
 #include <besom.h>
+#include <unistd.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
 
-enum { WORD = sizeof(uintptr_t), PAGE = 4096, CELLS = 6, PLACES = 1024 };
+#define PAGE getpagesize()
+
+enum { WORD = sizeof(uintptr_t), CELLS = 6, PLACES = 1024 };
 
 /* Bytes of a place, from `start` up to `end`. */
 struct part {

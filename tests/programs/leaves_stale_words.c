@@ -7,7 +7,7 @@
 #define NOINLINE __attribute__((noinline))
 #define USE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
-enum { PAGE = 4096 };
+#define PAGE getpagesize()
 
 static void **volatile kept;
 

@@ -439,7 +439,7 @@ static int shrinks_sparse_block(void)
     table[WORDS - 1] = malloc(24);
     cache = realloc(realloc(table, KEPT * sizeof *table), WORDS * sizeof *table);
     unsigned char is_resident;
-    void *page = (void *)((size_t)&table[KEPT + (2 << 20)] & -4096);
+    void *page = (void *)((size_t)&table[KEPT + (2 << 20)] & -(size_t)getpagesize());
     assert(cache == table && mincore(page, 1, &is_resident) == 0);
     return is_resident & 1;
 }

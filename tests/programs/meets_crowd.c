@@ -46,7 +46,7 @@ static void share(size_t size, bool has_file)
 /* Slots at the edges of pages, of copies and of pieces, with a pointer across each. */
 static char *slot(unsigned number)
 {
-    static const size_t edges[] = { PAGE, 32 * KB, MB, 0 };
+    const size_t edges[] = { PAGE, 32 * KB, MB, 0 };
     return shared + (number + 1) * 2 * MB + edges[number % 4] - number / 4;
 }
 

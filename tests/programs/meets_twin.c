@@ -4,6 +4,8 @@
  * inside that collection for as long as it likes. */
 #include "harness.h"
 
+#include "cases/inline_call.h"
+
 #include <fcntl.h>
 #include <linux/io_uring.h>
 #include <sched.h>
@@ -43,14 +45,8 @@ static void check_list(void)
 /* Inline, because Besom would take the hint. It reaps nothing. */
 static bool has_child_of_any_kind(void)
 {
-    register long usage __asm__("r8") = 0;
-    register long options __asm__("r10") = WEXITED | WNOHANG | WNOWAIT | __WALL;
-    long result = SYS_waitid;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(P_ALL), "S"(0), "d"(&(siginfo_t){ 0 }), "r"(options), "r"(usage)
-                     : "rcx", "r11", "memory");
-    return result == 0;
+    return inline_call(SYS_waitid, P_ALL, NULL, &(siginfo_t){ 0 },
+                       WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
 static void litter(void)

@@ -2,6 +2,8 @@
  * Takes the steps in turn. The step `work` builds a list and frees it: with plain links, or with
  * links that the collector cannot see. Each step that starts a program runs /bin/true, or $PROGRAM.
  */
+#include "cases/inline_call.h"
+
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/io_uring.h>
@@ -86,7 +88,7 @@ static void call_fork(void)
 
 static void call_bare_fork(void)
 {
-    continue_in((pid_t)syscall(SYS_fork));
+    continue_in((pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
 }
 
 static void call_daemon(void)
@@ -134,7 +136,7 @@ static void exit_last_thread(void)
 
 static void exit_inline(void)
 {
-    __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(0));
+    inline_call(SYS_exit_group, 0, NULL, NULL, 0);
 }
 
 static void exit_at_alarm(void)
@@ -207,12 +209,7 @@ static void lose_descriptors(void)
 static void *obstruct(void *unused)
 {
     static const uint64_t all = UINT64_MAX;
-    register long size __asm__("r10") = sizeof all;
-    long number = SYS_rt_sigprocmask;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(SIG_BLOCK), "S"(&all), "d"(0), "r"(size)
-                     : "rcx", "r11", "memory");
+    inline_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
     for (is_obstructing = 1; is_obstructing;)
         sched_yield();
     return unused;
@@ -293,8 +290,7 @@ static void set_up_ring(void)
 static void set_up_ring_inline(void)
 {
     static struct io_uring_params parameters;
-    long ring = SYS_io_uring_setup;
-    __asm__ volatile("syscall" : "+a"(ring) : "D"(4), "S"(&parameters) : "rcx", "r11", "memory");
+    long ring = inline_call(SYS_io_uring_setup, 4, &parameters, NULL, 0);
     if (ring < 0)
         exit(77);
     require(mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, (int)ring, 0) != MAP_FAILED);

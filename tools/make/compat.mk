@@ -5,7 +5,7 @@ LAYER_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard lib/libgc/*.c) lib/base/me
 
 TEST_PACKAGES += libgc-dev w3m poke neko mmv
 
-all: $(LAYER)
+library: $(LAYER)
 
 # libc is named before Besom so that malloc stays glibc's however the layer is loaded. Besom lies
 # one folder up, both here and once installed.

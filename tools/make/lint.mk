@@ -1,6 +1,6 @@
 # `make lint` and `make format`. Each check is a target of its own, such as `make lint-tidy`.
 
-LINT_PACKAGES := $(BUILD_PACKAGES) clang-format clang-tidy shellcheck black flake8 mypy \
+LINT_PACKAGES += $(BUILD_PACKAGES) clang-format clang-tidy shellcheck black flake8 mypy \
 	node-typescript libcmocka-dev libgc-dev libseccomp-dev
 
 find_files = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
@@ -13,8 +13,8 @@ BLACK := $(PYTHON) -m black --quiet --line-length 100
 
 LIBRARY_LAYERS := arch base glibc os heap dirty roots world mark weak twin collect alloc leaks \
 	profile audit report process api interpose libgc
-# The first two are the library's, for the options and formats that the command shares with it.
-COMMAND_LAYERS := base libgc support page launch symbols suppressions snapshot \
+# The first three are the library's, for the options and formats that the command shares with it.
+COMMAND_LAYERS := arch base libgc support page launch symbols suppressions snapshot \
 	control audit pauses leaks profile explain view
 
 # Most of lint's time goes to the few functions whose paths the analyser can never exhaust, and is

@@ -23,6 +23,7 @@ enum {
     LOAD_CONSTANT = 0xb8, /* plus the register */
     LOAD_WIDE_CONSTANT = 0xc7,
     JUMP = 0xe9,
+    JUMP_BYTES = 5,
 };
 
 static const uint8_t system_call[] = { 0x0f, 0x05 };
@@ -117,7 +118,7 @@ static const uint8_t *find_start(const uint8_t *first, const uint8_t *call)
     uint8_t copy[SEQUENCE_BYTES_MOST + 8] = { 0 };
     size_t size = call - first < SEQUENCE_BYTES_MOST ? (size_t)(call - first) : SEQUENCE_BYTES_MOST;
     memcpy(copy, call - size, size);
-    for (size_t back = INLINE_EXIT_JUMP_BYTES; back <= size; back++) {
+    for (size_t back = JUMP_BYTES; back <= size; back++) {
         const uint8_t *start = copy + size - back;
         bool may_have_prefix = back < size && (start[-1] & 0xf0) == PREFIX &&
                                start[-1] & (PREFIX_EXTENDS_BASE | PREFIX_WIDENS);
@@ -158,7 +159,7 @@ void inline_exit_write_stub(struct inline_exit exit, uintptr_t stub)
 
 void inline_exit_write_jump(struct inline_exit exit, uintptr_t stub)
 {
-    int32_t distance = (int32_t)(stub - (exit.start + INLINE_EXIT_JUMP_BYTES));
+    int32_t distance = (int32_t)(stub - (exit.start + JUMP_BYTES));
     *(uint8_t *)exit.start = JUMP;
     memcpy((void *)(exit.start + 1), &distance, sizeof distance);
 }

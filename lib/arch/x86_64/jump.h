@@ -4,4 +4,6 @@
 
 #define JUMP_INSTRUCTIONS(chooser) "endbr64\nlea " #chooser "(%rip), %r11\njmp jump_where_chosen\n"
 
+#define JUMP_REACH ((uintptr_t)1 << 31)
+
 #endif

@@ -3,7 +3,7 @@
 #define BESOM_ARCH_X86_64_PROCESSOR_H
 
 #define ARCH_NAME "x86-64"
-#define ARCH_TRIPLET "x86_64-linux-gnu"
+#define ARCH_MACHINE "x86_64"
 #define ARCH_DEBIAN_NAME "amd64"
 #define ARCH_ELF_MACHINE EM_X86_64
 
@@ -16,12 +16,6 @@
 static inline uintptr_t processor_untag(uintptr_t pointer)
 {
     return pointer;
-}
-
-/* An atomic store or exchange is a locked instruction, which is a fence already. */
-static inline void fence_after_atomic_store(void)
-{
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 static inline bool processor_understands_setjmp(void)

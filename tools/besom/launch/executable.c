@@ -1,5 +1,6 @@
 #include "launch/executable.h"
 
+#include "arch/processor.h"
 #include "base/options.h"
 #include "support/support.h"
 
@@ -116,7 +117,7 @@ struct executable executable_describe(const char *path)
     if (gelf_getehdr(elf, &header)) {
         struct table dynamic = find_table(elf, SHT_DYNAMIC);
         executable.other_architecture =
-            header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64;
+            header.e_machine != ARCH_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64;
         describe_loader(elf, dynamic, &executable);
         describe_allocators(elf, dynamic, &executable);
     }

@@ -1,5 +1,6 @@
 #include "launch/preload.h"
 
+#include "arch/processor.h"
 #include "launch/inspect.h"
 #include "launch/libgc_needs.h"
 #include "libgc/handover.h"
@@ -20,7 +21,7 @@
 
 /* Relative to the command: in the build tree, and in an installed prefix. */
 static const char *const library_directories[] = { ".", "../lib", "../lib64",
-                                                   "../lib/x86_64-linux-gnu" };
+                                                   ("../lib/" ARCH_MACHINE "-linux-gnu") };
 
 /* Relative to the library, likewise. */
 static const char *const layer_directories[] = { "compat", "besom" };

@@ -2,11 +2,12 @@
  * see them, with their own allocators on top, so those frames are made up here. */
 #include "suppressions/suppressions_rule.h"
 
+#include "arch/processor.h"
 #include "support/support.h"
 
 #include <string.h>
 
-#define VALGRIND_OBJECT "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so"
+#define VALGRIND_OBJECT "/usr/libexec/valgrind/vgpreload_memcheck-" ARCH_DEBIAN_NAME "-linux.so"
 #define VALGRIND_SOURCE "vg_replace_malloc.c"
 #define VALGRIND_UNKNOWN "???"
 
