@@ -45,7 +45,7 @@ class Snapshot:
         self.totals = self.failure = self.other_bytes = None
         readers = (
             "process module stack thread mapping blocks edges roots reclaimed end failure "
-            "heap_error other_memory"
+            "heap_error other_memory alias"
         )
         at, last_kind = 16, 0
         while at < len(data):
@@ -66,6 +66,9 @@ class Snapshot:
         module.build_id = module.build_id[: module.id_size].hex()
         module.path = Path(os.fsdecode(data[64:]))
         self.modules.append(module)
+
+    def _read_alias(self, data):
+        self.modules[struct.unpack_from("<I", data)[0]].alias = os.fsdecode(data[4:])
 
     def _read_stack(self, data):
         allocator, flags = struct.unpack_from("<II", data)

@@ -14,6 +14,7 @@
 #include "base/compiler.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 #define LEAK_PIPE_NAME "besom-leaks.pipe"
 
@@ -33,6 +34,7 @@ enum pipe_message_type {
     PIPE_SNAPSHOT_PART, /* the next bytes of the snapshot `serial` */
     PIPE_ERRORS_END,    /* that one is whole, and has SNAPSHOT_ERRORS_ONLY */
     PIPE_SNAPSHOT_END,  /* it is whole, and the process's last */
+    PIPE_CHECK_END,     /* it is whole, and the process awaits an answer: see pipe_answer_path */
     PIPE_MESSAGE_TYPES
 };
 
@@ -47,5 +49,14 @@ struct pipe_header {
 };
 
 enum { PIPE_BODY_BYTES_MOST = PIPE_BUF - sizeof(struct pipe_header) };
+
+/* The answer to a check is a symbolic link beside the pipe, which appears whole. Its target is a
+ * number: 0 if there is no leak. False if the name is too long. */
+static inline bool pipe_answer_path(char answer[PATH_MAX], const char *pipe,
+                                    const struct pipe_header *check)
+{
+    return snprintf(answer, PATH_MAX, "%s.%u.%lu.%lu", pipe, check->sender, check->started,
+                    check->serial) < PATH_MAX;
+}
 
 #endif

@@ -65,6 +65,10 @@ enum snapshot_type {
     SNAPSHOT_HEAP_ERROR, /* a snapshot_heap_error */
     /* A uint64_t: the bytes in the anonymous pages that hold data, but for the heap and stacks. */
     SNAPSHOT_OTHER_MEMORY,
+    SNAPSHOT_MODULE_ALIAS, /* a uint32_t module, then the loader's name for it if that differs */
+    SNAPSHOT_SUPPRESSIONS, /* the next part of the text from __lsan_default_suppressions */
+    /* Under besom-memcheck: uint64_t addresses, which libc or libstdc++ would free for Valgrind. */
+    SNAPSHOT_RUNTIME_BLOCKS,
 };
 
 enum snapshot_cause {
@@ -72,7 +76,14 @@ enum snapshot_cause {
     SNAPSHOT_AT_EXIT,           /* exit, or a return from main */
     SNAPSHOT_AT_IMMEDIATE_EXIT, /* _exit, _Exit or quick_exit */
     SNAPSHOT_AT_SIGNAL,
+    SNAPSHOT_AT_CHECK,      /* __lsan_do_recoverable_leak_check */
+    SNAPSHOT_AT_LAST_CHECK, /* __lsan_do_leak_check, after which leaks do not count */
 };
+
+static inline bool snapshot_cause_is_check(uint32_t cause)
+{
+    return cause == SNAPSHOT_AT_CHECK || cause == SNAPSHOT_AT_LAST_CHECK;
+}
 
 enum snapshot_process_flags {
     /* Stacks were recorded, and sizes are those requested. Otherwise sizes are rounded up, and
@@ -164,7 +175,7 @@ enum snapshot_root_kind {
     SNAPSHOT_ROOT_TLS,      /* a thread-local variable or the descriptor of the thread `owner` */
     SNAPSHOT_ROOT_MAPPING,  /* `slot` is in the mapping `owner` */
     SNAPSHOT_ROOT_KERNEL,   /* handed to the kernel, as epoll data for example */
-    SNAPSHOT_ROOT_PIN,      /* pinned, or kept for a finalizer */
+    SNAPSHOT_ROOT_PIN,      /* pinned, ignored, or kept for a finalizer */
     /* The dynamic loader's or Besom's own, such as a thread's table of TLS blocks. Not a leak, and
      * not the program's doing. */
     SNAPSHOT_ROOT_RUNTIME,

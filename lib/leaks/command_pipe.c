@@ -2,12 +2,15 @@
 
 #include "base/options.h"
 #include "leaks/spare_descriptors.h"
+#include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/quiet_write.h"
 #include "os/readiness.h"
 #include "os/sandbox.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A sender may be on a signal's stack, or on the least that a thread can have. */
@@ -228,4 +231,18 @@ void command_pipe_end_snapshot(int pipe, uint64_t serial, enum pipe_message_type
     struct pipe_header header = header_of(type, serial, 0);
     send_on(pipe, &header);
     give_back(pipe);
+}
+
+int command_pipe_await_answer(uint64_t serial)
+{
+    struct pipe_header check = header_of(PIPE_CHECK_END, serial, 0);
+    char link[PATH_MAX];
+    char answer[8] = "";
+    struct pollfd pipe = { .fd = pipe_answer_path(link, path, &check) ? (int)open_by_name() : -1 };
+    while (pipe.fd >= 0 && !pipe.revents &&
+           raw_syscall(SYS_readlinkat, AT_FDCWD, link, answer, sizeof answer - 1) == -ENOENT &&
+           sandbox_allows(ABLE_TO_WAIT_AND_DISCARD))
+        raw_syscall(SYS_ppoll, &pipe, 1, &(struct timespec){ .tv_nsec = MILLISECOND }, NULL);
+    raw_syscall(SYS_close, pipe.fd);
+    return answer[0] ? (int)strtol(answer, NULL, 10) : -1;
 }

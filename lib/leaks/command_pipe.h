@@ -39,4 +39,8 @@ long command_pipe_open(void);
 long command_pipe_send_part(int pipe, uint64_t serial, const void *bytes, size_t size);
 void command_pipe_end_snapshot(int pipe, uint64_t serial, enum pipe_message_type type);
 
+/* After PIPE_CHECK_END: the answer, or -1 if the command has gone or is out of reach. It takes a
+ * page of stack. */
+int command_pipe_await_answer(uint64_t serial);
+
 #endif

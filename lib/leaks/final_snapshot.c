@@ -3,6 +3,7 @@
 #include "arch/processor.h"
 #include "base/message.h"
 #include "base/options.h"
+#include "checkers/checkers.h"
 #include "collect/schedule.h"
 #include "leaks/command_pipe.h"
 #include "leaks/crash_stack.h"
@@ -34,6 +35,7 @@ struct ending {
     int signal;
     struct stopped_thread thread;
     bool has_stopped_world;
+    uint64_t serial; /* under which it was sent, or 0 */
 };
 
 /* Guarded by the collector's lock; in the child of a fork, by there being one thread. */
@@ -92,6 +94,7 @@ static void take(void *context, uintptr_t spill)
     snapshot_deliver(&snapshot, failure);
     raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &descriptors, NULL);
     ending->has_stopped_world = !failure;
+    ending->serial = failure ? 0 : snapshot.pipe_serial;
 }
 
 /* After a fatal signal no thread runs again. It dies on its own stack, where a debugger looks. */
@@ -104,7 +107,7 @@ static void take_under_lock(struct ending *ending)
     if (ending->signal)
         program_signal_die_of(ending->signal);
     else
-        is_taken = true;
+        is_taken |= !snapshot_cause_is_check(ending->cause);
     if (ending->has_stopped_world)
         world_resume();
 }
@@ -128,6 +131,8 @@ static void take_once(struct ending *ending)
         dismiss_listener();
     ending->thread.id = (pid_t)raw_syscall(SYS_gettid);
     uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
+    if (!ending->signal)
+        checkers_find_runtime_blocks();
     if (lock_take_within(LOCK_COLLECTOR, COLLECTION_PATIENCE)) {
         take_under_lock(ending);
         lock_give(LOCK_COLLECTOR);
@@ -139,8 +144,9 @@ void *final_snapshot_after_spill(uintptr_t cause, uintptr_t second, uintptr_t th
                                  uintptr_t fourth, uintptr_t spill)
 {
     (void)second, (void)third, (void)fourth;
-    take_once(&(struct ending){ .cause = (enum snapshot_cause)cause, .thread.spill = spill });
-    return NULL;
+    struct ending ending = { .cause = (enum snapshot_cause)cause, .thread.spill = spill };
+    take_once(&ending);
+    return (void *)ending.serial;
 }
 
 static void check_heap(void *unused, uintptr_t spill)

@@ -15,12 +15,14 @@ void final_snapshot_withdraw(void);
 void *final_snapshot_after_spill(uintptr_t cause, uintptr_t second, uintptr_t third,
                                  uintptr_t fourth, uintptr_t spill);
 
-/* Writes it, if one is wanted and there is none yet. Async-signal-safe. */
-static ALWAYS_INLINE void final_snapshot_take(enum snapshot_cause cause)
+/* Writes it, if one is wanted and there is none yet. Async-signal-safe. A check leaves the last one
+ * still to come. Returns the serial under which the command got it, or 0. */
+static ALWAYS_INLINE uint64_t final_snapshot_take(enum snapshot_cause cause)
 {
-    call_with_spill(cause, 0, 0, 0, final_snapshot_after_spill);
+    void *serial = call_with_spill(cause, 0, 0, 0, final_snapshot_after_spill);
     /* No tail call: a report takes the innermost frame for Besom's. */
     compiler_fence();
+    return (uintptr_t)serial;
 }
 
 /* Before an exec, after which there will be none: has check_heap look at the whole heap now. */

@@ -2,11 +2,10 @@
 
 #include "arch/processor.h"
 #include "arch/syscall.h"
+#include "os/mapped_file.h"
 #include "os/metadata.h"
 #include "os/unwind.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -16,7 +15,6 @@ static struct module **modules;       /* by number */
 static _Atomic uint32_t count;        /* publishes them */
 static _Atomic unsigned replacements; /* read without the lock */
 static uint32_t last_found;
-static char directory[PATH_MAX]; /* too large for a small stack */
 
 uint32_t modules_count(void)
 {
@@ -86,19 +84,29 @@ static struct snapshot_module describe(const struct code_object *object, size_t 
     return module;
 }
 
-/* Puts in `directory` what makes the loader's name a full path, and returns its length. */
-static size_t find_prefix(const char *name)
+static struct range first_pages_of(const struct code_object *object)
 {
-    long length = 0;
-    if (!name[0]) {
-        length =
-            raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", directory, PATH_MAX);
-    } else if (name[0] != '/' && strchr(name, '/')) {
-        length = raw_syscall(SYS_getcwd, directory, PATH_MAX);
-        if (length > 0)
-            directory[length - 1] = '/';
+    size_t segment_count;
+    const Elf64_Phdr *segment = segments_of(object, &segment_count);
+    for (; segment_count > 0; segment_count--, segment++) {
+        uintptr_t start = object->map->l_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD)
+            return (struct range){ align_down(start, PAGE_BYTES),
+                                   align_up(start + segment->p_filesz, PAGE_BYTES) };
     }
-    return length > 0 ? (size_t)length : 0;
+    return (struct range){ object->start, object->end };
+}
+
+/* What has replaced a removed file may be the same build, but only a build id can show that. */
+static const char *path_of(const struct code_object *object, bool has_build_id)
+{
+    char *path = mapped_file_path(first_pages_of(object));
+    if (!path)
+        return object->map->l_name;
+    char *ending = path + size_excess(strlen(path), strlen(MAPPED_FILE_REMOVED));
+    if (has_build_id && strcmp(ending, MAPPED_FILE_REMOVED) == 0)
+        *ending = '\0';
+    return path;
 }
 
 static bool is_loaded(const struct module *module)
@@ -125,13 +133,14 @@ static uint32_t add(const struct code_object *object)
     if (!modules || count == MODULES_MOST)
         return 0;
     const char *name = object->map->l_name;
-    size_t prefix = find_prefix(name);
-    struct module *module = metadata_allocate(sizeof *module + prefix + strlen(name) + 1);
+    struct module head = { 0 };
+    head.description = describe(object, &head.tls_bytes);
+    const char *path = path_of(object, head.description.build_id_size);
+    struct module *module = metadata_allocate(sizeof head + strlen(path) + 1 + strlen(name) + 1);
     if (!module)
         return 0;
-    module->description = describe(object, &module->tls_bytes);
-    memcpy(module->path, directory, prefix);
-    module->loader_name = memcpy(module->path + prefix, name, strlen(name) + 1);
+    *module = head;
+    module->loader_name = memcpy(stpcpy(module->path, path) + 1, name, strlen(name) + 1);
     retire_overlapping(&module->description);
     modules[count + 1] = module;
     return ++count;

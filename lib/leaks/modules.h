@@ -10,8 +10,8 @@ enum { MODULES_MOST = UINT16_MAX };
 struct module {
     struct snapshot_module description;
     size_t tls_bytes;
-    const char *loader_name; /* the end of `path` */
-    char path[];
+    const char *loader_name; /* what it was asked for by; empty for the main program */
+    char path[];             /* the kernel's name for its file, or without /proc the loader's */
 };
 
 uint32_t modules_count(void);

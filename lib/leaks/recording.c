@@ -3,6 +3,7 @@
 #include "alloc/allocate.h"
 #include "alloc/free.h"
 #include "base/options.h"
+#include "checkers/checkers.h"
 #include "collect/collection.h"
 #include "collect/schedule.h"
 #include "leaks/command_pipe.h"
@@ -52,7 +53,7 @@ static ALWAYS_INLINE void *take_quickly(size_t size, uintptr_t kind_and_allocato
 {
     struct thread_heap *local = thread_own_heap();
     if (size >= SMALL_LIMIT - padding || (uint8_t)kind_and_allocator != BESOM_PLAIN ||
-        alignment > GRANULE_BYTES || !local)
+        alignment > GRANULE_BYTES || !local || checkers_disablings)
         return NULL;
     size_t size_class = size_class_of(FAMILY_PLAIN, size + padding);
     void *block = take_listed(local, size_class);
@@ -68,7 +69,7 @@ static ALWAYS_INLINE void *take_quickly(size_t size, uintptr_t kind_and_allocato
 
 static void *allocate(const struct request *request)
 {
-    return labelled_allocate(request, padding, take_from_heap);
+    return checkers_note_allocated(labelled_allocate(request, padding, take_from_heap));
 }
 
 /* Apart, so that its caller's frame holds nothing, and that can end in a jump. */
@@ -120,6 +121,8 @@ static ALWAYS_INLINE struct label *ordinary_label_of(const void *pointer, size_t
 
 static bool resize_in_place(struct block *block, const struct request *request)
 {
+    if (!checkers_allow_resize(block))
+        return false;
     size_t old_size = labelled_usable_size(block);
     size_t growth = size_excess(request->size + padding, range_size(block->range));
     if (block->large && growth && request->size < BLOCK_BYTES_LIMIT && label_read(block).slack) {

@@ -3,6 +3,7 @@
 #include "arch/optional_registers.h"
 #include "arch/syscall.h"
 #include "base/options.h"
+#include "checkers/checkers.h"
 #include "heap/thread_heap.h"
 #include "leaks/census.h"
 #include "leaks/freeing.h"
@@ -252,6 +253,29 @@ static const char *write_graph(struct writer *writer, bool is_labelled)
     return failure;
 }
 
+static void write_runtime_block(uint64_t address, void *stream)
+{
+    snapshot_stream_continue(stream, SNAPSHOT_RUNTIME_BLOCKS, sizeof address);
+    snapshot_stream_put(stream, &address, sizeof address);
+}
+
+/* What it takes to read other checkers' suppressions, and to count as they do. */
+static void write_for_checkers(struct snapshot_stream *stream, uint32_t module_count)
+{
+    for (uint32_t number = 1; number <= module_count; number++) {
+        const struct module *module = module_at(number);
+        if (module->loader_name[0] && strcmp(module->loader_name, module->path) != 0)
+            snapshot_stream_add(stream, SNAPSHOT_MODULE_ALIAS, &number, sizeof number,
+                                module->loader_name);
+    }
+    for (const char *text = checkers_default_suppressions(); *text;) {
+        size_t size = strnlen(text, SNAPSHOT_STREAM_ROOM_MOST);
+        snapshot_stream_add(stream, SNAPSHOT_SUPPRESSIONS, text, size, NULL);
+        text += size;
+    }
+    checkers_visit_runtime_blocks(write_runtime_block, stream);
+}
+
 static const char *write_heap(struct writer *writer, const struct snapshot *snapshot)
 {
     const char *failure = root_memory_open();
@@ -261,6 +285,7 @@ static const char *write_heap(struct writer *writer, const struct snapshot *snap
     if (!freeing_check_heap())
         return no_memory;
     find_modules();
+    uint32_t module_count = modules_count();
     write_modules(&writer->stream);
     write_stacks(&writer->stream);
     if (!places_find(&writer->places, snapshot->own))
@@ -275,6 +300,7 @@ static const char *write_heap(struct writer *writer, const struct snapshot *snap
     uint64_t other_bytes = other_memory_measure(&writer->places);
     snapshot_stream_add(&writer->stream, SNAPSHOT_OTHER_MEMORY, &other_bytes, sizeof other_bytes,
                         NULL);
+    write_for_checkers(&writer->stream, module_count);
     return NULL;
 }
 

@@ -97,7 +97,10 @@ static void send_to_command(void *context)
         return;
     snapshot_write(snapshot, (int)pipe);
     command_pipe_end_snapshot((int)pipe, snapshot->pipe_serial,
-                              snapshot->only_error ? PIPE_ERRORS_END : PIPE_SNAPSHOT_END);
+                              snapshot->only_error ? PIPE_ERRORS_END
+                              : snapshot_cause_is_check(snapshot->process.cause)
+                                  ? PIPE_CHECK_END
+                                  : PIPE_SNAPSHOT_END);
 }
 
 void snapshot_deliver(struct snapshot *snapshot, const char *failure)

@@ -1,5 +1,6 @@
 #include "leaks/snapshot_roots.h"
 
+#include "checkers/checkers.h"
 #include "leaks/census.h"
 #include "leaks/modules.h"
 #include "leaks/sites.h"
@@ -34,9 +35,11 @@ static void write_root(struct snapshot_root root, const struct counted_block *co
 {
     if (walk->kinds_written[counted->number] & 1 << root.kind)
         return;
-    walk->kinds_written[counted->number] |= (uint8_t)(1 << root.kind);
     root.block = counted->number;
     root.is_interior = target != counted->block.range.start;
+    /* To Valgrind it matters whether any points to the start. */
+    if (!root.is_interior || !checkers_imitate_valgrind())
+        walk->kinds_written[counted->number] |= (uint8_t)(1 << root.kind);
     snapshot_stream_continue(walk->stream, SNAPSHOT_ROOTS, sizeof root);
     snapshot_stream_put(walk->stream, &root, sizeof root);
     walk->count++;
@@ -97,10 +100,23 @@ static void visit_slot(const struct reference *reference)
         return;
     const struct place *place =
         walk->registers ? walk->registers : place_at(walk->places, reference->slot);
-    if (!place)
-        write_root(root_elsewhere(reference->slot), &counted, reference->target);
-    else if (is_live(place, reference->slot, &counted))
-        write_root(root_in_place(place, reference->slot), &counted, reference->target);
+    enum region_standing standing = checkers_standing_of(reference->slot);
+    if (place && standing != ROOTS_REGISTERED && !is_live(place, reference->slot, &counted))
+        return;
+    struct snapshot_root root =
+        place ? root_in_place(place, reference->slot) : root_elsewhere(reference->slot);
+    if (root.kind != SNAPSHOT_ROOT_MAPPING || standing != ROOTS_WITHDRAWN)
+        write_root(root, &counted, reference->target);
+}
+
+/* Any other region has been visited with the mappings. */
+static void visit_region_in_heap(struct range region)
+{
+    struct counted_block counted;
+    if (!census_find(region.start, &counted))
+        return;
+    counted.block.range = range_overlap(counted.block.range, region);
+    retrace_block(&counted.block, visit_slot);
 }
 
 static void visit_kernel_held(struct range words, void *unused)
@@ -126,6 +142,7 @@ static void visit_if_own(const struct counted_block *counted, void *unused)
 static bool visit_all(void)
 {
     bool complete = retrace_roots(visit_slot);
+    checkers_visit_regions(visit_region_in_heap);
     for (size_t i = 0; i < walk->places->registers.count; i++) {
         const struct place *saved = walk->registers = &walk->places->registers.items[i];
         retrace_memory(saved->range, saved->range.start, false, NULL, visit_slot);

@@ -106,6 +106,13 @@ bool file_visit_lines(const char *path, line_visitor *visit, void *context)
     return close_after(file, file >= 0 && descriptor_visit_lines(file, visit, context));
 }
 
+bool file_visit_lines_in(char *buffer, size_t size, const char *path, line_visitor *visit,
+                         void *context)
+{
+    long file = open_to_read(path);
+    return close_after(file, file >= 0 && read_lines(file, buffer, size, visit, context));
+}
+
 struct label_search {
     const char *label;
     void (*visit)(uint64_t value, void *context);
@@ -128,9 +135,7 @@ bool proc_visit_labelled(const char *path, const char *label,
 {
     char text[CHUNK_BYTES];
     struct label_search search = { label, visit, context };
-    long file = open_to_read(path);
-    return close_after(file, file >= 0 &&
-                                 read_lines(file, text, sizeof text, visit_if_labelled, &search));
+    return file_visit_lines_in(text, sizeof text, path, visit_if_labelled, &search);
 }
 
 struct number_search {

@@ -19,6 +19,10 @@ typedef void line_visitor(char *line, void *context);
 bool file_visit_lines(const char *path, line_visitor *visit, void *context);
 bool descriptor_visit_lines(long file, line_visitor *visit, void *context);
 
+/* The same in the caller's buffer, whose size limits a line's. */
+bool file_visit_lines_in(char *buffer, size_t size, const char *path, line_visitor *visit,
+                         void *context);
+
 /* Visits the hexadecimal number that follows `label` and blanks in each line of a file. False on
  * any error. */
 bool proc_visit_labelled(const char *path, const char *label,

@@ -3,6 +3,7 @@
 #include "alloc/free.h"
 #include "audit/life.h"
 #include "base/options.h"
+#include "checkers/checkers.h"
 #include "collect/collection.h"
 #include "collect/pacer.h"
 #include "collect/turn.h"
@@ -127,6 +128,8 @@ __attribute__((constructor)) static void at_load(void)
         process_start();
     if (wants_stacks())
         backtrace_load();
+    if (options.snapshot[0] || options.listen)
+        checkers_init();
     final_snapshot_prepare(listener_suspend);
     audited_prepare();
     has_loaded = true;

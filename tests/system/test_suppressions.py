@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -149,8 +150,8 @@ def test_leaksanitizers_patterns_hide_what_they_hide_from_it(hunt, tmp_path, gro
 
 def test_matching_agrees_with_the_model_and_is_never_exponential(tmp_path):
     matcher = ("suppressions/suppressions", "suppressions/suppressions_read")
-    parts = command_parts(*matcher, "support/files", "support/support")
-    program = compile_program("checks_suppressions", *parts)
+    parts = command_parts(*matcher, "support/files", "support/support", "support/text")
+    program = compile_program("checks_suppressions", *parts, "-ljansson")
     assert_success(run(program, tmp_path / "file.supp"))
 
 
@@ -184,6 +185,70 @@ def test_entries_from_another_machine_still_match(hunt):
         "fun:malloc; fun:_ZN4shop6BasketIiE4peekEv",  # where it was not inlined
     )
     assert hunt(text).hidden == {10, 102, 105, 107, 108}
+
+
+@pytest.fixture
+def plugin_is_hidden(tmp_path):
+    """The plugin is real/libp.so.1.2, loaded as link/libp.so.1. Its function is lose@@V1."""
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    (tmp_path / "real/libp.so.1").symlink_to("libp.so.1.2")
+    (tmp_path / "map").write_text("V1 { global: lose; local: *; };")
+    (tmp_path / "version.h").write_text('#define lose inner\n__asm__(".symver inner, lose@@V1");')
+    flags = ["-O0", "-shared", "-fPIC", f"-Wl,--version-script={tmp_path}/map"]
+    built = compile_program("loses_in_plugin", *flags, "-include", tmp_path / "version.h")
+    shutil.copy(built, tmp_path / "real/libp.so.1.2")
+    command = [compile_program("opens_plugin"), tmp_path / "link/libp.so.1", "true"]
+
+    def is_hidden(tool, text, *flags):
+        (path := tmp_path / "file.supp").write_text(text)
+        if tool == "besom":
+            result = besom("leaks", "--suppressions", path, *flags, "--", *command)
+        else:
+            options = ["--leak-check=full", f"--suppressions={path}", "--error-exitcode=23"]
+            result = run("valgrind", *options, *command)
+        assert result.returncode in (0, 23), result.stderr
+        return result.returncode == 0
+
+    return is_hidden
+
+
+@pytest.mark.parametrize("tool", ["besom", "valgrind"])
+def test_real_paths_and_versions_match_as_in_valgrind(plugin_is_hidden, tmp_path, tool):
+    assert plugin_is_hidden(tool, entries(f"fun:malloc; obj:{tmp_path}/real/libp.so.1.2"))
+    assert plugin_is_hidden(tool, entries("fun:malloc; fun:*@@V1"))
+    assert not plugin_is_hidden(tool, entries("fun:malloc; fun:*@@V2", "fun:*@@V1", "fun:m*@*"))
+
+
+def test_the_name_that_a_library_was_loaded_by_matches_too(plugin_is_hidden, tmp_path):
+    assert plugin_is_hidden("besom", entries(f"fun:malloc; obj:{tmp_path}/link/libp.so.1"))
+    assert plugin_is_hidden("besom", "leak:link/libp.so.1$")
+    assert not plugin_is_hidden("besom", "leak:V1$")
+
+
+def test_a_generated_entry_names_a_library_without_its_minor_version(tmp_path):
+    source = TESTS / "programs/leaks_from_library.c"
+    library, generated = tmp_path / "libp.so.1.2", tmp_path / "generated"
+    flags = ["-DLIBRARY", "-shared", "-fPIC", "-s", "-Wl,-soname,libp.so.1"]
+    assert_success(run("cc", source, *flags, "-o", library))
+    (tmp_path / "libp.so.1").symlink_to(library)
+    program = tmp_path / "program"
+    (tmp_path / "main.c").write_text("void entry(void); int main(void) { entry(); }")
+    assert_success(run("cc", tmp_path / "main.c", library, f"-Wl,-rpath,{tmp_path}", "-o", program))
+    assert besom("leaks", "--gen-suppressions", generated, "--", program).returncode == 23
+    assert "obj:*/libp.so.1*\n" in generated.read_text()
+
+
+def test_kinds_of_error_from_a_later_valgrind_are_passed_over(hunt):
+    other = "{\nname\nMemcheck:%s\nsome words\nfun:main\n}\n"
+    known = entries("fun:calloc; fun:through_calloc")
+    result = hunt(other % "UnsafeZeroSize" + known)
+    assert result.hidden == {105} and "besom: " not in result.stderr
+    result = hunt(other % "Novel" + other % "Lock" + known)
+    assert result.hidden == {105}
+    assert re.findall(r"besom: .*line (\d+): passing over (\S+),", result.stderr) == [
+        ("3", "Memcheck:Novel")
+    ]
 
 
 def test_the_report_counts_what_each_suppression_hid(hunt):

@@ -218,3 +218,43 @@ def test_zstd_is_read_or_else_named_as_the_cause(hunt, tmp_path, is_separate):
         pytest.skip("this objcopy has no zstd")
     result = hunt("--", program)
     assert (result.stacks[0][:5] == WHOLE) != ("compressed with zstd" in result.stderr)
+
+
+def plugin_in(folder, *flags):
+    folder.mkdir()
+    plugin = compile_program("loses_in_plugin", "-shared", "-fPIC", "-O0", *flags)
+    return shutil.copy(plugin, folder / "plugin.so")
+
+
+def first_frame_of_plugin(result):
+    (frame,) = [site["stack"][0] for site in result.sites if site["bytes"] == 200]
+    return frame["function"], frame["module"]
+
+
+@pytest.mark.parametrize("more", [[], ["without the main thread"]])
+@pytest.mark.parametrize(
+    "name, meanwhile",
+    [
+        ("./link/plugin.so", "true"),
+        ("{}/link/plugin.so", "rm link"),
+        ("{}/link/plugin.so", "cp link/plugin.so copy && mv copy link/plugin.so"),
+    ],
+)
+def test_a_module_is_the_file_that_is_mapped(hunt, tmp_path, name, meanwhile, more):
+    plugin = plugin_in(tmp_path / "odd [name]\nof two lines")
+    (tmp_path / "link").symlink_to(plugin.parent)
+    command = [compile_program("opens_plugin"), name.format(tmp_path), meanwhile, *more]
+    assert first_frame_of_plugin(hunt("--", *command, cwd=tmp_path)) == ("lose", str(plugin))
+
+
+def test_a_replaced_file_without_a_build_id_lends_no_names(hunt, tmp_path):
+    plugin = plugin_in(tmp_path / "folder", "-Wl,--build-id=none")
+    command = [compile_program("opens_plugin"), plugin, "cp plugin.so copy && mv copy plugin.so"]
+    result = hunt("--", *command, cwd=plugin.parent)
+    assert first_frame_of_plugin(result)[0] == "" and "no names for" in result.stderr
+
+
+def test_a_program_that_is_run_through_the_loader_has_its_own_names(hunt, tmp_path):
+    program = build(tmp_path / "program")
+    loader = re.search(r"interpreter: (.*)\]", run("readelf", "-l", program).stdout)[1]
+    assert hunt("--", loader, program).stacks[0][:5] == WHOLE

@@ -11,7 +11,7 @@ SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard .ci t
 VIEWER_SCRIPTS = $(call find_files,tools,*.js)
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 
-LIBRARY_LAYERS := arch base glibc os heap dirty roots world mark weak twin collect alloc leaks \
+LIBRARY_LAYERS := arch base glibc os heap dirty roots world mark weak twin collect alloc checkers leaks \
 	profile audit report process api interpose libgc
 # The first three are the library's, for the options and formats that the command shares with it.
 COMMAND_LAYERS := arch base libgc support page launch symbols suppressions snapshot \

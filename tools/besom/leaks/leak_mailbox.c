@@ -17,7 +17,7 @@
 
 /* A program that root starts may change its user, and must still be able to write here. Others
  * cannot, since only the program's environment holds the name. */
-static int make_pipe(void)
+static int make_pipe(char **kept_path)
 {
     bool is_root = geteuid() == 0;
     char *directory = text_format("%s/XXXXXX", scratch_directory());
@@ -31,7 +31,7 @@ static int make_pipe(void)
     if (pipe < 0)
         FAIL_WITH_ERRNO("cannot make the pipe %s", path);
     arguments_export_file("snapshot", directory, LEAK_PIPE_NAME);
-    free(path);
+    *kept_path = path;
     free(directory);
     return pipe;
 }
@@ -72,9 +72,11 @@ static void *read_until_closed(void *context)
 }
 
 /* The thread takes no signal: each is for the program, or comes of a write that has failed. */
-void mailbox_open(struct mailbox *mailbox)
+void mailbox_open(struct mailbox *mailbox, const struct leak_report *report)
 {
-    *mailbox = (struct mailbox){ .pipe = make_pipe(), .closing = eventfd(0, EFD_CLOEXEC) };
+    *mailbox =
+        (struct mailbox){ .roster.judge.report = report, .closing = eventfd(0, EFD_CLOEXEC) };
+    mailbox->pipe = make_pipe(&mailbox->roster.judge.pipe_path);
     sigset_t all;
     sigset_t original;
     sigfillset(&all);

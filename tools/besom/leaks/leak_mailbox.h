@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-/* Between the two calls, the roster and `is_damaged` are the thread's. */
+/* Between the two calls, the roster, `is_damaged` and the report are the thread's. */
 struct mailbox {
     struct roster roster;
     bool is_damaged; /* something else has written to the pipe, and the rest was lost */
@@ -16,7 +16,7 @@ struct mailbox {
 };
 
 /* Also tells the programs that the command starts where the pipe is. */
-void mailbox_open(struct mailbox *mailbox);
+void mailbox_open(struct mailbox *mailbox, const struct leak_report *report);
 
 /* Takes what has been sent so far. Later senders find nobody there. */
 void mailbox_close(struct mailbox *mailbox);

@@ -77,4 +77,5 @@ void parcels_free(struct parcels *parcels)
     for (size_t index = 0; index < parcels->count; index++)
         parcel_free(&parcels->items[index]);
     free(parcels->items);
+    *parcels = (struct parcels){ 0 };
 }

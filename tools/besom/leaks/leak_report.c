@@ -47,7 +47,8 @@ static struct leak_site *site_for(struct leak_report *report, struct snapshot *s
         return *known;
     progress_step("naming the functions of leak site %zu", report->sites.count + 1);
     struct leak leak = describe_leak(&wanted);
-    wanted.suppression = suppressions_apply(&report->suppressions, &leak);
+    struct suppression *match = suppressions_apply(&report->suppressions, &leak);
+    wanted.suppression = match ? (uint32_t)(match - report->suppressions.items) + 1 : 0;
     free((void *)leak.stack.items);
     struct leak_site *site = must_have(malloc(sizeof *site));
     *site = wanted;
@@ -55,9 +56,9 @@ static struct leak_site *site_for(struct leak_report *report, struct snapshot *s
     return site;
 }
 
-static void count_suppressed(struct leak_report *report, struct suppression *suppression,
-                             struct amount amount)
+static void count_suppressed(struct leak_report *report, uint32_t place, struct amount amount)
 {
+    struct suppression *suppression = &report->suppressions.items[place - 1];
     suppression->blocks += amount.blocks;
     suppression->bytes += amount.bytes;
     amount_add(&report->suppressed, amount);
@@ -72,9 +73,8 @@ static uint32_t *match_suppressions(struct leak_report *report, struct snapshot 
         for (enum node_kind kind = NODE_DIRECT; kind < NODE_KIND_COUNT; kind++) {
             if (!census.stacks[stack][kind].counted.blocks)
                 continue;
-            struct suppression *match = site_for(report, snapshot, stack, kind)->suppression;
             matches[(size_t)stack * NODE_KIND_COUNT + kind] =
-                match ? (uint32_t)(match - report->suppressions.items) + 1 : 0;
+                site_for(report, snapshot, stack, kind)->suppression;
         }
     }
     free(census.stacks);
@@ -109,8 +109,7 @@ static uint32_t *suppress_followers(struct leak_report *report, struct snapshot 
             labels[block] = 0;
         if (labels[block] &&
             !(has_parent && is_inherited(snapshot, snapshot->stack_numbers[block])))
-            count_suppressed(report, &report->suppressions.items[labels[block] - 1],
-                             (struct amount){ 1, snapshot->sizes[block] });
+            count_suppressed(report, labels[block], (struct amount){ 1, snapshot->sizes[block] });
     }
     free(matches);
     return labels;
@@ -176,6 +175,12 @@ static struct leak_process describe_process(const struct snapshot *snapshot)
 
 void leak_report_add(struct leak_report *report, struct snapshot *snapshot)
 {
+    if (report->inspect)
+        report->inspect(snapshot, report->inspector);
+    suppressions_use_own(&report->suppressions, snapshot->suppressions, snapshot->program);
+    /* The process's later snapshots have them again. */
+    if (snapshot_cause_is_check(snapshot->process.cause))
+        snapshot->heap_errors.count = 0;
     heap_errors_add(&report->heap_errors, snapshot);
     if (snapshot->process.flags & SNAPSHOT_ERRORS_ONLY) {
         leak_report_add_unchecked(report, snapshot->process.id, snapshot->program,

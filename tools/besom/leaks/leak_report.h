@@ -10,8 +10,8 @@ struct leak_site {
     const struct call_stack *stack;
     enum node_kind kind;
     struct amount amount;
-    uint64_t example; /* the address of a block in the first of its processes, or 0 */
-    struct suppression *suppression; /* NULL if it is reported */
+    uint64_t example;     /* the address of a block in the first of its processes, or 0 */
+    uint32_t suppression; /* its place from 1, or 0 if it is reported */
     struct {
         size_t *items; /* places in the report's `processes` */
         size_t count;
@@ -36,6 +36,9 @@ struct unchecked_process {
 struct leak_report {
     struct call_stacks *names;
     struct suppressions suppressions;
+    int status_of_leaks; /* with which __lsan_do_leak_check ends a process that has some */
+    void (*inspect)(struct snapshot *snapshot, void *context); /* sees each one, if it is set */
+    void *inspector;                                           /* its context */
     struct amount leaked, reclaimed, reachable, suppressed;
     struct {
         struct leak_process *items;

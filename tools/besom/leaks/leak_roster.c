@@ -111,10 +111,26 @@ static void take_from(struct member *sender, const struct pipe_header *header, c
         parcels_extend(&sender->arriving, header->serial, body, header->size);
     } else if (header->type == PIPE_ERRORS_END) {
         ARRAY_APPEND(&sender->errors, parcels_finish(&sender->arriving, header->serial));
+    } else if (sender->is_settled) {
+        parcels_free(&sender->errors);
+        ARRAY_APPEND(&sender->errors, parcels_finish(&sender->arriving, header->serial));
     } else {
         parcel_free(&sender->last);
         sender->last = parcels_finish(&sender->arriving, header->serial);
     }
+}
+
+static void take_check(struct roster *roster, struct member *sender,
+                       const struct pipe_header *header)
+{
+    struct parcel check = parcels_finish(&sender->arriving, header->serial);
+    if (!leak_judge_answer(&roster->judge, header, parcel_open(&check))) {
+        parcel_free(&check);
+        return;
+    }
+    parcel_free(&sender->last);
+    sender->last = check;
+    sender->is_settled = true;
 }
 
 bool roster_take(struct roster *roster, const struct pipe_header *header, const char *body)
@@ -128,6 +144,8 @@ bool roster_take(struct roster *roster, const struct pipe_header *header, const 
         take_announcement(roster, header, body, sender);
     else if (header->type == PIPE_SPAWNED || header->type == PIPE_RETRACTED)
         take_about_announcement(find_announcement(roster, header), header);
+    else if (header->type == PIPE_CHECK_END)
+        take_check(roster, sender ? sender : add_stranger(roster, header), header);
     else
         take_from(sender ? sender : add_stranger(roster, header), header, body);
     return true;
@@ -211,4 +229,5 @@ void roster_free(struct roster *roster)
         free(member);
     }
     free(roster->items);
+    free(roster->judge.pipe_path);
 }

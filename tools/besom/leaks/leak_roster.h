@@ -4,6 +4,7 @@
 #define BESOM_COMMAND_LEAK_ROSTER_H
 
 #include "base/leak_pipe.h"
+#include "leaks/leak_judge.h"
 #include "leaks/leak_parcel.h"
 
 #include <sys/types.h>
@@ -16,20 +17,22 @@ struct member {
     char *program;
     char *excuse, *blindness; /* clauses, or NULL */
     bool is_forked;
-    bool is_expected;         /* an announcement was of this one */
-    bool is_retracted;        /* this announcement came to nothing */
-    bool is_running;          /* it has outlived the program */
+    bool is_expected;  /* an announcement was of this one */
+    bool is_retracted; /* this announcement came to nothing */
+    bool is_running;   /* it has outlived the program */
+    bool is_settled;   /* `last` is of __lsan_do_leak_check, and only errors count after it */
     struct member *successor; /* what it became: the announcement of an exec, or the program */
     struct parcel last;       /* its last whole snapshot, or an empty one */
     struct parcels errors;    /* whole snapshots of one heap error each */
     struct parcels arriving;
 };
 
-/* Starts as zeroes. */
+/* Starts as zeroes, and the judge. */
 struct roster {
     struct member **items; /* in the order of their first messages, so parents come first */
     size_t count;
     void *started, *announced; /* search trees */
+    struct leak_judge judge;
 };
 
 /* False if the message makes no sense. */

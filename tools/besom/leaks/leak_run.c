@@ -139,6 +139,8 @@ static void add_errors(struct leak_report *report, struct parcels *errors)
         char *problem = snapshot_parse(&snapshot, report->names, contents.bytes, contents.size);
         if (!problem)
             heap_errors_add(&report->heap_errors, &snapshot);
+        if (!problem && report->inspect)
+            report->inspect(&snapshot, report->inspector);
         snapshot_free(&snapshot);
         free(problem);
     }
@@ -168,7 +170,7 @@ static char *why_unchecked(const struct gathering *gathering, const struct membe
 static void add_member(struct gathering *gathering, struct member *member)
 {
     bool has_snapshot = member->last.contents.size;
-    if (!(has_snapshot && add_last_snapshot(gathering, member)))
+    if (!(has_snapshot && add_last_snapshot(gathering, member)) || member->is_settled)
         add_errors(gathering->report, &member->errors);
     if (member_is_last(member) && member->blindness)
         add_unchecked(gathering, member, text_format("%s", member->blindness));
@@ -195,7 +197,7 @@ static const char *where_to_keep(const char *option)
 struct leak_run leak_run(struct leak_report *report, const struct arguments *arguments)
 {
     struct mailbox mailbox;
-    mailbox_open(&mailbox);
+    mailbox_open(&mailbox, report);
     turn_off_pools();
     struct gathering gathering = { .report = report,
                                    .keep = where_to_keep(arguments->options.snapshot),

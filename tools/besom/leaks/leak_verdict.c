@@ -105,6 +105,15 @@ static char *note_survival(const struct leak_process *process)
                : NULL;
 }
 
+static char *note_check(const struct leak_process *process)
+{
+    return process->record.cause == SNAPSHOT_AT_LAST_CHECK
+               ? text_format("%s (process %u) called __lsan_do_leak_check; the report covers its "
+                             "leaks until then.",
+                             process->program, process->record.id)
+               : NULL;
+}
+
 static void note_method(const struct snapshot_process *process, json_t *notes)
 {
     if (!(process->flags & SNAPSHOT_RECORDED))
@@ -126,6 +135,7 @@ json_t *leak_report_notes(const struct leak_report *report)
     json_t *notes = json_array();
     note_each(report, notes, note_death);
     note_each(report, notes, note_survival);
+    note_each(report, notes, note_check);
     note_each(report, notes, note_other_memory);
     if (report->processes.count)
         note_method(&report->processes.items[0].record, notes);

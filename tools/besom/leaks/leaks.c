@@ -116,7 +116,7 @@ static int run(const struct arguments *arguments)
     char log_name[PATH_MAX];
     log_path(arguments, getpid(), log_name);
     struct call_stacks names = { .symbols = symbols_new() };
-    struct leak_report report = { .names = &names };
+    struct leak_report report = { .names = &names, .status_of_leaks = status_of_leaks };
     for (size_t index = 0; index < arguments->repeats[FLAG_SUPPRESSIONS].count; index++)
         suppressions_read(&report.suppressions, arguments->repeats[FLAG_SUPPRESSIONS].items[index]);
 

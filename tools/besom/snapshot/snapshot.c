@@ -35,6 +35,8 @@ void snapshot_free(struct snapshot *snapshot)
         snapshot->graph.first_edge, snapshot->graph.targets,
         snapshot->parents,          snapshot->kinds,
         snapshot->nearest_first,    snapshot->heap_errors.items,
+        snapshot->suppressions,     snapshot->runtime_blocks.items,
+        snapshot->interior_edges,
     };
     for (size_t index = 0; index < COUNT_OF(arrays); index++)
         free(arrays[index]);

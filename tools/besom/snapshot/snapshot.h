@@ -50,6 +50,11 @@ struct snapshot {
         size_t count;
     } heap_errors;
     uint64_t other_bytes; /* of memory that is not the heap's; 0 if that is unknown */
+    char *suppressions;   /* the program's own, or NULL */
+    struct {
+        uint64_t *items; /* see SNAPSHOT_RUNTIME_BLOCKS */
+        size_t count;
+    } runtime_blocks;
 
     /* The blocks, in address order. */
     uint32_t block_count;
@@ -62,11 +67,17 @@ struct snapshot {
 
     /* A node for each block, then the node `block_count`, with an edge for each root. */
     struct graph graph;
+    uint8_t *interior_edges; /* a bit for each edge between blocks */
 
     /* From snapshot_analyse, for each node: see graph_shortest_paths and graph_classify. */
     uint32_t *parents, *nearest_first;
     uint8_t *kinds;
 };
+
+static inline bool snapshot_edge_is_interior(const struct snapshot *snapshot, uint32_t edge)
+{
+    return snapshot->interior_edges[edge / 8] >> edge % 8 & 1;
+}
 
 bool snapshot_is_one(const void *bytes, size_t size);
 

@@ -161,6 +161,8 @@ static bool read_edges(struct reader *reader, struct cursor body)
             target >= snapshot->block_count || source + 1 < reader->started_nodes)
             return false;
         start_edges_of(reader, source);
+        snapshot->interior_edges[reader->edge_count / 8] |=
+            (uint8_t)((packed & 1) << reader->edge_count % 8);
         snapshot->graph.targets[reader->edge_count++] = (uint32_t)target;
     }
     return true;
@@ -216,6 +218,34 @@ static bool read_other_memory(struct reader *reader, struct cursor body)
     return take(&body, bytes, sizeof *bytes) && *bytes < ADDRESS_LIMIT;
 }
 
+static bool read_module_alias(struct reader *reader, struct cursor body)
+{
+    uint32_t number;
+    if (!take(&body, &number, sizeof number) || !number ||
+        number >= reader->snapshot->modules.count)
+        return false;
+    char *alias = rest_as_text(body);
+    symbols_set_alias(reader->snapshot->modules.items[number], alias);
+    free(alias);
+    return true;
+}
+
+static bool read_suppressions(struct reader *reader, struct cursor body)
+{
+    char *before = reader->snapshot->suppressions;
+    reader->snapshot->suppressions =
+        text_format("%s%.*s", before ? before : "", (int)remaining(body), (const char *)body.at);
+    free(before);
+    return true;
+}
+
+static bool read_runtime_blocks(struct reader *reader, struct cursor body)
+{
+    for (uint64_t address; take(&body, &address, sizeof address);)
+        ARRAY_APPEND(&reader->snapshot->runtime_blocks, address);
+    return !remaining(body);
+}
+
 static const struct {
     const char *subject;
     bool (*read)(struct reader *reader, struct cursor body);
@@ -231,6 +261,9 @@ static const struct {
     [SNAPSHOT_RECLAIMED] = { "reclaimed leaks", read_reclaimed },
     [SNAPSHOT_HEAP_ERROR] = { "a heap error", read_heap_error },
     [SNAPSHOT_OTHER_MEMORY] = { "other memory", read_other_memory },
+    [SNAPSHOT_MODULE_ALIAS] = { "a module's name", read_module_alias },
+    [SNAPSHOT_SUPPRESSIONS] = { "suppressions", read_suppressions },
+    [SNAPSHOT_RUNTIME_BLOCKS] = { "the C library's blocks", read_runtime_blocks },
 };
 
 bool snapshot_is_one(const void *bytes, size_t size)
@@ -310,6 +343,7 @@ static void make_room(struct snapshot *snapshot, struct snapshot_end end)
     snapshot->addresses = array_new(end.blocks, sizeof *snapshot->addresses);
     snapshot->sizes = array_new(end.blocks, sizeof *snapshot->sizes);
     snapshot->stack_numbers = array_new(end.blocks, sizeof *snapshot->stack_numbers);
+    snapshot->interior_edges = array_new(end.edges / 8 + 1, 1);
     snapshot->roots = array_new(end.roots, sizeof *snapshot->roots);
     snapshot->graph.first_edge = array_new(end.blocks + 2, sizeof *snapshot->graph.first_edge);
     snapshot->graph.targets = array_new(end.edges + end.roots, sizeof *snapshot->graph.targets);

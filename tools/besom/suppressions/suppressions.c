@@ -103,12 +103,14 @@ static bool sanitizer_matches(const char *pattern, const struct leak *leak)
     for (size_t index = 0; index < leak->stack.count; index++) {
         const struct frame *frame = &leak->stack.items[index];
         if (sanitizer_matches_text(pattern, frame->module ? frame->module : "<unknown module>") ||
+            sanitizer_matches_text(pattern, frame->module_alias) ||
             sanitizer_matches_text(pattern, frame->function) ||
             sanitizer_matches_text(pattern, frame->file))
             return true;
         for (const char *const *alias = frame->aliases; alias && *alias; alias++) {
             /* An alias in C++ is mangled or lacks its scope, and that tool shows neither. */
-            if (!starts_with(frame->mangled, "_Z") && sanitizer_matches_text(pattern, *alias))
+            if (!starts_with(frame->mangled, "_Z") && !strchr(*alias, '@') &&
+                sanitizer_matches_text(pattern, *alias))
                 return true;
         }
     }
@@ -136,7 +138,8 @@ static bool object_matches(const char *pattern, const struct frame *frame)
     if (frame->module && strcmp(frame->module, VALGRIND_OBJECT) == 0 &&
         strstr(pattern, "vgpreload_memcheck"))
         return true; /* wherever Valgrind was installed */
-    return text_matches(pattern, frame->module ? frame->module : VALGRIND_UNKNOWN, '?');
+    return text_matches(pattern, frame->module ? frame->module : VALGRIND_UNKNOWN, '?') ||
+           (frame->module_alias && text_matches(pattern, frame->module_alias, '?'));
 }
 
 static bool location_matches(const struct location *location, const struct frame *frame)
@@ -236,7 +239,9 @@ struct suppression *suppressions_apply(struct suppressions *suppressions, const 
     views_fill(&views, leak);
     for (size_t index = 0; index < suppressions->count; index++) {
         struct suppression *suppression = &suppressions->items[index];
-        if (rule_matches(suppression->rule, leak, &views)) {
+        const char *own_text = suppression->rule->own_text;
+        if ((!own_text || own_text == suppressions->own_text) &&
+            rule_matches(suppression->rule, leak, &views)) {
             suppression->blocks += leak->blocks;
             suppression->bytes += leak->bytes;
             return suppression;

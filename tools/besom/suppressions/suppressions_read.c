@@ -4,6 +4,7 @@
 
 #include "support/files.h"
 #include "support/support.h"
+#include "support/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@
 enum { MOST_SUPPRESSIONS = 1000000, MOST_SHOWN = 60 };
 
 /* The entries that a shared file holds for other sanitizers and for memcheck's other errors. They
- * are listed so that a mistyped `leak` is an error, not an entry that silently does nothing. */
+ * are listed so that no mistyped entry silently does nothing. */
 static const char other_sanitizer_types[] =
     "interceptor_name interceptor_via_fun interceptor_via_lib odr_violation alloc_dealloc_mismatch "
     "race race_top mutex thread signal deadlock called_from_lib call-stack-contains "
@@ -29,13 +30,14 @@ static const char other_sanitizer_types[] =
 static const char other_memcheck_types[] =
     "Addr1 Addr2 Addr4 Addr8 Addr16 Addr32 Value0 Value1 Value2 Value4 Value8 Value16 Value32 Cond "
     "Param Free Jump Overlap User CoreMem Mempool FishyValue ReallocZero BadAlign BadSize "
-    "SizeMismatch AlignMismatch";
+    "SizeMismatch AlignMismatch UnsafeZeroSize";
 
 struct reader {
     const char *path;
     char *cursor; /* the rest of the file, as a string; lines are cut off it in place */
     size_t line;  /* the number of the one last cut off */
     struct suppressions *suppressions;
+    bool has_warned;
 };
 
 __attribute__((noreturn)) static void fail(const struct reader *reader, const char *why)
@@ -136,27 +138,29 @@ static struct suppression_rule *add_suppression(struct reader *reader, const cha
     if (reader->suppressions->count == MOST_SUPPRESSIONS)
         fail(reader, "there are more than the limit of 1000000 suppressions");
     struct suppression_rule *rule = must_have(calloc(1, sizeof *rule));
-    rule->kinds = LEAK_DEFINITE | LEAK_INDIRECT;
-    struct suppression suppression = {
-        .name = must_have(strdup(name)), .path = reader->path, .line = line, .rule = rule
-    };
+    rule->kinds = LEAK_ANY;
+    struct suppression suppression = { .name = must_have(strdup(name)),
+                                       .path = must_have(strdup(reader->path)),
+                                       .line = line,
+                                       .rule = rule };
     ARRAY_APPEND(reader->suppressions, suppression);
     return rule;
 }
 
-static void read_sanitizer_line(struct reader *reader, char *line)
+/* False if it is no such line. */
+static bool read_sanitizer_line(struct reader *reader, char *line, const char *own_text)
 {
     const char *pattern = cut_value(line);
-    if (pattern && list_has(other_sanitizer_types, line))
-        return;
     if (!pattern || strcasecmp(line, "leak") != 0)
-        fail_expecting(reader, "\"leak:PATTERN\", or \"{\" on a line of its own", line);
+        return pattern && list_has(other_sanitizer_types, line);
     struct suppression_rule *rule = add_suppression(reader, pattern, reader->line);
     bool from_start = *pattern == '^';
     pattern += from_start;
     size_t length = strcspn(pattern, "$");
     rule->pattern = text_format("%s%.*s%s", from_start ? "" : "*", (int)length, pattern,
                                 pattern[length] ? "" : "*");
+    rule->own_text = own_text;
+    return true;
 }
 
 /* `opened` is the line of the entry's brace. */
@@ -167,17 +171,31 @@ static char *require_line(struct reader *reader, char *line, size_t opened)
     return line;
 }
 
+const char *const leak_kind_words[LEAK_KIND_COUNT] = { "definite", "indirect", "possible",
+                                                       "reachable" };
+
+const char *leak_kinds_parse(char *list, unsigned *kinds)
+{
+    *kinds = 0;
+    for (const char *word; (word = strtok_r(list, LIST_SEPARATORS, &list));) {
+        unsigned named = strcasecmp(word, "all") == 0 ? LEAK_ANY : 0;
+        for (unsigned bit = 0; bit < LEAK_KIND_COUNT; bit++)
+            named |= strcasecmp(word, leak_kind_words[bit]) == 0 ? 1U << bit : 0;
+        if (!named && strcasecmp(word, "none") != 0)
+            return word;
+        *kinds |= named;
+    }
+    return NULL;
+}
+
 static unsigned read_kinds(const struct reader *reader, char *list)
 {
-    unsigned kinds = 0;
+    unsigned kinds;
     if (!*list)
         fail(reader, "match-leak-kinds needs a list of kinds");
-    for (const char *kind; (kind = strtok_r(list, LIST_SEPARATORS, &list));) {
-        if (!list_has("definite indirect possible reachable all none", kind))
-            fail_expecting(reader, "definite, indirect, possible, reachable, all or none", kind);
-        kinds |= list_has("definite all", kind) ? LEAK_DEFINITE : 0;
-        kinds |= list_has("indirect all", kind) ? LEAK_INDIRECT : 0;
-    }
+    const char *unknown = leak_kinds_parse(list, &kinds);
+    if (unknown)
+        fail_expecting(reader, "definite, indirect, possible, reachable, all or none", unknown);
     return kinds;
 }
 
@@ -196,8 +214,11 @@ static struct location read_location(const struct reader *reader, const char *ke
         return location;
     if (value && strcasecmp(key, "fun") == 0) {
         location.type = LOCATION_FUNCTION;
-        /* Whether a symbol shows its version depends on which debug files are installed. */
-        value[strcspn(value, "@")] = '\0';
+        /* Whether a symbol shows its version depends on which debug files are installed. But
+         * after a wildcard the version may be all that tells the function from others. */
+        char *version = value + strcspn(value, "@*?");
+        if (*version == '@')
+            *version = '\0';
     } else if (value && strcasecmp(key, "obj") == 0) {
         location.type = LOCATION_OBJECT;
     } else if (value && strcasecmp(key, "src") == 0) {
@@ -230,6 +251,29 @@ static void read_leak_body(struct reader *reader, struct suppression_rule *rule,
         fail(reader, "an entry needs at least one \"fun:\", \"obj:\" or \"src:\" line");
 }
 
+/* Whether one letter added, dropped or changed would make it "Leak". */
+static bool is_slip_for_leak(const char *type)
+{
+    const char *wanted = "leak";
+    while (*wanted && tolower((unsigned char)*type) == *wanted)
+        type++, wanted++;
+    const char *next_type = type + (*type != 0);
+    const char *next_wanted = wanted + (*wanted != 0);
+    return strcasecmp(next_type, wanted) == 0 || strcasecmp(type, next_wanted) == 0 ||
+           strcasecmp(next_type, next_wanted) == 0;
+}
+
+/* Each release of Valgrind may add some. */
+static void pass_over_unknown_type(struct reader *reader, const char *type)
+{
+    if (!*type || type[strcspn(type, LIST_SEPARATORS)] || is_slip_for_leak(type))
+        fail_expecting(reader, "\"Leak\" or another of Memcheck's errors", type);
+    if (!reader->has_warned)
+        text_warn("%s, line %zu: passing over Memcheck:%.*s, and any other unknown kind of error",
+                  reader->path, reader->line, MOST_SHOWN, type);
+    reader->has_warned = true;
+}
+
 static void read_valgrind_entry(struct reader *reader)
 {
     size_t opened = reader->line;
@@ -242,14 +286,15 @@ static void read_valgrind_entry(struct reader *reader)
     if (!type || list_has("fun obj src match-leak-kinds", tools))
         fail_expecting(reader, "a line with the entry's name, and then \"Memcheck:Leak\"", tools);
 
-    if (!list_has(tools, "Memcheck") || list_has(other_memcheck_types, type)) {
-        while (strcmp(require_line(reader, next_line(reader), opened), "}") != 0)
-            continue;
-    } else if (strcasecmp(type, "Leak") == 0) {
+    bool is_memchecks = list_has(tools, "Memcheck");
+    if (is_memchecks && strcasecmp(type, "Leak") == 0) {
         read_leak_body(reader, add_suppression(reader, name, name_line), opened);
-    } else {
-        fail_expecting(reader, "\"Leak\" or another of Memcheck's errors", type);
+        return;
     }
+    if (is_memchecks && !list_has(other_memcheck_types, type))
+        pass_over_unknown_type(reader, type);
+    while (strcmp(require_line(reader, next_line(reader), opened), "}") != 0)
+        continue;
 }
 
 void suppressions_read(struct suppressions *suppressions, const char *path)
@@ -261,19 +306,57 @@ void suppressions_read(struct suppressions *suppressions, const char *path)
         FAIL("%s is not a suppression file: it is binary, or UTF-16 and needs saving as UTF-8",
              path);
 
-    struct reader reader = { path, text, 0, suppressions };
+    struct reader reader = { path, text, 0, suppressions, false };
     for (char *line; (line = next_line(&reader));) {
         if (strcmp(line, "{") == 0)
             read_valgrind_entry(&reader);
-        else
-            read_sanitizer_line(&reader, line);
+        else if (!read_sanitizer_line(&reader, line, NULL))
+            fail_expecting(&reader, "\"leak:PATTERN\", or \"{\" on a line of its own", line);
     }
     free(text);
 }
 
+static void read_own_text(struct suppressions *suppressions, const char *program)
+{
+    char *origin = text_format("__lsan_default_suppressions in %s", program);
+    char *text = must_have(strdup(suppressions->own_text));
+    struct reader reader = { origin, text, 1, suppressions, false };
+    for (char *line; (line = strsep(&reader.cursor, "\n")); reader.line++) {
+        line = trim(line);
+        if (*line && *line != '#' && !read_sanitizer_line(&reader, line, suppressions->own_text))
+            text_warn("%s, line %zu: passing over what is not \"leak:PATTERN\"", origin,
+                      reader.line);
+    }
+    free(text);
+    free(origin);
+}
+
+void suppressions_use_own(struct suppressions *suppressions, const char *text, const char *program)
+{
+    suppressions->own_text = NULL;
+    for (size_t index = 0; text && index < suppressions->own_texts.count; index++) {
+        if (strcmp(suppressions->own_texts.items[index], text) == 0)
+            suppressions->own_text = suppressions->own_texts.items[index];
+    }
+    if (!text || suppressions->own_text)
+        return;
+    char *copy = must_have(strdup(text));
+    ARRAY_APPEND(&suppressions->own_texts, copy);
+    suppressions->own_text = copy;
+    read_own_text(suppressions, program);
+}
+
+struct suppressions suppressions_borrow(const struct suppressions *original)
+{
+    struct suppressions copy = { .borrowed_count = original->count };
+    for (size_t index = 0; index < original->count; index++)
+        ARRAY_APPEND(&copy, original->items[index]);
+    return copy;
+}
+
 void suppressions_free(struct suppressions *suppressions)
 {
-    for (size_t index = 0; index < suppressions->count; index++) {
+    for (size_t index = suppressions->borrowed_count; index < suppressions->count; index++) {
         struct suppression_rule *rule = suppressions->items[index].rule;
         for (size_t location = 0; location < rule->locations.count; location++)
             free(rule->locations.items[location].pattern);
@@ -281,7 +364,11 @@ void suppressions_free(struct suppressions *suppressions)
         free(rule->pattern);
         free(rule);
         free(suppressions->items[index].name);
+        free(suppressions->items[index].path);
     }
+    for (size_t index = 0; index < suppressions->own_texts.count; index++)
+        free(suppressions->own_texts.items[index]);
+    free(suppressions->own_texts.items);
     free(suppressions->items);
     *suppressions = (struct suppressions){ 0 };
 }

@@ -24,15 +24,12 @@ struct location {
 /* It has either a pattern or locations. */
 struct suppression_rule {
     unsigned kinds;
-    char *pattern; /* LeakSanitizer's, with `*` at each end that is not anchored */
+    const char *own_text; /* that it came from, or NULL for a file */
+    char *pattern;        /* LeakSanitizer's, with `*` at each end that is not anchored */
     struct {
         struct location *items;
         size_t count;
     } locations;
 };
-
-/* Both tools replace operator new, so they show one frame where the library's goes through
- * several and then malloc. */
-size_t count_new_frames(struct frames stack);
 
 #endif

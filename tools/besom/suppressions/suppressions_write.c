@@ -9,7 +9,7 @@
 
 /* The format has no escapes, so `?` stands in for each byte that would not be read back as it is,
  * or that is not safe to show. */
-static void write_line(FILE *file, const char *key, const char *text)
+static void write_start(FILE *file, const char *key, const char *text, bool is_whole)
 {
     size_t length = strlen(text);
     size_t shown = size_min(length, LONGEST_SUPPRESSION_LINE / 2);
@@ -19,7 +19,12 @@ static void write_line(FILE *file, const char *key, const char *text)
         bool is_plain = isgraph((unsigned char)text[index]) && !strchr("*#@", text[index]);
         fputc(is_plain || is_inner_space ? text[index] : '?', file);
     }
-    fputs(shown < length ? "*\n" : "\n", file);
+    fputs(shown < length || !is_whole ? "*\n" : "\n", file);
+}
+
+static void write_line(FILE *file, const char *key, const char *text)
+{
+    write_start(file, key, text, true);
 }
 
 /* The name that Valgrind knows it by: for an inlined function, that is the bare one. */
@@ -28,12 +33,18 @@ static const char *valgrind_name(const struct frame *frame)
     return frame->inlined && frame->aliases && *frame->aliases ? *frame->aliases : frame->mangled;
 }
 
-static void write_module(FILE *file, const char *path)
+/* Valgrind knows libz.so.1 only as libz.so.1.2.13, which the next upgrade changes. */
+static void write_module(FILE *file, const struct frame *frame)
 {
-    if (path)
-        write_line(file, strchr(path, '/') ? "obj:*/" : "obj:", basename(path));
-    else
+    if (!frame->module) {
         fputs("   obj:*\n", file);
+        return;
+    }
+    const char *name = basename(frame->module);
+    const char *link = frame->module_alias ? basename(frame->module_alias) : name;
+    bool is_longer = starts_with(name, link) && name[strlen(link)];
+    write_start(file, strchr(frame->module, '/') ? "obj:*/" : "obj:", is_longer ? link : name,
+                !is_longer);
 }
 
 static bool is_named(const struct frame *frame, const char *name)
@@ -67,14 +78,14 @@ static void write_callers(FILE *file, struct frames callers)
         if (frame->mangled)
             write_line(file, "fun:", valgrind_name(frame));
         else
-            write_module(file, frame->module);
+            write_module(file, frame);
         /* One location is the allocator's. */
         if (is_named(frame, "main") || index + 2 == MOST_LOCATIONS)
             return;
     }
     /* It marks the end of the stack. Its name depends on which debug files are installed. */
     if (count < callers.count)
-        write_module(file, callers.items[count].module);
+        write_module(file, &callers.items[count]);
 }
 
 static const char *entry_title(struct frames callers)
@@ -83,6 +94,18 @@ static const char *entry_title(struct frames callers)
         return callers.items[0].function;
     return callers.count && callers.items[0].module ? basename(callers.items[0].module)
                                                     : "an unknown function";
+}
+
+static void write_kinds(FILE *file, unsigned kinds)
+{
+    const char *before = "   match-leak-kinds: ";
+    for (unsigned bit = 0; bit < LEAK_KIND_COUNT; bit++) {
+        if (kinds >> bit & 1) {
+            fprintf(file, "%s%s", before, leak_kind_words[bit]);
+            before = ",";
+        }
+    }
+    fputc('\n', file);
 }
 
 void suppression_write(FILE *file, const struct leak *leak)
@@ -94,10 +117,8 @@ void suppression_write(FILE *file, const struct leak *leak)
 
     fputs("{\n", file);
     write_line(file, "leak in ", entry_title(callers));
-    fprintf(file, "   Memcheck:Leak\n   match-leak-kinds: %s\n",
-            leak->kinds == LEAK_DEFINITE   ? "definite"
-            : leak->kinds == LEAK_INDIRECT ? "indirect"
-                                           : "definite,indirect");
+    fputs("   Memcheck:Leak\n", file);
+    write_kinds(file, leak->kinds);
     if (skipped)
         fputs("   fun:_Zn?m*\n", file); /* any form of operator new */
     else if (leak->allocator)

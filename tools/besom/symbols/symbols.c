@@ -18,6 +18,7 @@
 struct build {
     struct module_identity identity; /* first, for compare_builds; its address is not used */
     struct elf_file file;            /* has no session until it is first needed */
+    const char *alias;
     struct elf_symbols table;
     struct source_index *source;
     bool is_source_read, has_warned;
@@ -71,6 +72,9 @@ static struct build *build_of(struct symbols *symbols, const struct module_ident
     struct build *build = must_have(calloc(1, sizeof *build));
     size_t size = identity->build_id_size;
     build->identity.path = keep(build, strdup(identity->path));
+    /* The first release recorded the loader's name alone. */
+    char *real = realpath(identity->path, NULL);
+    build->alias = real ? keep(build, real) : NULL;
     build->identity.build_id_size = size;
     if (size)
         build->identity.build_id = memcpy(keep(build, malloc(size)), identity->build_id, size);
@@ -153,6 +157,13 @@ struct symbol_module *symbols_add_module(struct symbols *symbols,
     return module;
 }
 
+void symbols_set_alias(struct symbol_module *module, const char *path)
+{
+    struct build *build = module->build;
+    if (!build->alias || strcmp(build->alias, path) != 0)
+        build->alias = keep(build, strdup(path));
+}
+
 static const char *without_version(struct build *build, const char *name)
 {
     const char *version = strchr(name, '@');
@@ -179,15 +190,27 @@ static const char *best_symbol(struct elf_symbols symbols, const char *in_source
     return symbols.count ? symbols.items[0].name : in_source;
 }
 
+static const char **list_aliases(struct build *build, struct elf_symbols symbols,
+                                 const char *in_source)
+{
+    const char **aliases = keep(build, calloc(2 * symbols.count + 2, sizeof *aliases));
+    const char **next = aliases;
+    for (size_t index = 0; index < symbols.count; index++) {
+        const char *name = symbols.items[index].name;
+        *next++ = without_version(build, name);
+        if (strchr(name, '@'))
+            *next++ = name;
+    }
+    *next = in_source;
+    return aliases;
+}
+
 static struct frame frame_of(struct build *build, const struct source_position *position,
                              struct elf_symbols symbols)
 {
-    const char **aliases = keep(build, calloc(symbols.count + 2, sizeof *aliases));
-    for (size_t index = 0; index < symbols.count; index++)
-        aliases[index] = without_version(build, symbols.items[index].name);
-    aliases[symbols.count] = position->name;
-
-    struct frame frame = { .aliases = aliases, .module = build->identity.path };
+    struct frame frame = { .aliases = list_aliases(build, symbols, position->name),
+                           .module = build->identity.path,
+                           .module_alias = build->alias };
     const char *name =
         best_symbol(symbols, position->linkage_name ? position->linkage_name : position->name);
     if (name) {

@@ -20,13 +20,15 @@ struct frame {
     const char *function;       /* demangled */
     const char *short_function; /* the same for people: see name_shorten */
     const char *mangled;        /* as the linker knows it; the same as `function` for C */
-    /* Other names for it, such as `__strdup` for `strdup`. The list ends with NULL. */
+    /* Other names for it, such as `__strdup` for `strdup`, and those with a version, such as
+     * `dlopen@@GLIBC_2.34`. The list ends with NULL. */
     const char *const *aliases;
     const char *file;
-    unsigned line;      /* 0 if unknown */
-    const char *module; /* its path */
-    uint64_t offset;    /* of the return address from the module's load address, if it has one */
-    bool inlined;       /* into the next frame, which has the same address */
+    unsigned line;            /* 0 if unknown */
+    const char *module;       /* its path */
+    const char *module_alias; /* another path: that of the link by which it was loaded, say */
+    uint64_t offset; /* of the return address from the module's load address, if it has one */
+    bool inlined;    /* into the next frame, which has the same address */
 };
 
 /* Innermost first. */
@@ -51,6 +53,9 @@ void symbols_free(struct symbols *symbols);
  * warning says so and its frames get no names. Modules may overlap, as unloaded ones do. */
 struct symbol_module *symbols_add_module(struct symbols *symbols,
                                          const struct module_identity *identity);
+
+/* Copies the name by which the loader knew it. */
+void symbols_set_alias(struct symbol_module *module, const char *path);
 
 /* The call that returns to the address: at least one frame, and one more for each function that
  * was inlined there. `module` may be NULL. Answers are cached. */
