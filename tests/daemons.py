@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import re
+import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support import HANG_SECONDS, LIBRARY, assert_success, besom, compile_program, started
@@ -44,6 +46,22 @@ class Daemon:
         connection.connect(control_address(self.pid))
         connection.settimeout(HANG_SECONDS)
         return connection
+
+    def ask(self, request):
+        with self.connect() as connection:
+            connection.sendall(request.encode() + b"\n")
+            return json.load(connection.makefile())
+
+    def answer_under_orders(self):
+        """Its next answer. Until then it is told to collect, again and again."""
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(self.process.stdout.readline)
+            try:
+                await_that(lambda: self.ask("collect") and answer.done())
+            finally:
+                if not answer.done():
+                    os.killpg(self.pid, signal.SIGKILL)
+        return int(answer.result())
 
     def finish(self):
         """Returns what it wrote to standard error."""

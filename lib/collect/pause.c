@@ -5,7 +5,6 @@
 #include "arch/syscall.h"
 #include "base/options.h"
 #include "dirty/dirty.h"
-#include "glibc/glibc.h"
 #include "heap/thread_heap.h"
 #include "mark/helpers.h"
 #include "os/descriptor.h"
@@ -28,26 +27,41 @@ const char pause_untimely[] = "the program was stopped in its own code";
 
 struct inquiry {
     const volatile uintptr_t *handler_frame;
+    size_t threads;
     bool is_timely;
 };
 
 static void check_waiting(const struct stopped_thread *thread, void *context)
 {
     struct inquiry *inquiry = context;
+    if (inquiry->threads++)
+        return;
     uintptr_t depth = thread->context ? context_stack_pointer(thread->context) : thread->spill;
-    inquiry->is_timely &= depth >= *inquiry->handler_frame &&
-                          (!thread->context || context_is_in_call(thread->context));
+    bool is_in_handler = thread->id == raw_syscall(SYS_getpid) && depth < *inquiry->handler_frame;
+    inquiry->is_timely =
+        !is_in_handler && (!thread->context || context_is_in_call(thread->context));
 }
 
 /* A program with one thread may have a pointer in pieces between two calls, as a generic swap does,
- * and nothing else would ever stop it there. So it must be waiting, and not in a signal handler. */
-static bool is_timely(const struct caller *caller)
+ * and nothing else would ever stop it there. So it must be waiting, and not in a signal handler.
+ * The threads are counted, because libc never forgets that there has been a second. */
+static bool is_timely(const volatile uintptr_t *handler_frame)
 {
-    if (!caller->handler_frame || !glibc_is_single_threaded())
-        return true;
-    struct inquiry inquiry = { caller->handler_frame, !program_signals_bypass_stubs() };
+    struct inquiry inquiry = { .handler_frame = handler_frame };
     world_visit_threads(check_waiting, &inquiry);
-    return inquiry.is_timely;
+    return inquiry.threads != 1 || (inquiry.is_timely && !program_signals_bypass_stubs());
+}
+
+const char *pause_hold_program(const volatile uintptr_t *handler_frame)
+{
+    descriptors_prepare();
+    const char *failure = world_hold(LOCK_BIT(LOCK_ANNOTATIONS) | LOCKS_OF_HEAP, 0);
+    if (failure)
+        return failure == world_lock_is_busy ? pause_untimely : failure;
+    if (!handler_frame || is_timely(handler_frame))
+        return NULL;
+    world_let_go();
+    return pause_untimely;
 }
 
 const char *pause_begin(struct pause *pause)
@@ -60,7 +74,7 @@ const char *pause_begin(struct pause *pause)
     pause_end_phase(pause, "stop");
     if (failure)
         return failure;
-    if (!is_timely(&pause->caller))
+    if (pause->caller.handler_frame && !is_timely(pause->caller.handler_frame))
         return pause_untimely;
     thread_heaps_end_fresh();
     if ((failure = root_memory_open()))

@@ -10,7 +10,7 @@ struct caller {
     uintptr_t spill;   /* its registers; nothing that the program holds lies lower in its frames */
     uintptr_t deepest; /* the stack pointer at which it left for the private stack */
     /* NULL, unless it is a thread of Besom's own. Then this is program_signal_handler_frame of the
-     * program's thread, if that has just one. */
+     * main thread, which is read only while that exists. */
     const volatile uintptr_t *handler_frame;
 };
 
@@ -34,6 +34,11 @@ struct pause {
 
 /* A failure that is no skip: the program was stopped at a bad moment, and a later one will do. */
 extern const char pause_untimely[];
+
+/* For a thread of Besom's own: stops the program outside the allocator until world_let_go, and
+ * waits for no lock. Given a handler_frame, it must be timely too. NULL, or why it is not stopped.
+ */
+const char *pause_hold_program(const volatile uintptr_t *handler_frame);
 
 /* NULL, or why the threads or the mappings cannot be had. Either way pause_end must follow. The
  * caller has blocked the program's signals and runs on a private stack. */

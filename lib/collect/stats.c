@@ -66,7 +66,7 @@ struct besom_stats stats_read(void)
 {
     struct besom_stats now = stats;
     now.reclaimed_bytes = heap.reclaimed;
-    now.heap_bytes = heap.occupied + heap.idle;
+    now.heap_bytes = heap_resident_bytes();
     now.pause_count = pauses.count;
     now.pause_total_us = microseconds(pauses.total);
     now.pause_p99_us = percentile(&pauses, 99);

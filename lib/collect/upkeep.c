@@ -2,8 +2,10 @@
 
 #include "arch/call_on_stack.h"
 #include "base/options.h"
+#include "collect/accounts.h"
 #include "collect/collection.h"
 #include "collect/errand.h"
+#include "collect/pause.h"
 #include "collect/quiet.h"
 #include "collect/schedule.h"
 #include "collect/stats.h"
@@ -13,6 +15,7 @@
 #include "os/readiness.h"
 #include "os/sandbox.h"
 #include "world/program_signals.h"
+#include "world/world.h"
 
 /* A thread gives an errand a share of the time since the last slice. A requested one has a stand-in
  * for when the program is away, so its slices can be short. */
@@ -43,15 +46,9 @@ PER_PROCESS static struct {
 static void (*size_watcher)(void);
 static size_t next_size;
 
-static size_t resident_bytes(void)
-{
-    return size_excess(LOAD_RELAXED(heap.occupied), LOAD_RELAXED(heap.hollow)) +
-           LOAD_RELAXED(heap.idle);
-}
-
 bool upkeep_is_due(void)
 {
-    size_t size = resident_bytes();
+    size_t size = heap_resident_bytes();
     if (UNLIKELY(LOAD_RELAXED(next_size)) && size >= LOAD_RELAXED(next_size))
         return true;
     return (size >= QUIET_HEAP_LEAST || errand_is_pending()) &&
@@ -65,13 +62,13 @@ static struct look look(void)
     /* A process whose work cannot be measured counts as busy. */
     bool is_known =
         syscall_if(ABLE_TO_TIME_PROCESS, SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &used) == 0;
-    return (struct look){ now, is_known ? nanoseconds_of(used) : now, resident_bytes(),
+    return (struct look){ now, is_known ? nanoseconds_of(used) : now, heap_resident_bytes(),
                           heap.in_use };
 }
 
 static void consider_tidying(void)
 {
-    if (!options.idle || resident_bytes() < QUIET_HEAP_LEAST || !quiet_wants_tidying(look()))
+    if (!options.idle || heap_resident_bytes() < QUIET_HEAP_LEAST || !quiet_wants_tidying(look()))
         return;
     upkeep.is_tidying = true;
     /* An audit checks wherever a collection could come. */
@@ -110,7 +107,7 @@ static void visit(struct task *task)
                   upkeep.last_slice + (errand_is_pending() ? SLICE_EVERY : QUIET_LOOK_EVERY));
     if (size_watcher) {
         size_watcher();
-        STORE_RELAXED(next_size, size_max(resident_bytes() / 4 * 5, WATCHED_SIZE_LEAST));
+        STORE_RELAXED(next_size, size_max(heap_resident_bytes() / 4 * 5, WATCHED_SIZE_LEAST));
     }
 }
 
@@ -126,6 +123,12 @@ void upkeep_visit(uintptr_t spill)
         turn_take_unless_busy(&(struct task){ .run = visit, .spill = spill });
 }
 
+/* A filter may kill for asking. */
+static bool may_have_unseen_handler(void)
+{
+    return !sandbox_allows(ABLE_TO_STOP_THREADS) || program_signals_bypass_stubs();
+}
+
 /* A handler may have interrupted anything: the program with a pointer in pieces, or Besom with a
  * lock held. The unwinder, too, reads a pipe from inside malloc. */
 static bool is_fit_for_collecting(void)
@@ -134,7 +137,7 @@ static bool is_fit_for_collecting(void)
     if (!locks_take(needed, 0))
         return false;
     locks_give(needed);
-    return !glibc_is_single_threaded() || !program_signals_bypass_stubs();
+    return !glibc_is_single_threaded() || !may_have_unseen_handler();
 }
 
 static void visit_if_fit(struct task *task)
@@ -206,28 +209,80 @@ const char *upkeep_request_failure(void)
     return upkeep.request_failure;
 }
 
-void upkeep_stand_in(void)
+/* A program with one thread counts on having the process to itself: on the numbers of its
+ * descriptors, and on being able to fork in a handler that has interrupted malloc. So it is held
+ * still for all of the work, as if it did that itself. Returns NULL, or why nothing was done. */
+static const char *do_in_its_place(void (*work)(void), const volatile uintptr_t *handler_frame)
+{
+    if (!glibc_is_single_threaded()) {
+        work();
+        return NULL;
+    }
+    uint64_t start = clock_now();
+    const char *failure = pause_hold_program(handler_frame);
+    if (failure)
+        return failure;
+    accounts_set_aside(false);
+    work();
+    world_let_go();
+    accounts_note_stall(start);
+    upkeep.last_timely = clock_now();
+    return NULL;
+}
+
+static void advance_requested(void)
+{
+    errand_advance(clock_now() + REQUESTED_SLICE_MOST);
+}
+
+/* Why no moment will do for stopping the program, or NULL. */
+static const char *stand_in_obstacle(void)
+{
+    if (schedule_has_client())
+        return "a client of libgc is collected only while it allocates";
+    if (glibc_is_single_threaded() && may_have_unseen_handler())
+        return "the program has one thread, which does not allocate and may be in a signal handler "
+               "that Besom cannot see";
+    return NULL;
+}
+
+static const char *stand_in_for_a_slice(const volatile uintptr_t *handler_frame)
+{
+    uint64_t untimely = stats_notes.untimely_pauses;
+    uint64_t collections = stats.collections_full;
+    const char *failure = do_in_its_place(advance_requested, handler_frame);
+    if (stats.collections_full != collections)
+        upkeep.last_timely = clock_now();
+    return failure == pause_untimely || stats_notes.untimely_pauses != untimely
+               ? "the program has one thread, which neither allocates nor waits"
+               : failure;
+}
+
+void upkeep_stand_in(const volatile uintptr_t *handler_frame)
 {
     uint64_t now = clock_now();
     if (!upkeep_has_request() || now < size_max(upkeep.next_try, upkeep.last_slice + ABSENCE))
         return;
-    uint64_t untimely = stats_notes.untimely_pauses;
-    uint64_t collections = stats.collections_full;
-    if (!schedule_has_client())
-        errand_advance(now + REQUESTED_SLICE_MOST);
-    if (stats.collections_full != collections)
-        upkeep.last_timely = now;
-    if (schedule_has_client() || stats_notes.untimely_pauses != untimely) {
-        upkeep.next_try = now + ABSENCE;
-        if (now - upkeep.last_timely > STAND_IN_PATIENCE)
-            errand_give_up(schedule_has_client()
-                               ? "a client of libgc is collected only while it allocates"
-                               : "the program has one thread, which neither allocates nor waits");
+    if (schedule_is_forbidden()) {
+        errand_give_up(schedule_held_reason());
+        return;
     }
+    const char *failure = stand_in_obstacle();
+    if (!failure && !(failure = stand_in_for_a_slice(handler_frame)))
+        return;
+    upkeep.next_try = now + ABSENCE;
+    if (now - upkeep.last_timely > STAND_IN_PATIENCE)
+        errand_give_up(failure);
+}
+
+bool upkeep_drop_marking(void)
+{
+    return collection_phase() != PHASE_MARKING ||
+           do_in_its_place(collection_wind_up, NULL) != pause_untimely;
 }
 
 void upkeep_reset_after_fork(void)
 {
-    if (resident_bytes() >= QUIET_HEAP_LEAST)
-        quiet_reset_after_fork(resident_bytes(), heap.in_use);
+    if (heap_resident_bytes() >= QUIET_HEAP_LEAST)
+        quiet_reset_after_fork(heap_resident_bytes(), heap.in_use);
 }

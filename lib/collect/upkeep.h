@@ -27,8 +27,12 @@ void upkeep_request_errand(void);
 bool upkeep_has_request(void);
 const char *upkeep_request_failure(void);
 
-/* In a turn of a thread of Besom's own: works at that errand, unless the program does. */
-void upkeep_stand_in(void);
+/* In a turn of a thread of Besom's own: works at that errand, unless the program does.
+ * `handler_frame` is as in struct caller. */
+void upkeep_stand_in(const volatile uintptr_t *handler_frame);
+
+/* In such a turn: drops any marking that is under way. False if it had better be tried again. */
+bool upkeep_drop_marking(void);
 
 void upkeep_reset_after_fork(void);
 

@@ -126,6 +126,12 @@ static inline void heap_publish_blocks(void)
     atomic_thread_fence(memory_order_release);
 }
 
+/* What the heap has of the OS. Any thread may ask. */
+static inline size_t heap_resident_bytes(void)
+{
+    return size_excess(heap.occupied, heap.hollow) + heap.idle;
+}
+
 static inline struct range heap_small_area(void)
 {
     return (struct range){ heap.small_start, heap.small_start + __atomic_load_n(&heap.small_extent,

@@ -19,9 +19,9 @@ enum timeout_form { NO_TIMEOUT, MILLISECONDS, TIMESPEC };
 
 static bool woke_for_nothing(const struct call *call, int result, unsigned handlers_before)
 {
-    return result == -1 && errno == EINTR && call->reaches_libc && sandbox_is_open() &&
-           thread_state_own_if_claimed() && program_signal_interruptions() == handlers_before &&
-           !program_signals_bypass_stubs();
+    return result == -1 && errno == EINTR && call->reaches_libc &&
+           sandbox_is_known_to_allow(ABLE_TO_STOP_THREADS) && thread_state_own_if_claimed() &&
+           program_signal_interruptions() == handlers_before && !program_signals_bypass_stubs();
 }
 
 static bool has_deadline(enum timeout_form form, long timeout)

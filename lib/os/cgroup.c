@@ -28,13 +28,14 @@ static size_t read_number(const char *folder, const char *file)
     return read_labelled(folder, file, "");
 }
 
+/* Version 1 writes no limit as a huge one. */
 static size_t read_limit(const char *folder)
 {
     static const char *const files[] = { "memory.high", "memory.max", "memory.limit_in_bytes" };
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         size_t limit = read_number(folder, files[i]);
-        least = size_min(least, limit ? limit : SIZE_MAX);
+        least = size_min(least, limit && limit <= SIZE_MAX / 4 ? limit : SIZE_MAX);
     }
     return least;
 }
@@ -50,11 +51,11 @@ static size_t read_cache(const char *folder, const char *label)
     return bytes == SIZE_MAX ? 0 : bytes;
 }
 
-/* The kernel drops cached files before it runs out. Version 1 writes no limit as a huge one. */
+/* The kernel drops cached files before it runs out. */
 static void read_memory_room(struct search *search, const char *folder)
 {
     size_t limit = read_limit(folder);
-    if (limit > SIZE_MAX / 4)
+    if (limit == SIZE_MAX)
         return;
     size_t used = size_min(read_number(folder, "memory.current"),
                            read_number(folder, "memory.usage_in_bytes"));

@@ -69,9 +69,18 @@ static void become_child(struct thread_heap *survivor)
     listener_reset_after_fork();
 }
 
+/* The listener and the deputy change nothing in the heap of a program with one thread while that
+ * runs. So the locks that they held at its fork, to stop it or to let it go, guard sound data. */
+static void free_locks_of_listener(void)
+{
+    if (glibc_is_single_threaded() && lock_is_taken(LOCK_LISTENER_WORK))
+        locks_give(LOCKS_FROM(LOCK_LISTENER_WORK, LOCK_METADATA));
+}
+
 void process_become_child_unprepared(void)
 {
     process_may_have_orphaned_locks(); /* it can only be known now */
+    free_locks_of_listener();
     become_child(NULL);
     final_snapshot_promise();
 }

@@ -9,17 +9,24 @@
 
 static struct output answer; /* never a file: only its buffer is used */
 
+/* A fork may have caught the parent's listener in the middle of one. */
+static void begin_answer(void)
+{
+    answer.length = 0;
+    output_print(&answer, "{\"format\": %d, ", CONTROL_FORMAT);
+}
+
 /* It fits a new socket's buffer. A SIGPIPE stays pending on this thread, which blocks it. */
 static void send_answer(int connection)
 {
     output_print(&answer, "}\n");
     raw_syscall(SYS_write, connection, answer.text, answer.length);
-    answer.length = 0;
 }
 
 void control_refuse(int connection, const char *reason)
 {
-    output_print(&answer, "{\"format\": %d, \"refusal\": ", CONTROL_FORMAT);
+    begin_answer();
+    output_print(&answer, "\"refusal\": ");
     output_print_string(&answer, reason);
     send_answer(connection);
 }
@@ -31,8 +38,9 @@ static void send_status(int connection, uint32_t order)
         condition_inquire();
     has_inquired = true;
     struct deputy_progress progress = deputy_progress();
-    output_print(&answer, "{\"format\": %d, \"order\": %u, \"applied\": %u, \"collected\": %u, ",
-                 CONTROL_FORMAT, order, progress.applied, progress.collected);
+    begin_answer();
+    output_print(&answer, "\"order\": %u, \"ordered\": %u, \"applied\": %u, \"collected\": %u, ",
+                 order, progress.ordered, progress.applied, progress.collected);
     if (progress.failure) {
         output_print(&answer, "\"failure\": ");
         output_print_string(&answer, progress.failure);

@@ -3,8 +3,8 @@
 #include "arch/syscall.h"
 #include "base/control_format.h"
 #include "base/options.h"
-#include "collect/collection.h"
 #include "collect/errand.h"
+#include "collect/pacer.h"
 #include "collect/turn.h"
 #include "collect/upkeep.h"
 #include "heap/heap.h"
@@ -29,14 +29,15 @@ PER_PROCESS static struct {
     _Atomic uint32_t ordered, applied, collected;
     const char *_Atomic failure;
     uint32_t collecting; /* the order that the errand is for */
-    bool has_errand;
+    bool has_errand, drops_marking;
 
     _Atomic uint32_t calls; /* changes when there is something to wake for */
     atomic_bool is_dismissed;
     _Atomic pid_t thread;
 } deputy;
 
-static const volatile uintptr_t *handler_frame; /* set before it starts */
+/* The main thread's, once that has started the deputy. It is set while there is none. */
+static const volatile uintptr_t *handler_frame = &(const uintptr_t){ 0 };
 
 static void call_deputy(void)
 {
@@ -77,7 +78,9 @@ uint32_t deputy_order_reclaim(bool reclaims)
 
 struct deputy_progress deputy_progress(void)
 {
-    struct deputy_progress progress = { .applied = deputy.applied, .collected = deputy.collected };
+    struct deputy_progress progress = { .ordered = deputy.ordered,
+                                        .applied = deputy.applied,
+                                        .collected = deputy.collected };
     progress.failure = deputy.failure;
     return progress;
 }
@@ -86,6 +89,7 @@ static void start_errand(void)
 {
     upkeep_request_errand();
     deputy.has_errand = true;
+    deputy.drops_marking = false;
 }
 
 static void apply_settings(void)
@@ -103,8 +107,7 @@ static void apply_settings(void)
         pacer_note_new_options();
     if (reclaim == TURNED_OFF && deputy.collecting == deputy.collected) {
         errand_give_up(NULL);
-        if (collection_phase() == PHASE_MARKING)
-            collection_wind_up();
+        deputy.drops_marking = true;
     }
     /* A process that is asleep would not notice that it is over its new limit. */
     if (limit && options.reclaim && !deputy.has_errand &&
@@ -121,7 +124,9 @@ static void work(struct task *task)
         deputy.collecting = deputy.collection;
         start_errand();
     }
-    upkeep_stand_in();
+    if (deputy.drops_marking && upkeep_drop_marking())
+        deputy.drops_marking = false;
+    upkeep_stand_in(handler_frame);
     if (deputy.has_errand && !upkeep_has_request()) {
         deputy.has_errand = false;
         deputy.failure = upkeep_request_failure();
@@ -147,7 +152,7 @@ static void take_turn(void)
 
 static bool has_work(void)
 {
-    return deputy.has_errand || deputy.applied != deputy.ordered ||
+    return deputy.has_errand || deputy.drops_marking || deputy.applied != deputy.ordered ||
            deputy.collection != deputy.collected;
 }
 
@@ -164,7 +169,8 @@ static void serve(unsigned index)
 
 void deputy_start(void)
 {
-    handler_frame = program_signal_handler_frame();
+    if (raw_syscall(SYS_gettid) == raw_syscall(SYS_getpid))
+        handler_frame = program_signal_handler_frame();
     deputy.is_dismissed = false;
     deputy.thread = lasting_thread_start(THREAD_DEPUTY, serve);
 }

@@ -17,6 +17,7 @@ uint32_t deputy_order_growth(unsigned percent);
 uint32_t deputy_order_reclaim(bool reclaims);
 
 struct deputy_progress {
+    uint32_t ordered;    /* the last order */
     uint32_t applied;    /* every setting up to this order is in effect */
     uint32_t collected;  /* and every collection up to this one is over */
     const char *failure; /* why the last of those was not made, or NULL */

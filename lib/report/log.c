@@ -37,13 +37,13 @@ static struct words date_now(void)
         day = days - (365 * year + year / 4 - year / 100 + year / 400);
     }
     long month = (5 * day + 2) / 153;
-    struct tm date = { .tm_year = (int)(year + month / 10),
-                       .tm_mon = (int)((month + 2) % 12 + 1),
-                       .tm_mday = (int)(day - (153 * month + 2) / 5 + 1) };
+    unsigned short calendar_year = (unsigned short)(year + month / 10);
+    unsigned char calendar_month = (unsigned char)((month + 2) % 12 + 1);
+    unsigned char of_month = (unsigned char)(day - (153 * month + 2) / 5 + 1);
     struct words words;
     unsigned of_day = (unsigned)(seconds % 86400);
     (void)snprintf(words.text, sizeof words.text, "%04hu-%02hhu-%02hhuT%02u:%02u:%02uZ",
-                   date.tm_year, date.tm_mon, date.tm_mday, of_day / 3600, of_day / 60 % 60,
+                   calendar_year, calendar_month, of_month, of_day / 3600, of_day / 60 % 60,
                    of_day % 60);
     return words;
 }
@@ -169,6 +169,7 @@ void log_reset_after_fork(void)
 {
     if (!options.log[0])
         return;
+    output.length = 0; /* the deputy may have been writing a line */
     if (!schedule_is_forbidden())
         logged.skip_reason = NULL;
     if (strstr(options.log, "%p")) {

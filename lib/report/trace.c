@@ -104,7 +104,7 @@ static void note_heap_size(void)
     note_if_held();
     begin_event("heap", "C", process, clock_now());
     output_print(&output, ",\"args\":{\"heap_bytes\":%zu,\"live_bytes\":%lu}},\n",
-                 heap.occupied + heap.idle, stats.live_bytes);
+                 heap_resident_bytes(), stats.live_bytes);
 }
 
 static void note_swept(size_t reclaimed_bytes)

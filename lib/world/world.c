@@ -70,8 +70,11 @@ PER_PROCESS static struct {
     bool is_first; /* no thread is known from an earlier pause */
     bool handler_checked;
     bool distrusts_regions;
+    bool is_held;
     bool timed_out; /* kept for the next pause */
 } world;
+
+const char world_lock_is_busy[] = "the program was interrupted inside Besom";
 
 static struct member *members_end(void)
 {
@@ -351,12 +354,13 @@ const char *world_stop(uint32_t locks_to_hold, uint64_t patience)
     const uint32_t meanwhile =
         LOCK_BIT(LOCK_SITES) | LOCK_BIT(LOCK_METADATA) | LOCK_BIT(LOCK_KERNEL_HELD);
     if (!locks_take(locks_to_hold | meanwhile, patience))
-        return "the program was interrupted inside Besom";
+        return world_lock_is_busy;
     /* Only now: the holder of a lock may be waiting for this thread to take part in a setuid. */
-    world.mask = signal_mask_block(ALL_SIGNALS);
+    if (!world.is_held)
+        world.mask = signal_mask_block(ALL_SIGNALS);
     world.locks = locks_to_hold;
     world.start = clock_now();
-    const char *failure = stop_threads();
+    const char *failure = world.is_held ? NULL : stop_threads();
     locks_give(meanwhile);
     if (failure)
         world_resume();
@@ -366,8 +370,26 @@ const char *world_stop(uint32_t locks_to_hold, uint64_t patience)
 void world_resume(void)
 {
     locks_give(world.locks);
+    world.locks = 0;
+    if (world.is_held)
+        return;
     open_gate();
     signal_mask_restore(world.mask);
+}
+
+const char *world_hold(uint32_t locks_left_free, uint64_t patience)
+{
+    const char *failure = world_stop(locks_left_free, patience);
+    world.is_held = !failure;
+    if (!failure)
+        world_resume();
+    return failure;
+}
+
+void world_let_go(void)
+{
+    world.is_held = false;
+    world_resume();
 }
 
 uint64_t world_stop_time(void)

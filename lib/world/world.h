@@ -14,6 +14,14 @@
 const char *world_stop(uint32_t locks_to_hold, uint64_t patience);
 void world_resume(void);
 
+/* The failure for a lock that stayed taken. */
+extern const char world_lock_is_busy[];
+
+/* The same, but the locks are then free, and the threads stay stopped until world_let_go. Meanwhile
+ * world_stop and world_resume only take and give locks. */
+const char *world_hold(uint32_t locks_left_free, uint64_t patience);
+void world_let_go(void);
+
 /* When the threads were first asked to stop. */
 uint64_t world_stop_time(void);
 

@@ -4,14 +4,19 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { PAYLOAD_BYTES = 1000, NODES_PER_MIB = 1024, CHAINS = 256 };
@@ -49,6 +54,16 @@ static long burst(long mebibytes)
     extend(doomed, mebibytes);
     for (int chain = 0; chain < CHAINS; chain++)
         doomed[chain] = NULL;
+    return 0;
+}
+
+/* Loses all but one in so many of the blocks that it keeps. */
+static long thin_out(long spacing)
+{
+    for (int chain = 0; chain < CHAINS; chain++)
+        for (struct node *node = kept[chain]; node; node = node->next)
+            for (long lost = 1; lost < spacing && node->next; lost++)
+                node->next = node->next->next;
     return 0;
 }
 
@@ -99,6 +114,95 @@ static long spin(long unused)
     return 0;
 }
 
+static long spin_and_start_again(long unused)
+{
+    return spin(0) + execl("/proc/self/exe", "acts_as_daemon", NULL);
+}
+
+/* Its handler is installed behind Besom's back, and never runs. */
+static long handle_unseen(long unused)
+{
+    static unsigned short samples[1];
+    return profil(samples, sizeof samples, 0, 1) ||
+           setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL);
+}
+
+/* Answers with the number of them that were cut short. */
+static long take_naps(long count)
+{
+    long interrupted = 0;
+    puts("0");
+    while (count--)
+        interrupted += usleep(300000) != 0;
+    return interrupted;
+}
+
+static void *do_nothing(void *unused)
+{
+    return NULL;
+}
+
+static long start_and_join_thread(long unused)
+{
+    pthread_t thread;
+    return pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL);
+}
+
+static int use_every_lock(void *unused)
+{
+    alarm(20);
+    free(malloc(1 << 20));
+    malloc_trim(0);
+    _exit(0);
+}
+
+static pid_t fork_without_handlers(long way)
+{
+    static _Alignas(16) char stack[1 << 18];
+    if (way == 2)
+        return clone(use_every_lock, stack + sizeof stack, SIGCHLD, NULL);
+    pid_t child = way ? (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : _Fork();
+    return child ? child : use_every_lock(NULL);
+}
+
+/* Answers before, and then with the status of the first child that fails. */
+static long fork_after_naps(long count)
+{
+    int status = 0;
+    puts("0");
+    while (count-- && !status) {
+        usleep(25000);
+        waitpid(fork_without_handlers(count % 3), &status, 0);
+    }
+    return status;
+}
+
+static void fork_slowly(int signal)
+{
+    usleep(40000);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    waitpid(child, NULL, 0);
+    is_interrupted = 1;
+}
+
+/* The handler often finds the allocator at work. It answers before, and after. */
+static long fork_in_handlers(long count)
+{
+    signal(SIGALRM, fork_slowly);
+    puts("0");
+    while (count--) {
+        is_interrupted = 0;
+        setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 500 }, NULL);
+        while (!is_interrupted) {
+            void *volatile block = malloc(1 << 20);
+            free(block);
+        }
+    }
+    return 0;
+}
+
 static void *rewrite_for_ever(void *unused)
 {
     for (unsigned chain = 0;; chain = (chain + 1) % CHAINS) {
@@ -131,6 +235,21 @@ static long start_child(long mebibytes)
     }
     close(ready[1]);
     return read(ready[0], &(char){ 0 }, 1) + close(ready[0]) + child;
+}
+
+static long start_children(long count)
+{
+    puts("0");
+    while (count--)
+        start_child(0);
+    return 0;
+}
+
+static long wait_in_epoll(long milliseconds)
+{
+    int set = epoll_create1(0);
+    puts("0");
+    return epoll_wait(set, &(struct epoll_event){ 0 }, 1, (int)milliseconds);
 }
 
 static long become_user(long user)
@@ -171,8 +290,17 @@ static const struct {
     { "tick", tick },
     { "allocate", allocate_in_ticks },
     { "spin", spin },
+    { "restart", spin_and_start_again },
+    { "unseen", handle_unseen },
+    { "nap", take_naps },
+    { "join", start_and_join_thread },
+    { "clone", fork_after_naps },
+    { "handlers", fork_in_handlers },
     { "thread", start_thread },
     { "child", start_child },
+    { "brood", start_children },
+    { "epoll", wait_in_epoll },
+    { "thin", thin_out },
     { "user", become_user },
     { "close", close_all },
     { "cover", cover_proc },

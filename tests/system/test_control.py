@@ -85,15 +85,48 @@ def test_orders_from_many_at_once_are_all_carried_out():
         assert server.order("check") == 20
 
 
-def test_only_thread_is_not_stopped_in_its_own_code():
+@pytest.mark.parametrize("past", ["check", "join"])
+def test_only_thread_is_not_stopped_in_its_own_code(past):
     with daemon("idle=off") as server:
-        server.order("burst 4", "spin")
+        server.order(past, "burst 4", "spin")
         result = besom("control", server.pid, "collect")
         assert result.returncode == 125 and "neither allocates nor waits" in result.stderr
         assert server.status()["collections_full"] == 0
         os.kill(server.pid, signal.SIGUSR1)
         server.process.stdout.readline()
         server.control("collect")
+
+
+def test_only_thread_with_an_unseen_handler_is_left_asleep():
+    with daemon("idle=off") as server:
+        server.order("unseen", "nap 4")
+        result = besom("control", server.pid, "collect")
+        assert result.returncode == 125 and "signal handler" in result.stderr
+        assert server.process.stdout.readline() == "0\n"
+
+
+def test_child_of_a_fork_without_handlers_finds_no_lock_held():
+    with daemon("idle=off") as server:
+        server.order("keep 20", "clone 18")
+        assert server.answer_under_orders() == 0
+        assert server.order("check") == 20
+
+
+def test_handler_that_interrupts_the_allocator_can_fork_during_an_order():
+    with daemon("idle=off") as server:
+        server.order("keep 4", "handlers 20")
+        assert server.answer_under_orders() == 0
+        assert server.order("check") == 4
+
+
+def test_order_that_an_exec_has_lost_is_not_waited_for():
+    with daemon() as server, ThreadPoolExecutor(1) as pool:
+        server.order("restart")
+        result = pool.submit(besom, "control", server.pid, "collect")
+        await_that(lambda: server.ask("status")["ordered"])
+        os.kill(server.pid, signal.SIGUSR1)
+        assert result.result().returncode == 125
+        assert "executed another program" in result.result().stderr
 
 
 def test_snapshot_can_be_taken_between_orders(tmp_path):

@@ -1,11 +1,16 @@
 """The parts of docs/deploying.md that are not commands. tests/soak/test_nginx.py has the rest."""
 
+import json
+import os
 import re
+from pathlib import Path
 
-from confinement import HARDENED, as_unit
-from daemons import daemon
+import pytest
+
+from confinement import HARDENED, as_unit, confined
+from daemons import MIB, Daemon, daemon, status_of
 from doc_examples import code_blocks
-from support import ROOT, run
+from support import COMMAND, ROOT, assert_success, compile_program, run, started
 
 PAGE = "docs/deploying.md"
 
@@ -32,6 +37,34 @@ def test_drop_ins_options_work_under_a_hardened_units_filter():
         server.control("collect")
         assert server.status()["reclaimed_bytes"] > 39 << 20
         assert "started in acts_as_daemon" in server.finish()
+
+
+def test_command_of_the_dockerfile_works_as_process_1(tmp_path):
+    namespaces = ["--pid", "--net", "--mount"]
+    container = ["unshare", *namespaces, "--fork", "--mount-proc"]
+    if run(*container, "true").returncode:
+        pytest.skip("needs namespaces")
+    command = json.loads(code_blocks(PAGE, "dockerfile")[0].partition("CMD ")[2])
+    (tmp_path / "besom").symlink_to(COMMAND)
+    (tmp_path / "server").symlink_to(compile_program("acts_as_daemon"))
+    path = {"PATH": f"{tmp_path}:{os.defpath}"}
+    confinement = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", *confined("container")]
+    with started([*container, *confinement, *command], env=path) as process:
+        server = Daemon(process)
+        first = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+
+        def ask_inside(*arguments):
+            entry = ["nsenter", f"--target={first}", *namespaces, *confinement]
+            result = run(*entry, "besom", *arguments, env=path)
+            assert_success(result)
+            return result.stdout
+
+        server.order("keep 40", "burst 40")
+        assert "1 server: reclaimed" in ask_inside("control", 1, "collect")
+        assert "1: marks in a forked twin" in ask_inside("status", 1)
+        assert status_of(first)["reclaimed_bytes"] > 39 * MIB
+        assert server.order("check") == 40
+        assert "process 1: version" in server.finish()
 
 
 def test_table_has_every_call_that_a_server_may_make():

@@ -1,11 +1,14 @@
 """Memory that a program loses before it goes quiet."""
 
 import json
+import os
+import signal
 import time
 from pathlib import Path
 
 import pytest
 
+from confinement import HARDENED, as_unit
 from daemons import MIB, await_that, daemon
 
 
@@ -34,6 +37,24 @@ def test_daemon_that_only_ticks_over_gives_back_what_it_lost(options, ticks):
         server.order("keep 20", "burst 150", *ticks)
         await_that(lambda: server.resident() < 36 * MIB)
         assert server.order("check") == 20
+
+
+@pytest.mark.parametrize("call", ["rt_sigaction", "clock_gettime"])
+def test_return_from_a_wait_makes_no_call_that_a_filter_kills_for(call):
+    with daemon(wrapper=as_unit([*HARDENED, f"~{call}"]), listen=False) as server:
+        server.order("keep 20", "tick 10")
+        time.sleep(1.2)
+        assert server.order("check") == 20
+
+
+def test_wait_that_job_control_cuts_short_makes_no_such_call_either():
+    with daemon(wrapper=as_unit([*HARDENED, "~rt_sigaction"]), listen=False) as server:
+        server.order("epoll 60000")
+        await_that(lambda: is_asleep(server.pid))
+        os.kill(server.pid, signal.SIGSTOP)
+        os.waitpid(server.pid, os.WUNTRACED)
+        os.kill(server.pid, signal.SIGCONT)
+        assert server.process.stdout.readline() == "-1\n"
 
 
 def test_malloc_trim_gives_it_back_at_once():

@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -271,3 +272,29 @@ def test_process_of_the_first_release_gives_snapshots_and_is_told_apart(tmp_path
         assert "answers only `besom snapshot`" in besom("status", "--alone", os.getpid()).stderr
         assert_success(besom("snapshot", os.getpid(), "-o", tmp_path / "heap"))
     assert (tmp_path / "heap").read_bytes() == sample
+
+
+def test_child_that_is_forked_during_an_answer_gives_whole_ones():
+    with daemon() as server, ThreadPoolExecutor(1) as pool:
+        server.order("brood 100")
+        answer = pool.submit(server.process.stdout.readline)
+        while not answer.done():
+            with contextlib.ExitStack() as stack:
+                clients = [stack.enter_context(server.connect()) for _ in range(12)]
+                for client in clients:
+                    client.sendall(b"status\n")
+        assert not server.status()["unanswered"]
+
+
+def test_heap_leaves_out_the_pages_that_were_returned_from_among_live_blocks():
+    with daemon("idle=off") as server:
+        server.order("keep 60", "thin 60")
+        server.control("collect")
+        assert server.status()["heap_bytes"] < server.resident() < 30 * MIB
+
+
+def test_process_that_is_just_starting_answers_under_its_own_name():
+    late = ["sh", "-c", 'sleep "$0"; exec "$@"']
+    for delay in range(0, 60, 5):
+        with started([*late, delay / 1000, COMMAND, "run", "--listen", "sleep", 600]) as process:
+            assert status_of(process.pid, "--alone")["program"] == "sleep"

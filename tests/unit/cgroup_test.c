@@ -78,6 +78,7 @@ static void version_1_uses_only_the_memory_controller(void **state)
     write_file("membership", "5:cpu,cpuacct:/other\n4:blkio,memory:/a/b\n1:name=systemd:/other\n");
     write_file("memory/other/memory.limit_in_bytes", "1\n");
     write_file("memory/a/b/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_int_equal(limit(), SIZE_MAX);
     write_file("memory/a/memory.limit_in_bytes", "6000\n");
     assert_int_equal(limit(), 6000);
 }

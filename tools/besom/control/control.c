@@ -42,6 +42,8 @@ static const char *wait_for(struct member *member, const char *order)
     json_int_t number = progress_of(member, "order");
     time_t deadline = time(NULL) + PATIENCE_SECONDS;
     while (member->answer && progress_of(member, collects ? "collected" : "applied") < number) {
+        if (progress_of(member, "ordered") < number)
+            return "it has executed another program since it took the order";
         if (time(NULL) > deadline)
             return "it has taken the order, and is still at work after five minutes";
         sleep_ms(POLL_MS);
@@ -65,9 +67,12 @@ static void report_collection(const struct member *member, uint64_t heap_bytes,
 /* One process at a time, so that a server's workers do not all collect at once. */
 static bool give(struct member *member, const char *order)
 {
-    member_ask(member, order);
+    /* By the time that it answers the order, the work may have begun. */
+    member_ask(member, CONTROL_STATUS);
     uint64_t heap_bytes = member_number(member, "heap_bytes");
     uint64_t reclaimed_bytes = member_number(member, "reclaimed_bytes");
+    if (member->answer)
+        member_ask(member, order);
     const char *failure = wait_for(member, order);
     if (failure)
         text_print(stderr, "besom: %d %s: %s failed: %s\n", member->id, member->name, order,

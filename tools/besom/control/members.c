@@ -85,6 +85,18 @@ static char *explain(struct member *member, int error)
     }
 }
 
+/* It may have executed a program since it was found. */
+static void rename_member(struct member *member)
+{
+    char *name = name_of(member->id);
+    if (*name) {
+        free(member->name);
+        member->name = name;
+    } else {
+        free(name);
+    }
+}
+
 static bool ask(struct member *member, const char *request, int attempts)
 {
     json_t *answer = NULL;
@@ -100,6 +112,9 @@ static bool ask(struct member *member, const char *request, int attempts)
     json_decref(member->answer);
     free(member->failure);
     member->is_outsider = false;
+    member->may_yet_listen = error == ECONNREFUSED;
+    if (!error)
+        rename_member(member);
     member->failure = error     ? explain(member, error)
                       : refusal ? text_format("it refuses: %s", refusal)
                                 : NULL;
@@ -134,10 +149,10 @@ static size_t ask_all(struct members members)
         refused = 0;
         for (struct member *member = members.items; member < members.items + members.count;
              member++) {
-            if (attempt && !member->is_outsider)
+            if (attempt && !member->may_yet_listen)
                 continue;
             answered += ask(member, CONTROL_STATUS, 1);
-            refused += member->is_outsider;
+            refused += member->may_yet_listen;
         }
     }
     return answered;
@@ -166,7 +181,8 @@ struct members members_survey(pid_t named, bool is_alone, bool is_watching)
         struct members members = find(process, is_alone);
         if (ask_all(members) || is_watching)
             return members;
-        if (!members.items[0].is_outsider)
+        if (!members.items[0].is_outsider &&
+            (!members.items[0].may_yet_listen || attempt >= ATTEMPTS))
             FAIL("process %d: %s", process, text_escape(members.items[0].failure));
         if (attempt >= ATTEMPTS)
             FAIL("process %d does not listen; start it with `besom run --listen -- PROGRAM`, or "

@@ -10,9 +10,10 @@
 struct member {
     pid_t id;
     char *name;
-    json_t *answer;   /* the last one, as docs/formats.md has it; or NULL */
-    char *failure;    /* why there is none, as a sentence about "it"; or NULL */
-    bool is_outsider; /* it has ended, or does not listen */
+    json_t *answer;      /* the last one, as docs/formats.md has it; or NULL */
+    char *failure;       /* why there is none, as a sentence about "it"; or NULL */
+    bool is_outsider;    /* it has ended, or does not listen */
+    bool may_yet_listen; /* nothing was at its address, as while its listener starts */
 };
 
 /* The first is the process that was named. */
