@@ -92,7 +92,8 @@ STEP(write_last)
 
 STEP(read_first)
 {
-    putchar(block[0] ? '.' : ',');
+    if (write(STDOUT_FILENO, block[0] ? "." : ",", 1) != 1)
+        exit(99);
 }
 
 /* Another block of the size, which would take the slot of one just freed. */
