@@ -5,6 +5,7 @@
 #include "libgc/layer.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 static bool is_wanted; /* set before the start */
 
@@ -22,7 +23,7 @@ int GC_get_pages_executable(void)
 void executable_prepare(void *object)
 {
     struct block_facts facts = bridge.describe(object);
-    size_t unit = facts.is_large ? PAGE_BYTES : SPAN_BYTES;
+    size_t unit = facts.is_large ? (size_t)getpagesize() : SPAN_BYTES;
     uintptr_t start = align_down(facts.start, unit);
     if (raw_syscall(SYS_mprotect, start, align_up(facts.start + facts.size, unit) - start,
                     PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
