@@ -83,11 +83,20 @@ static struct rlimit allow_more_descriptors(void)
     return limit;
 }
 
+/* Those of which even the first process of a PID namespace dies, once the instruction is run again.
+ */
+static uint64_t faults(void)
+{
+    return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE);
+}
+
 static void take(void *context, uintptr_t spill)
 {
     (void)spill;
     struct ending *ending = context;
-    struct snapshot snapshot = { .own = &ending->thread };
+    struct snapshot snapshot = { .own = &ending->thread,
+                                 .has_crashed =
+                                     ending->signal && faults() & signal_bit(ending->signal) };
     struct rlimit descriptors = allow_more_descriptors();
     const char *failure = snapshot_stop(&snapshot, ending->cause, true);
     snapshot.process.signal = (uint32_t)ending->signal;
@@ -171,13 +180,6 @@ void final_snapshot_forgo(void)
     }
     signal_mask_restore(mask);
     misuse_tell();
-}
-
-/* Those of which even the first process of a PID namespace dies, once the instruction is run again.
- */
-static uint64_t faults(void)
-{
-    return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE);
 }
 
 /* But for SIGSYS, after which a filter may kill for any call, and the real-time ones. */

@@ -18,6 +18,7 @@ struct survey {
     descriptor_list descriptors;
     struct range own_code; /* empty if Besom is part of the main program */
     size_t tls_bytes;      /* at most this much lies beside a descriptor */
+    bool has_crashed;      /* the calling thread */
     bool complete;
 };
 
@@ -122,13 +123,16 @@ static struct range add_frames(struct survey *survey, uint32_t number, bool is_o
     const ucontext_t *context = thread->context;
     struct frame frame = context ? frame_of_context(context) : frame_of_spill(thread->spill);
     bool waits = !context || waits_in_libc(survey->places, context);
-    uintptr_t start = waits ? frame.stack_pointer : frame.live_from;
+    bool has_crashed = is_own && survey->has_crashed;
+    uintptr_t start = waits || has_crashed ? frame.stack_pointer : frame.live_from;
     const struct mapping *mapping = mappings_find(root_memory_mappings(), frame.stack_pointer);
     bool is_readable = mapping && mapping->protection & PROT_READ;
     struct climb climb = {
         survey, number, frame, { start, is_readable ? mapping->range.end : 0 }, start
     };
-    enum liveness scratch = waits ? add_system_frames(&climb, is_own && !context) : WORDS_LIVE;
+    enum liveness scratch = waits         ? add_system_frames(&climb, is_own && !context)
+                            : has_crashed ? WORDS_DEAD
+                                          : WORDS_LIVE;
     if (context) {
         add_context(&climb, context, scratch);
     } else {
@@ -168,14 +172,34 @@ static void add_descriptor(struct survey *survey, const struct glibc_thread *des
         add_plain(survey, descriptor->fields, SNAPSHOT_ROOT_TLS, thread);
 }
 
+static struct range stack_of(const struct glibc_thread *descriptor)
+{
+    return descriptor->is_first ? main_stack()
+           : descriptor->stack_start
+               ? (struct range){ descriptor->stack_start, descriptor->range.start }
+               : (struct range){ 0, 0 };
+}
+
+/* After a clone that libc knows nothing of, the descriptor has the id of the parent's thread. */
+static const struct glibc_thread *descriptor_of(const struct survey *survey, pid_t id,
+                                                struct range frames)
+{
+    const struct glibc_thread *items = survey->descriptors.items;
+    for (size_t i = 0; i < survey->descriptors.count; i++)
+        if (items[i].id == id)
+            return &items[i];
+    for (size_t i = 0; i < survey->descriptors.count && survey->places->threads.count == 1; i++)
+        if (items[i].id > 0 && range_contains(stack_of(&items[i]), frames.start))
+            return &items[i];
+    return NULL;
+}
+
 static void add_thread(struct survey *survey, uint32_t number, bool is_own)
 {
     struct range frames = add_frames(survey, number, is_own);
-    const struct glibc_thread *descriptor = survey->descriptors.items;
-    const struct glibc_thread *end = descriptor + survey->descriptors.count;
-    while (descriptor < end && descriptor->id != survey->places->threads.items[number - 1].id)
-        descriptor++;
-    if (descriptor == end)
+    const struct glibc_thread *descriptor =
+        descriptor_of(survey, survey->places->threads.items[number - 1].id, frames);
+    if (!descriptor)
         return;
     struct range tls = glibc_thread_locals(descriptor, survey->tls_bytes);
     if (frames.end > tls.start && frames.end <= tls.end)
@@ -237,9 +261,11 @@ static void enlist(const struct stopped_thread *thread, void *context)
     survey->complete &= VECTOR_PUSH(survey->places->threads, *thread);
 }
 
-bool places_find(struct places *places, const struct stopped_thread *own)
+bool places_find(struct places *places, const struct stopped_thread *own, bool has_crashed)
 {
-    struct survey survey = { .places = places, .own_code = glibc_own_library() };
+    struct survey survey = { .places = places,
+                             .has_crashed = has_crashed,
+                             .own_code = glibc_own_library() };
     struct code_object libc = glibc_itself();
     *places = (struct places){ .libc = { libc.start, libc.end } };
     for (uint32_t number = 1; number <= modules_count(); number++)

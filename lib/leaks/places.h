@@ -7,7 +7,9 @@
  *   - the stack and thread-local variables of a thread that has ended, which glibc keeps for reuse;
  *   - in a thread that is waiting or exiting, the innermost frames of libc and Besom, apart from
  *     the registers that they have saved. Their unused slots show what the program's last calls
- *     left there. */
+ *     left there;
+ *   - in a thread that has crashed, the scratch registers and the red zone. They show the same, and
+ *     what is only there is never going to be stored. */
 #ifndef BESOM_LEAKS_PLACES_H
 #define BESOM_LEAKS_PLACES_H
 
@@ -39,7 +41,7 @@ struct places {
 
 /* Between root_memory_open and root_memory_close, once the modules are listed. `own` is the calling
  * thread, or NULL if that is none of the program's. False if there is no memory. */
-bool places_find(struct places *places, const struct stopped_thread *own);
+bool places_find(struct places *places, const struct stopped_thread *own, bool has_crashed);
 void places_clear(struct places *places);
 
 /* NULL if the address is in none. */

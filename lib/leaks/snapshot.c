@@ -288,7 +288,7 @@ static const char *write_heap(struct writer *writer, const struct snapshot *snap
     uint32_t module_count = modules_count();
     write_modules(&writer->stream);
     write_stacks(&writer->stream);
-    if (!places_find(&writer->places, snapshot->own))
+    if (!places_find(&writer->places, snapshot->own, snapshot->has_crashed))
         return no_memory;
     write_threads(writer, snapshot->process.id);
     write_mappings(writer);

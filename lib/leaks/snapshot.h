@@ -9,6 +9,7 @@
 struct snapshot {
     struct snapshot_process process;
     const struct stopped_thread *own; /* the calling thread, if it is one of the program's */
+    bool has_crashed;                 /* that thread, at an instruction that has faulted */
     uint64_t pipe_serial;             /* see snapshot_stream */
     const struct snapshot_heap_error *only_error; /* or NULL; its stacks are sites */
 };

@@ -20,7 +20,9 @@ static char **arguments;
 
 __attribute__((noinline)) static void lose(void)
 {
-    sink = malloc(123);
+    /* It stays in a register, and below the stack pointer. */
+    void *volatile block = malloc(123);
+    sink = block;
     sink = NULL;
 }
 
@@ -94,6 +96,13 @@ static void cloned(void)
     go_on_in(clone(lose_in_clone, stack + sizeof stack, CLONE_NEWPID | SIGCHLD, NULL));
 }
 
+static void cloned_behind_libc(void)
+{
+    go_on_in((pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0));
+    lose();
+    _Exit(0);
+}
+
 static void bare_fork(void)
 {
     go_on_in(_Fork());
@@ -140,8 +149,22 @@ static void raises(void)
 
 static void faults(void)
 {
+    static const char constant = 0;
     lose();
-    *(volatile char *)sink = 1;
+    *(volatile char *)&constant = 1;
+    _exit(99);
+}
+
+static void *fault_in_thread(void *unused)
+{
+    faults();
+    return NULL;
+}
+
+static void faults_in_thread(void)
+{
+    require(pthread_create(&(pthread_t){ 0 }, NULL, fault_in_thread, NULL) == 0);
+    idle(NULL);
 }
 
 static void aborts(void)
@@ -229,6 +252,7 @@ int main(int count, char **words)
         WAY(born_in_jail),
         WAY(new_namespace),
         WAY(cloned),
+        WAY(cloned_behind_libc),
         WAY(bare_fork),
         WAY(bare_fork_among_threads),
         WAY(becomes_daemon),
@@ -236,6 +260,7 @@ int main(int count, char **words)
         WAY(without_descriptors),
         WAY(raises),
         WAY(faults),
+        WAY(faults_in_thread),
         WAY(aborts),
         WAY(overflows_stack),
         WAY(writes_to_closed_pipe),

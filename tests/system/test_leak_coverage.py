@@ -35,7 +35,7 @@ def unchecked(result):
 
 @needs_jails
 @pytest.mark.parametrize(
-    "way", "jailed_worker jailed_with_threads_as_nobody born_in_jail new_namespace cloned".split()
+    "way", "jailed_worker jailed_with_threads_as_nobody born_in_jail new_namespace cloned".split() + ["cloned_behind_libc"]
 )
 def test_a_confined_process_is_reported(way, tmp_path):
     result = leaks("--", program(), way, tmp_path)
@@ -90,6 +90,7 @@ def test_a_go_program_with_cgo_is_reported(tmp_path):
 
 DEATHS = {
     "faults": signal.SIGSEGV,
+    "faults_in_thread": signal.SIGSEGV,
     "overflows_stack": signal.SIGSEGV,
     "aborts": signal.SIGABRT,
     "writes_to_closed_pipe": signal.SIGPIPE,
