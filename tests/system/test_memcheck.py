@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from installing import install
 from support import BUILD, assert_success, compile_program, run
 
 MEMCHECK = BUILD / "besom-memcheck"
@@ -49,7 +50,7 @@ def test_ctest_counts_the_same_defects(tmp_path, command):
     assert defects_by_ctest(tmp_path / "a suite", command, DEFECTS) == DEFECTS
 
 
-def test_ctest_passes_on_suppressions_and_options(tmp_path):
+def test_ctest_passes_suppressions_and_options_to_the_installed_command(tmp_path):
     entry = "{\nknown\nMemcheck:Leak\nmatch-leak-kinds: %s\n...\nfun:%s\n}\n"
     (known := tmp_path / "known").write_text(entry % ("all", "strdup") + entry % ("possible", "*"))
     settings = [
@@ -57,7 +58,9 @@ def test_ctest_passes_on_suppressions_and_options(tmp_path):
         "-DMEMORYCHECK_COMMAND_OPTIONS=--leak-check=full --trace-children=yes --track-origins=yes",
     ]
     expected = {"leaks": {LEAK: 4}, "keeps": {}, "executes": {LEAK: 1}}
-    assert defects_by_ctest(tmp_path / "besom", MEMCHECK, expected, *settings) == expected
+    assert_success(install(f"PREFIX={tmp_path}/prefix"))
+    installed = tmp_path / "prefix/bin/besom-memcheck"
+    assert defects_by_ctest(tmp_path / "suite", installed, expected, *settings) == expected
 
 
 def findings(tool, *arguments):

@@ -79,6 +79,11 @@ def test_a_programs_own_suppressions_count_whether_or_not_it_exports_them(hunt, 
     assert "__lsan_default_suppressions" in used["file"] and "besom: " not in result.stderr
 
 
+def test_a_stripped_program_can_export_its_own_suppressions(hunt):
+    stripped = program('-DOWN_SUPPRESSIONS="leak:^calloc$"', "-rdynamic", "-s")
+    assert hunt("--", stripped, "loses").lost == {151}
+
+
 def test_own_suppressions_stay_with_their_program_and_its_snapshot(hunt, tmp_path):
     script = '"$0" loses; "$1" loses; "$0" loses'
     result = hunt("--", "dash", "-c", script, program(OWN), program())
