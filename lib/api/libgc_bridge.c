@@ -100,6 +100,13 @@ static void start_concurrent(void)
         turn_call(start_concurrent_in_turn);
 }
 
+static void set_pace(struct client_pace pace)
+{
+    uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
+    pacer_note_client(pace);
+    lock_give_unblocking(LOCK_COLLECTOR, mask);
+}
+
 static void release_idle(void)
 {
     process_start();
@@ -216,6 +223,7 @@ const struct libgc_bridge besom_private_libgc_v2 = {
     .reallocate = resize,
     .advance = advance,
     .start_concurrent = start_concurrent,
+    .set_pace = set_pace,
     .release_idle = release_idle,
     .add_pressure = heap_add_pressure,
     .count_collections = count_collections,

@@ -5,6 +5,7 @@
 #define BESOM_API_LIBGC_BRIDGE_H
 
 #include "collect/client.h"
+#include "collect/pacer.h"
 #include "weak/disappearing_links.h"
 #include "weak/guest_finalizers.h"
 #include "world/parking.h"
@@ -59,6 +60,7 @@ EXPORT extern const struct libgc_bridge {
     /* Does a little of what is due. True if more is to come without further allocation. */
     bool (*advance)(void);
     void (*start_concurrent)(void);
+    void (*set_pace)(struct client_pace pace);
     void (*release_idle)(void);
     void (*add_pressure)(size_t bytes);
     uint64_t (*count_collections)(void);

@@ -51,6 +51,7 @@ static void note_marked(const struct pause *pause)
         stats_notes.way = way_of_marking();
     report.in_use_at_end = pause->in_use;
     report.marked = marking.marked_bytes;
+    report.scanned = marking.scanned_bytes;
     report.held = marking.held_bytes;
     report.untouched = marking.untouched_bytes;
     report.roots = marking.root_bytes;

@@ -10,6 +10,12 @@
 
 /* Full collections. */
 #define HEADROOM_LEAST (8 * MIB) /* at growth=100 */
+/* libgc's programs count on a small heap staying small. So roots and atomic objects, which are
+ * cheap to mark, earn them only a share of the headroom. */
+#define CLIENT_HEADROOM_LEAST (4 * MIB)
+#define CLIENT_ROOTS_MOST (32 * MIB)
+#define CLIENT_ROOTS_DISCOUNT 80 /* percent */
+#define CLIENT_ATOMIC_DISCOUNT 50
 #define HEADROOM_FLOOR (256 * KIB)
 /* Growth to wait for after a collection that found nothing, and after several. */
 #define SLACK_FIRST (32 * MIB)
@@ -26,6 +32,7 @@
 #define SURVEYED_SHARE 32
 #define CROWD_LEAST 2000 /* threads and mappings */
 #define SERIAL_STEPS_LEAST 24576
+#define STEP_COST 512 /* in bytes of roots */
 /* A marking lasts for several requests, however large they are, so this many are foreseen. */
 #define STRIDES_AHEAD 8
 
@@ -48,11 +55,14 @@
 static struct {
     size_t group_limit; /* the cgroup's, or 0 until it has been read */
 
+    struct client_pace client; /* all zero without one */
+
     size_t live; /* what the last full collection marked */
     size_t work; /* the bytes that it had to scan, roots included */
     size_t roots;
     size_t held;      /* of that, what only pointers past the end may keep */
     size_t untouched; /* marked, but never written */
+    size_t unscanned; /* marked, but atomic */
     size_t floor;     /* in use after the last collection of any kind */
     size_t slack;
     size_t runway;    /* allocated during the last concurrent mark */
@@ -122,24 +132,45 @@ static size_t runway_within(size_t headroom)
     return size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
 }
 
+/* Mostly another allocator's heap, which cannot be watched, up to what a short pause can read. */
+static size_t client_root_bytes(void)
+{
+    return pacer.client.growth ? size_min(pacer.roots, CLIENT_ROOTS_MOST) : 0;
+}
+
 static bool is_long(size_t work)
 {
     /* A concurrent collection stops twice, and reads small mappings and stacks both times. */
-    size_t read_twice = size_min(pacer.roots, pacer.crowd.small_root_bytes);
+    size_t read_twice = size_min(pacer.roots, pacer.crowd.small_root_bytes + client_root_bytes());
     return options.concurrent &&
            (size_excess(work, read_twice) >= CONCURRENT_BYTES_LEAST || pacer.is_serial);
 }
 
+static size_t growth_of(size_t bytes)
+{
+    bytes = percent_of(bytes, options.growth);
+    return pacer.client.growth ? percent_of(bytes, pacer.client.growth) : bytes;
+}
+
+static size_t least_headroom(void)
+{
+    size_t least = growth_of(pacer.client.growth ? CLIENT_HEADROOM_LEAST : HEADROOM_LEAST);
+    return size_max(size_max(least, HEADROOM_FLOOR), size_excess(pacer.client.heap, pacer.floor));
+}
+
 static void set_goal(void)
 {
-    size_t least = size_max(percent_of(HEADROOM_LEAST, options.growth), HEADROOM_FLOOR);
+    size_t least = least_headroom();
     /* What is held in doubt is mostly garbage, and takes the place of some of the headroom. */
     size_t basis = size_max(size_excess(pacer.work, pacer.held + pacer.held / 2), pacer.work / 3);
+    if (pacer.client.growth)
+        basis = size_excess(basis, percent_of(client_root_bytes(), CLIENT_ROOTS_DISCOUNT) +
+                                       percent_of(pacer.unscanned, CLIENT_ATOMIC_DISCOUNT));
     if (pacer.forks)
         basis = size_max(percent_of(basis, FORKED_COST_PERCENT), FORKED_COST_LEAST);
     basis += pacer.crowd.threads * THREAD_COST + pacer.crowd.mappings * MAPPING_COST +
              pacer.crowd.surveyed_bytes / SURVEYED_SHARE;
-    size_t headroom = size_max(size_max(percent_of(basis, options.growth), least), pacer.slack);
+    size_t headroom = size_max(size_max(growth_of(basis), least), pacer.slack);
     /* The limit is soft: past it, some headroom stays, or the program would do nothing but
      * collect. */
     size_t room = size_excess(percent_of(pacer_limit(), 75), pacer.work + pacer.work / 16);
@@ -175,6 +206,13 @@ void pacer_note_new_options(void)
     set_goal();
     STORE_RELAXED(pacer.floor, floor);
     set_threshold();
+}
+
+void pacer_note_client(struct client_pace pace)
+{
+    pacer.client = pace;
+    pacer.slack = 0;
+    pacer_note_new_options();
 }
 
 /* The goal counts on what was live. Freeing that does not bring the goal down, since the program
@@ -234,7 +272,7 @@ enum pacer_advice pacer_advise(size_t in_use)
 
 bool pacer_is_serial(size_t steps)
 {
-    return steps >= SERIAL_STEPS_LEAST;
+    return steps >= SERIAL_STEPS_LEAST + client_root_bytes() / STEP_COST;
 }
 
 void pacer_note_serial_marking(void)
@@ -327,7 +365,7 @@ static void note_full(const struct collection_report *report)
     /* The wait for a huge page is nothing beside such a pause. */
     if (is_crowded(pacer.crowd))
         region_stay_huge();
-    pacer.slack = pacer.fruitful || options.ignore_free
+    pacer.slack = pacer.fruitful || options.ignore_free || pacer.client.growth
                       ? 0
                       : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),
                                  percent_of(SLACK_MOST, options.growth));
@@ -335,6 +373,7 @@ static void note_full(const struct collection_report *report)
     STORE_RELAXED(pacer.roots, report->roots);
     STORE_RELAXED(pacer.untouched, report->untouched);
     pacer.work = size_excess(report->marked, report->untouched) + report->roots;
+    pacer.unscanned = report->forked ? 0 : size_excess(pacer.work, report->scanned);
     if (report->concurrent)
         pacer.runway = size_excess(report->in_use_at_end, report->in_use_at_start);
     if (pacer.fruitful)

@@ -12,6 +12,7 @@ struct collection_report {
     bool young, concurrent, forked;
     size_t in_use_at_start, in_use_at_end; /* of marking */
     size_t marked, held, untouched, roots, dirty, reclaimed;
+    size_t scanned; /* roots and second scans included */
     size_t steps;
     struct crowd crowd;
     uint64_t time;       /* in pauses, assists and sweeping */
@@ -30,6 +31,14 @@ size_t pacer_live_bytes(void);
 
 /* `limit` or `growth` has changed. */
 void pacer_note_new_options(void);
+
+/* What a libgc client asks for. It frees nothing, so no collection counts as one too many. */
+struct client_pace {
+    unsigned growth; /* percent of the usual; not 0 */
+    size_t heap;     /* bytes that may be in use before a full collection */
+};
+
+void pacer_note_client(struct client_pace pace);
 
 /* Any thread may ask: nothing is due while the bytes in use are below this. */
 size_t pacer_threshold(void);

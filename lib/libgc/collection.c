@@ -30,6 +30,7 @@ static void follow_collection(void)
 void collection_follow_up(void)
 {
     uint64_t collections = bridge.count_collections();
+    pace_catch_up();
     if (UNLIKELY(collections != LOAD_RELAXED(followed_up))) {
         STORE_RELAXED(followed_up, collections);
         follow_collection();

@@ -61,6 +61,10 @@ void environment_obey(void)
     size_t limit = quantity_in("GC_MAXIMUM_HEAP_SIZE");
     if (limit)
         GC_set_max_heap_size(limit);
+    pace_want_heap(quantity_in("GC_INITIAL_HEAP_SIZE"));
+    size_t divisor = quantity_in("GC_FREE_SPACE_DIVISOR");
+    if (divisor)
+        GC_set_free_space_divisor(divisor);
     size_t markers = quantity_in("GC_MARKERS");
     if (markers)
         GC_set_markers_count((unsigned)size_min(markers, UINT16_MAX));

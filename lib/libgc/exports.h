@@ -59,19 +59,19 @@ enum status {
     X(notifier_function *, finalizer_notifier, NULL) \
     X(size_hook *, on_heap_resize, NULL)             \
     X(plain_hook *, push_other_roots, push_nothing)  \
+    X(size_t, free_space_divisor, 3)                 \
     X(int, find_leak, 0)                             \
     X(int, finalize_on_demand, 0)                    \
     X(size_t, non_gc_bytes, 0)
 
 /* The same for those that only tune libgc. They hold their value, and change nothing. */
-#define HINTS(X)                     \
-    X(int, dont_expand, 0)           \
-    X(int, dont_precollect, 0)       \
-    X(size_t, free_space_divisor, 3) \
-    X(int, full_freq, 19)            \
-    X(int, java_finalization, 1)     \
-    X(size_t, max_retries, 0)        \
-    X(int, no_dls, 0)                \
+#define HINTS(X)                 \
+    X(int, dont_expand, 0)       \
+    X(int, dont_precollect, 0)   \
+    X(int, full_freq, 19)        \
+    X(int, java_finalization, 1) \
+    X(size_t, max_retries, 0)    \
+    X(int, no_dls, 0)            \
     X(unsigned long, time_limit, 999999)
 
 /* Those that have no variable. First the ones that act, and then the ones that only tune. */
@@ -112,8 +112,10 @@ extern int GC_use_entire_heap;
 int GC_incremental_protection_needs(void);
 void GC_enable_incremental(void);
 int GC_is_incremental_mode(void);
-int GC_expand_hp(size_t size);
 void GC_start_mark_threads(void);
+
+/* pace.c */
+int GC_expand_hp(size_t size);
 
 /* executable.c */
 DECLARE_ACCESSORS(int, pages_executable, 0)

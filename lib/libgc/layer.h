@@ -63,6 +63,12 @@ void executable_prepare(void *object);
 /* In each pause, before the roots are read. */
 void internals_drop_atomic_lists(void);
 
+/* Passes on any change to how the program wants its heap to grow. The second is the size that it
+ * has asked for, and the third raises that. */
+void pace_catch_up(void);
+size_t pace_least_heap(void);
+void pace_want_heap(size_t size);
+
 /* Before each collection. */
 void toggles_ask(void);
 void marks_forget_overrides(void);

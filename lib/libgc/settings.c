@@ -1,6 +1,5 @@
 /* Settings that are stored for others to read, and calls that only tune libgc: Besom paces itself,
  * marks in parallel and incrementally, and accepts every interior pointer. */
-#include "heap/heap.h"
 #include "libgc/layer.h"
 
 static void *return_null(size_t size)
@@ -76,14 +75,6 @@ int GC_is_incremental_mode(void)
 int GC_incremental_protection_needs(void)
 {
     return 0;
-}
-
-int GC_expand_hp(size_t size)
-{
-    start_if_needed();
-    return size < BLOCK_BYTES_LIMIT &&
-           (!allocation_limit() ||
-            size <= size_excess(allocation_limit(), bridge.measure().in_use));
 }
 
 void GC_start_mark_threads(void)

@@ -47,6 +47,7 @@ static void start(void)
     GC_greatest_plausible_heap_addr = (void *)addresses.end;
     GC_parallel = GC_get_parallel();
     bridge.check_limits();
+    pace_catch_up();
     kinds_start();
     members_start();
     if (GC_get_find_leak())

@@ -23,6 +23,16 @@ static size_t allocated_most; /* keeps the total from shrinking while a sweep mo
 static size_t allocated_before, freed_before, reclaimed_before; /* the last collection */
 static size_t reclaimed_at_last_look;
 
+/* Room that the program has asked for counts as held, though its pages come only when used. */
+static struct heap_usage measure(void)
+{
+    struct heap_usage usage = bridge.measure();
+    size_t promised = size_excess(pace_least_heap(), usage.held);
+    usage.held += promised;
+    usage.returned = size_excess(usage.returned, promised);
+    return usage;
+}
+
 void statistics_note_free(size_t size)
 {
     if (__libc_single_threaded)
@@ -46,7 +56,7 @@ void statistics_catch_up(void)
     size_t collections = bridge.count_collections();
     if (LIKELY(LOAD_RELAXED(GC_gc_no) == collections))
         return;
-    struct heap_usage usage = bridge.measure();
+    struct heap_usage usage = measure();
     STORE_RELAXED(GC_gc_no, collections);
     STORE_RELAXED(allocated_before, allocated(usage));
     STORE_RELAXED(freed_before, LOAD_RELAXED(freed) + LOAD_RELAXED(declared_free));
@@ -57,7 +67,7 @@ void statistics_catch_up(void)
 static struct profile profile_now(void)
 {
     statistics_catch_up();
-    struct heap_usage usage = bridge.measure();
+    struct heap_usage usage = measure();
     struct profile now = {
         .obtained = usage.held + usage.returned,
         .free_or_returned = size_excess(usage.held, usage.in_use) + usage.returned,
@@ -125,18 +135,18 @@ size_t GC_get_gc_no(void)
 
 size_t GC_get_heap_size(void)
 {
-    return bridge.measure().held;
+    return measure().held;
 }
 
 size_t GC_get_free_bytes(void)
 {
-    struct heap_usage usage = bridge.measure();
+    struct heap_usage usage = measure();
     return size_excess(usage.held, usage.in_use);
 }
 
 size_t GC_get_unmapped_bytes(void)
 {
-    return bridge.measure().returned;
+    return measure().returned;
 }
 
 size_t GC_get_obtained_from_os_bytes(void)
@@ -146,12 +156,12 @@ size_t GC_get_obtained_from_os_bytes(void)
 
 size_t GC_get_memory_use(void)
 {
-    return bridge.measure().in_use;
+    return measure().in_use;
 }
 
 size_t GC_get_total_bytes(void)
 {
-    return allocated(bridge.measure());
+    return allocated(measure());
 }
 
 size_t GC_get_bytes_since_gc(void)
