@@ -2,6 +2,7 @@
 behaviour and not just for Besom's."""
 
 import re
+import signal
 import sys
 
 import pytest
@@ -11,9 +12,10 @@ from support import BUILD, COMMAND, LINK_SHARED, TESTS, compile_program, run
 
 LAYER = {"LD_LIBRARY_PATH": BUILD / "compat"}
 
+JOBS = ["allocates", "keeps", "steers", "runs_threads", "finalizes", "customizes"]
 SCENARIOS = [
     pytest.param(program, name, id=name)
-    for program in ("libgc_allocates", "libgc_finalizes")
+    for program in (f"libgc_{job}" for job in JOBS)
     for name in re.findall(r"SCENARIO\((\w+)\)", (TESTS / f"programs/{program}.c").read_text())
 ]
 ABOUT_GLIBC = {"malloc_memory_keeps_objects_while_it_moves"}
@@ -52,6 +54,38 @@ def test_under_the_command(program, name, options):
 )
 def test_random_graphs_die_as_the_model_allows(env):
     assert_passes_quietly(run(compile_program("libgc_model", "-lgc"), env=env))
+
+
+def run_with_settings(**settings):
+    program = compile_program("libgc_names_itself", "-lgc")
+    return run(program, env={**LAYER, **settings})
+
+
+def test_environment_asks_for_a_log(tmp_path):
+    result = run_with_settings(GC_PRINT_STATS=1, GC_LOG_FILE=tmp_path / "log", GC_INITIAL_HEAP_SIZE="64M")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert re.search(f"collection 1 .* heap of {64 << 20}", (tmp_path / "log").read_text())
+
+
+def test_environment_turns_collections_off():
+    assert run_with_settings(GC_PRINT_STATS=1, GC_DONT_GC=1).stderr == ""
+
+
+@pytest.mark.parametrize("value", ["", "lots", "-1", "5X", "99999999999999G"])
+def test_bad_setting_is_named_and_ignored(value):
+    result = run_with_settings(GC_MAXIMUM_HEAP_SIZE=value)
+    assert result.returncode == 0 and "GC_MAXIMUM_HEAP_SIZE is ignored" in result.stderr
+
+
+def test_leaks_and_overruns_are_reported_with_their_origin():
+    program = compile_program("libgc_leaks", "-lgc", "-DGC_DEBUG")
+    quiet = run(program, env=LAYER)
+    assert re.fullmatch(r"besom: .* past the end .*libgc_leaks.c:\d+, 40 bytes\)\n", quiet.stderr)
+    result = run(program, env={**LAYER, "GC_FIND_LEAK": 1})
+    assert result.returncode == 0 and re.search(r" 77 bytes, from .*libgc_leaks.c:", result.stderr)
+    assert " 55 bytes," not in result.stderr and " 40 bytes," not in result.stderr
+    result = run(program, env={**LAYER, "GC_FIND_LEAK": 1, "GC_ABORT_ON_LEAK": 1})
+    assert result.returncode == -signal.SIGABRT
 
 
 def test_besoms_finalizers_and_libgcs_run_only_where_each_should():
