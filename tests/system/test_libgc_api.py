@@ -62,7 +62,9 @@ def run_with_settings(**settings):
 
 
 def test_environment_asks_for_a_log(tmp_path):
-    result = run_with_settings(GC_PRINT_STATS=1, GC_LOG_FILE=tmp_path / "log", GC_INITIAL_HEAP_SIZE="64M")
+    result = run_with_settings(
+        GC_PRINT_STATS=1, GC_LOG_FILE=tmp_path / "log", GC_INITIAL_HEAP_SIZE="64M"
+    )
     assert (result.returncode, result.stderr) == (0, "")
     assert re.search(f"collection 1 .* heap of {64 << 20}", (tmp_path / "log").read_text())
 

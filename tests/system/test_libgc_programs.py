@@ -8,20 +8,13 @@ import pytest
 from support import BUILD, COMMAND, ROOT, assert_success, run
 
 sys.path.insert(0, str(ROOT / "tools/bench"))
-from libgc_programs import LIBGC_PROGRAMS, write_libgc_inputs, write_tables  # noqa: E402
-
-POKE_JOB = """
-type Pair = struct { uint<16> key; string name; };
-var pairs = Pair[]();
-var total = 0UL;
-for (var i = 0; i < 3000; i++) {
-    var pair = Pair { key = i * 7, name = format ("name %i32d", i) };
-    total = total * 31 + pair.key + pair.name'length;
-    if (i % 10 == 0)
-        pairs += [pair];
-}
-printf ("%u64d %v\\n", total, pairs);
-"""
+from libgc_programs import (  # noqa: E402
+    LANGUAGES,
+    LIBGC_PROGRAMS,
+    compile_job,
+    write_libgc_inputs,
+    write_tables,
+)
 
 NEKO_THREADS = """
 var create = $loader.loadprim("std@thread_create", 2);
@@ -54,8 +47,9 @@ JOBS = {
     "w3m": ([*LIBGC_PROGRAMS["w3m"][:-1], "short.html"], "64K"),
     "neko": (["neko", "allocates.n", "10"], "256K"),
     "neko-threads": (["neko", "threads.n"], "128K"),
-    "poke": (["poke", "--no-init-file", "-L", "job.pk"], "256K"),
+    "poke": ([*LIBGC_PROGRAMS["poke"][:-1], "3000"], "256K"),
     "mmv": (["mmv", "-n", "files/*-*.txt", "files/#u2_#1.text"], "1K"),
+    **{name: ([*command, "200", "1000"], "256K") for name, command in LANGUAGES.items()},
 }
 
 
@@ -64,7 +58,6 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     write_libgc_inputs(folder)
     write_tables(folder / "short.html", 100_000)
-    (folder / "job.pk").write_text(POKE_JOB)
     (folder / "threads.neko").write_text(NEKO_THREADS)
     assert_success(run("nekoc", "threads.neko", cwd=folder))
     (folder / "files").mkdir()
@@ -76,6 +69,8 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize("name", JOBS)
 def test_output_is_the_same_as_on_libgc(name, folder):
     command, stress = JOBS[name]
+    if name in LANGUAGES:
+        compile_job(name, folder)
 
     def output(*prefix, **environment):
         result = run(*prefix, *command, cwd=folder, env={"HOME": folder, **environment})

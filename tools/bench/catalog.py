@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from leak_inputs import snapshot_name, write_snapshot
-from libgc_programs import LIBGC_PROGRAMS, write_libgc_inputs
+from libgc_programs import LANGUAGE_JOBS, LIBGC_PROGRAMS, write_language_jobs, write_libgc_inputs
 from postgresql import POSTGRESQL
 from programs import LONG_LUA, PROGRAMS, write_inputs
 
@@ -82,6 +82,7 @@ class Workload:
 
 
 PATHS = Workload("instructions", ["paths"], VARIANTS)
+WATCHERS = ["links", "finalizers"]
 CROWDS = "threads-0 threads-2000 mappings-5000 mappings-50000 shared-1024 list-12".split()
 
 WORKLOADS = [
@@ -119,6 +120,11 @@ WORKLOADS = [
         Workload(name, command, LINKED_WITH_LIBGC, is_ours=False, write_inputs=write_libgc_inputs)
         for name, command in LIBGC_PROGRAMS.items()
     ),
+    *(
+        Workload(name, command, LINKED_WITH_LIBGC, is_ours=False, write_inputs=write_language_jobs)
+        for name, command in LANGUAGE_JOBS.items()
+    ),
+    *(Workload(name, ["watched", name], LINKED_WITH_LIBGC) for name in WATCHERS),
     *(Workload(f"leaks-{name}", PROGRAMS[name], HUNTERS, is_ours=False) for name in HUNTED),
     Workload("profile-lua", PROGRAMS["lua"], PROFILERS, is_ours=False),
     Workload("profile-lua-long", LONG_LUA, PROFILERS[:-1], is_ours=False),
@@ -140,6 +146,8 @@ GROUPS = {
     "profile": ["profile-lua", "profile-lua-long"],
     "programs": list(PROGRAMS),
     "libgc-programs": list(LIBGC_PROGRAMS),
+    "libgc-languages": list(LANGUAGE_JOBS),
+    "libgc-watchers": WATCHERS,
     "crowded": CROWDS,
     "churn": ["churn-1", "churn-2"],
     "relay": ["relay-1", "relay-4"],

@@ -102,7 +102,7 @@ def measure(workload: Workload, heap: Heap, build: Path, folder: Path) -> Sample
         )
         seconds = time.monotonic() - start
     peak_mib = max([int(peak.read_text()), *growth]) / 1024
-    if (workload.is_ours or workload.is_driver) and output.startswith(b"{"):
+    if output.startswith(b'{"seconds":'):
         own = json.loads(output)  # it has checked its data, and leaves its set-up untimed
         return Sample(own["seconds"], own.get("own_peak_mib", peak_mib), own.get("longest_ms"), "")
     return Sample(seconds, peak_mib, None, hashlib.sha256(output).hexdigest())

@@ -3,7 +3,12 @@
 LAYER := $(BUILD)/compat/libgc.so.1
 LAYER_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard lib/libgc/*.c) lib/base/message.c)
 
-TEST_PACKAGES += libgc-dev w3m poke neko mmv
+LIBGC_CLIENTS := libgc-dev w3m poke neko guile-3.0 ecl crystal
+
+TEST_PACKAGES += $(LIBGC_CLIENTS) mmv
+# The suites come from the source packages. Guile 2.2's serves where a mirror lacks that of 3.0.
+SOAK_PACKAGES += $(LIBGC_CLIENTS) g++ dpkg-dev guile-2.2-libs
+BENCH_PACKAGES += $(LIBGC_CLIENTS)
 
 library: $(LAYER)
 
@@ -14,5 +19,10 @@ $(LAYER): $(LAYER_OBJECTS) $(BUILD)/$(SONAME)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN/..' \
 		-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions \
 		-o $@ $(LAYER_OBJECTS) -lc $(BUILD)/$(SONAME)
+
+bench-programs: $(BUILD)/bench/watched-libgc
+
+$(BUILD)/bench/watched-libgc: tools/bench/libgc_watched.c $(WORKLOAD_HEADERS)
+	$(BUILD_WORKLOAD) -lgc
 
 -include $(LAYER_OBJECTS:.o=.d)
