@@ -1,10 +1,13 @@
 """The page that `besom leaks --html` writes."""
 
+import re
+
 import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-from pages import assert_fits, assert_same_findings, everywhere, find, overflows, press, text, texts
+from pages import assert_fits, assert_same_findings, everywhere, find, on, overflows, press
+from pages import text, texts
 from real_heaps import real_snapshot
 from snapshots import MODULE, Snapshot, leaks
 from support import compile_program
@@ -102,3 +105,15 @@ def test_program_that_was_not_checked_gets_no_clean_verdict_and_no_totals(browse
     assert_same_findings(browser, report)
     assert find(browser, "#summary.alarm") and not find(browser, ".tiles")
     assert report["unchecked"][0]["reason"] in texts(browser, "#notes li")[0]
+
+
+@on("chromium-desktop", "firefox-phone")
+@pytest.mark.parametrize("steps", ["make release release", "make overrun release"])
+def test_heap_errors_are_worded_as_in_the_terminal(browser, open_page, tmp_path, steps):
+    command = [compile_program("damages_heap", "-O1"), 20, *steps.split()]
+    result = leaks("--check-heap", "--html=page.html", "--", *command, cwd=tmp_path)
+    open_page(tmp_path / "page.html")
+    assert_same_findings(browser, result.report, notes=1)
+    assert text(browser, "#errors summary") in result.stderr.splitlines()
+    assert texts(browser, "#errors h3") == re.findall(r"^  (\w.*):$", result.stderr, re.M) != []
+    assert_fits(browser)

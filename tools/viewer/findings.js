@@ -4,15 +4,7 @@
 /**
  * @typedef {{ program: string, pid: number, leaked_blocks: number, leaked_bytes: number }} LeakProcess
  * @typedef {{ program: string, pid: number, reason: string }} UncheckedProcess
- *
- * @typedef {object} HeapError
- * @property {string} message
- * @property {string} kind
- * @property {number} count
- * @property {number[]} pids
- * @property {CallFrame[]} stack
- * @property {CallFrame[]} allocation_stack
- * @property {CallFrame[]} free_stack
+ * @typedef {{ title: string, stacks: { heading: string, frames: CallFrame[] }[] }} HeapError
  *
  * @typedef {object} Findings
  * @property {string} program
@@ -27,13 +19,6 @@
  */
 
 const ROWS_OPEN_AT_FIRST = 3;
-
-/** @type {Record<string, string[]>} for an error's `stack` and `free_stack` */
-const ERROR_STACK_HEADINGS = {
-    double_free: ["Freed again", "First freed"],
-    invalid_free: ["Called", "The block was freed"],
-    missing_barrier: ["The block that holds it was allocated", "Freed"],
-};
 
 /** @param {object} owner @param {string} prefix of its two keys @returns {Amount} */
 function amountIn(owner, prefix) {
@@ -88,26 +73,17 @@ function uncheckedNotes(unchecked) {
         });
 }
 
-/** @param {HeapError} error @param {LeakProcess[]} processes @param {boolean} isOpen */
-function errorRow(error, processes, isOpen) {
-    const [pid] = error.pids;
-    const program = processes.find(process => process.pid === pid)?.program ?? "";
-    const more = error.count > 1 ? `, and ${formatCount(error.count - 1)} more like it` : "";
-    const headings = [...ERROR_STACK_HEADINGS[error.kind] ?? ["Noticed", "Freed"], "Allocated"];
+/** @param {HeapError} error @param {number} place in the list */
+function errorRow({title, stacks}, place) {
     return html(
-        "details", {class: "site error", ...isOpen ? {open: ""} : {}},
-        html(
-            "summary", {},
-            html("span", {}, error.message, aside(`, in ${processTitle({program, pid})}${more}`))),
-        ...[error.stack, error.free_stack, error.allocation_stack].flatMap(
-            (stack, index) =>
-                stack.length ? [html("h3", {}, headings[index]), stackList(stack)] : []));
+        "details", {class: "site error", ...place < ROWS_OPEN_AT_FIRST ? {open: ""} : {}},
+        html("summary", {}, html("span", {}, groupDigits(title))),
+        ...stacks.flatMap(({heading, frames}) => [html("h3", {}, heading), stackList(frames)]));
 }
 
 /** @param {Findings} findings */
-function errorCards({heap_errors: errors, processes}) {
-    const rows =
-        errors.map((error, place) => errorRow(error, processes, place < ROWS_OPEN_AT_FIRST));
+function errorCards(findings) {
+    const rows = findings.heap_errors.map(errorRow);
     return rows.length ?
         [card({title: "Heap errors", wide: true}, html("div", {id: "errors"}, ...rows))] :
         [];

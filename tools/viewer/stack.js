@@ -60,7 +60,7 @@ function stackList(frames, site, shorten) {
     if (!frames.length)
         return html("p", {class: "note"}, "No stack was recorded.");
     const shown = untilMain(frames);
-    const list = html("ol", {class: "stack code", "aria-label": "Allocation stack"});
+    const list = html("ol", {class: "stack code", "aria-label": "Stack"});
     for (let depth = 0, repeats = 1; depth < shown.length; depth += repeats) {
         const frame = shown[depth];
         for (repeats = 1; shown[depth + repeats] === frame;) repeats++;

@@ -120,27 +120,67 @@ static char *describe(const struct snapshot_heap_error *error)
     return message;
 }
 
-static void print_stack(const char *heading, const struct call_stack *stack, FILE *out)
+/* The caller frees it. */
+static char *title_of(const struct heap_error *error)
 {
-    if (!stack->count)
-        return;
-    fprintf(out, "  %s by %s:\n", heading, stack->allocator);
-    call_stack_print(stack, out);
+    char *message = describe(&error->first);
+    char more[48] = "";
+    if (error->first.count > 1)
+        snprintf(more, sizeof more, ", and %lu more like it", error->first.count - 1);
+    char *title = text_format("%s, in %s (process %u)%s", message, error->program,
+                              error->processes.items[0], more);
+    free(message);
+    return title;
+}
+
+/* In the order in which they are shown. */
+struct headed_stacks {
+    struct headed_stack {
+        const char *heading;
+        const struct call_stack *stack;
+    } items[3];
+};
+
+static struct headed_stacks stacks_of(const struct heap_error *error)
+{
+    const struct wording *wording = &wordings[error->first.kind];
+    return (struct headed_stacks){ { { wording->stack, error->stack },
+                                     { wording->free_stack, error->free_stack },
+                                     { "Allocated", error->allocation_stack } } };
 }
 
 static void print_error(const struct heap_error *error, FILE *out)
 {
-    const struct wording *wording = &wordings[error->first.kind];
-    char *message = describe(&error->first);
-    text_print(out, "%s, in %s (process %u)", message, error->program, error->processes.items[0]);
-    free(message);
-    if (error->first.count > 1)
-        fprintf(out, ", and %lu more like it", error->first.count - 1);
+    char *title = title_of(error);
+    text_print(out, "%s\n", title);
+    free(title);
+    struct headed_stacks stacks = stacks_of(error);
+    for (size_t index = 0; index < COUNT_OF(stacks.items); index++) {
+        struct headed_stack each = stacks.items[index];
+        if (each.stack->count) {
+            fprintf(out, "  %s by %s:\n", each.heading, each.stack->allocator);
+            call_stack_print(each.stack, out);
+        }
+    }
     fputc('\n', out);
-    print_stack(wording->stack, error->stack, out);
-    print_stack(wording->free_stack, error->free_stack, out);
-    print_stack("Allocated", error->allocation_stack, out);
-    fputc('\n', out);
+}
+
+json_t *heap_error_as_printed(const struct heap_error *error, struct call_stacks *names)
+{
+    json_t *list = json_array();
+    struct headed_stacks stacks = stacks_of(error);
+    for (size_t index = 0; index < COUNT_OF(stacks.items); index++) {
+        struct headed_stack each = stacks.items[index];
+        if (each.stack->count)
+            json_array_append_new(
+                list, json_pack("{so so}", "heading",
+                                json_sprintf("%s by %s", each.heading, each.stack->allocator),
+                                "frames", call_stack_json(names, each.stack)));
+    }
+    char *title = title_of(error);
+    json_t *json = json_pack("{so so}", "title", text_json(title), "stacks", list);
+    free(title);
+    return json;
 }
 
 void heap_errors_print(const struct heap_errors *errors, FILE *out)

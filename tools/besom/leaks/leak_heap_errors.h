@@ -29,4 +29,7 @@ uint64_t heap_errors_total(const struct heap_errors *errors);
 void heap_errors_print(const struct heap_errors *errors, FILE *out);
 json_t *heap_errors_json(const struct heap_errors *errors, struct call_stacks *names);
 
+/* For a page: { title, stacks: [{ heading, frames }] }, in the terminal's words. */
+json_t *heap_error_as_printed(const struct heap_error *error, struct call_stacks *names);
+
 #endif

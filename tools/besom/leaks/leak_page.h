@@ -7,8 +7,8 @@
 /* The files of tools/viewer/ that both pages need, for VIEWER_FILE. */
 #define FINDINGS_SCRIPTS "kinds.js, list.js, stack.js, sites.js, findings.js"
 
-/* `report` is the object that --json writes, so the two cannot disagree. */
-void leak_page_write(const char *path, json_t *report);
+/* Its data is the object that --json writes, so the two cannot disagree. */
+void leak_page_write(const char *path, const struct leak_report *report);
 
 /* That object, with its sites summed up into one of each kind, for tools/viewer/findings.js. */
 json_t *leak_page_findings(const struct leak_report *report);

@@ -84,11 +84,8 @@ static void write_files(const struct leak_report *report, const char *const *pat
     write_file(report, paths[FLAG_JSON], write_json);
     write_file(report, paths[FLAG_FOLDED], leak_report_write_folded);
     write_file(report, paths[FLAG_GEN_SUPPRESSIONS], leak_report_write_suppressions);
-    if (paths[FLAG_HTML]) {
-        json_t *json = leak_report_json(report);
-        leak_page_write(paths[FLAG_HTML], json);
-        json_decref(json);
-    }
+    if (paths[FLAG_HTML])
+        leak_page_write(paths[FLAG_HTML], report);
 }
 
 /* The file that --log-file names, for a run whose first process has that id; or NULL. */
