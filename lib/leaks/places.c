@@ -255,6 +255,21 @@ static void add_idle_stack(struct range stack, void *survey)
     add_dead(survey, stack);
 }
 
+/* The kernel has copied all the registers there, the scratch ones too. A signal stack that the
+ * interrupted code was using, or that lies within a frame, stays as it is. */
+static void add_signal_stack(struct survey *survey, const ucontext_t *context)
+{
+    uintptr_t start = (uintptr_t)context->uc_stack.ss_sp;
+    struct range stack = { start, start + context->uc_stack.ss_size };
+    if (!range_contains(stack, (uintptr_t)context) ||
+        range_contains(stack, frame_of_context(context).stack_pointer))
+        return;
+    for (size_t i = 0; i < survey->places->memory.count; i++)
+        if (range_size(range_overlap(stack, survey->places->memory.items[i].range)))
+            return;
+    add_dead(survey, stack);
+}
+
 static void enlist(const struct stopped_thread *thread, void *context)
 {
     struct survey *survey = context;
@@ -281,6 +296,8 @@ bool places_find(struct places *places, const struct stopped_thread *own, bool h
         if (has_ended(places, &survey.descriptors.items[i]))
             add_ended_thread(&survey, &survey.descriptors.items[i]);
     spare_stacks_visit_idle(add_idle_stack, &survey);
+    if (own && own->context)
+        add_signal_stack(&survey, own->context);
     sort(places->memory.items, places->memory.count);
     VECTOR_CLEAR(survey.descriptors);
     return survey.complete;

@@ -9,7 +9,8 @@
  *     the registers that they have saved. Their unused slots show what the program's last calls
  *     left there;
  *   - in a thread that has crashed, the scratch registers and the red zone. They show the same, and
- *     what is only there is never going to be stored. */
+ *     what is only there is never going to be stored;
+ *   - the signal stack on which a fatal signal was delivered. */
 #ifndef BESOM_LEAKS_PLACES_H
 #define BESOM_LEAKS_PLACES_H
 
