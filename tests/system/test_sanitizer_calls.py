@@ -54,7 +54,6 @@ def outcome(result):
         ("disables", (23, "", {111, 114, 115})),
         ("has_regions", (23, "", {122, 123, 125})),
         ("checks", (23, "0101", {150})),
-        ("checks_in_threads", (0, "", set())),
         ("checks_for_good", (0, "00", set())),
         ("fails_check", (23, "", {141})),
     ],
@@ -62,6 +61,11 @@ def outcome(result):
 def test_calls_have_the_same_outcome(hunt, scenario, expected):
     assert outcome_with_sanitizer(scenario) == expected
     assert outcome(hunt("--", program(), scenario)) == expected
+
+
+# LeakSanitizer is no reference here: its checks race with those of other threads.
+def test_threads_may_check_at_once(hunt):
+    assert outcome(hunt("--", program(), "checks_in_threads")) == (0, "", set())
 
 
 @pytest.mark.parametrize("flag", ["--sample=1M", "--reclaim"])
