@@ -7,6 +7,9 @@
  * Silence never passes. Each process says that it has started, and each program is announced before
  * it is started. Whatever is not followed by a snapshot was not checked.
  *
+ * `besom profile` makes one too, to hear of the programs in which Besom never starts. It gives the
+ * option profile as the pipe's path and then PROFILE_PIPE_SUFFIX, and gets no snapshots.
+ *
  * A message is a pipe_header and `size` bytes, in one write that the kernel keeps whole. */
 #ifndef BESOM_BASE_LEAK_PIPE_H
 #define BESOM_BASE_LEAK_PIPE_H
@@ -17,6 +20,7 @@
 #include <stdio.h>
 
 #define LEAK_PIPE_NAME "besom-leaks.pipe"
+#define PROFILE_PIPE_SUFFIX ".%p"
 
 /* Texts are each ended by a zero. */
 enum pipe_message_type {

@@ -26,10 +26,11 @@ enum {
 };
 
 enum profile_flags {
-    PROFILE_SHORTENED = 1, /* it reached PROFILE_WHOLE_STACKS_MOST */
-    PROFILE_FULL = 2,      /* it could not grow, so later stacks count as the blank one */
-    PROFILE_FILTERED = 4,  /* a seccomp filter forbade unwinding, with the same result */
-    PROFILE_FORKED = 8,    /* the process began with a heap, which is not counted */
+    PROFILE_SHORTENED = 1,        /* it reached PROFILE_WHOLE_STACKS_MOST */
+    PROFILE_FULL = 2,             /* it could not grow, so later stacks count as the blank one */
+    PROFILE_FILTERED = 4,         /* a seccomp filter forbade unwinding, with the same result */
+    PROFILE_FORKED = 8,           /* the process began with a heap, which is not counted */
+    PROFILE_LACKS_LIBUNWIND = 16, /* stacks stop at signal handlers and unusual frames */
 };
 
 /* A stretch of the run. */

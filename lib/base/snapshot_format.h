@@ -89,9 +89,10 @@ enum snapshot_process_flags {
     /* Stacks were recorded, and sizes are those requested. Otherwise sizes are rounded up, and
      * stale words may hide leaks. */
     SNAPSHOT_RECORDED = 1,
-    SNAPSHOT_RECLAIMS = 2,      /* the collector was running */
-    SNAPSHOT_CHECKS_WRITES = 4, /* the option check_heap was on */
-    SNAPSHOT_ERRORS_ONLY = 8,   /* it lists heap errors, and says nothing of blocks */
+    SNAPSHOT_RECLAIMS = 2,         /* the collector was running */
+    SNAPSHOT_CHECKS_WRITES = 4,    /* the option check_heap was on */
+    SNAPSHOT_ERRORS_ONLY = 8,      /* it lists heap errors, and says nothing of blocks */
+    SNAPSHOT_LACKS_LIBUNWIND = 16, /* stacks stop at signal handlers and unusual frames */
 };
 
 struct snapshot_process {

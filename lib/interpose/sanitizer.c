@@ -4,6 +4,7 @@
 #include "checkers/checkers.h"
 #include "leaks/command_pipe.h"
 #include "leaks/final_snapshot.h"
+#include "leaks/recording.h"
 #include "os/readiness.h"
 #include "world/program_signals.h"
 
@@ -69,7 +70,7 @@ void sanitizer_enable(void)
  * no check, as under LeakSanitizer's detect_leaks=0. */
 static ALWAYS_INLINE int check(enum snapshot_cause cause)
 {
-    if (!command_pipe_is_usable() || checkers_imitate_valgrind())
+    if (!recording_is_on() || !command_pipe_is_usable() || checkers_imitate_valgrind())
         return 0;
     int saved_errno = errno;
     uint64_t serial = final_snapshot_take(cause);

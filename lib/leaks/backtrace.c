@@ -38,7 +38,7 @@ static struct {
     int (*start)(struct libunwind_cursor *cursor, ucontext_t *context);
     int (*step)(struct libunwind_cursor *cursor);
     int (*get_register)(struct libunwind_cursor *cursor, int number, void **value);
-    atomic_bool tried, ready; /* `ready` publishes the rest */
+    atomic_bool tried, ready, is_lacking; /* `ready` publishes the rest */
 } libunwind;
 
 /* Threads in libunwind, counted on several cache lines; and the forks that wait for them. */
@@ -125,8 +125,12 @@ static void set_up(void *handle)
  * calling mincore, for which systemd's usual filter kills. */
 void backtrace_load(void)
 {
-    if (atomic_exchange(&libunwind.tried, true) || !sandbox_allows(ABLE_TO_ASK_RESIDENCE))
+    if (atomic_exchange(&libunwind.tried, true))
         return;
+    if (!sandbox_allows(ABLE_TO_ASK_RESIDENCE)) {
+        libunwind.is_lacking = true;
+        return;
+    }
     int saved_errno = errno;
     backtrace_is_busy = true;
     void *handle = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
@@ -134,8 +138,14 @@ void backtrace_load(void)
         set_up(handle);
     else
         message_print("stacks will stop at signal handlers and unusual frames: %s", dlerror());
+    libunwind.is_lacking = !handle;
     backtrace_is_busy = false;
     errno = saved_errno;
+}
+
+bool backtrace_lacks_libunwind(void)
+{
+    return libunwind.is_lacking;
 }
 
 static NOINLINE int step_without_cache(void **addresses, int most)

@@ -10,6 +10,9 @@ void backtrace_init(void);
 /* Loads libunwind, unless that has been tried. It allocates. */
 void backtrace_load(void);
 
+/* It could not be loaded, so stacks stop at signal handlers and unusual frames. */
+bool backtrace_lacks_libunwind(void);
+
 /* The number of the site of the call that left that spill; or 0, or SITE_OWN.
  * It may allocate, and keeps errno. */
 uint32_t backtrace_site(enum snapshot_allocator allocator, uintptr_t spill);

@@ -33,12 +33,25 @@ static _Atomic uint32_t serials; /* only a count, which orders nothing */
  * closed in the child of a fork. */
 static struct descriptor kept = { .older = &kept };
 
+static void take_path_if_named(const char *option, const char *name)
+{
+    const char *slash = strrchr(option, '/');
+    if (!slash || strcmp(slash + 1, name) != 0)
+        return;
+    if (options_path_for(option, 0, false, path))
+        strrchr(path, '/')[sizeof LEAK_PIPE_NAME] = '\0';
+    else
+        path[0] = '\0';
+}
+
 void command_pipe_init(void)
 {
-    const char *name = strrchr(options.snapshot, '/');
-    if (name && strcmp(name + 1, LEAK_PIPE_NAME) == 0 &&
-        !options_path_for(options.snapshot, 0, false, path))
-        path[0] = '\0';
+    take_path_if_named(options.snapshot, LEAK_PIPE_NAME);
+}
+
+void command_pipe_init_for_profile(void)
+{
+    take_path_if_named(options.profile, LEAK_PIPE_NAME PROFILE_PIPE_SUFFIX);
 }
 
 bool command_pipe_is_usable(void)

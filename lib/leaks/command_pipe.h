@@ -1,5 +1,5 @@
-/* This process's end of the pipe to `besom leaks`; see base/leak_pipe.h. Without that command each
- * call does nothing. All are async-signal-safe, and keep errno. */
+/* This process's end of the pipe to `besom leaks` or `besom profile`; see base/leak_pipe.h. Without
+ * one each call does nothing. All are async-signal-safe, and keep errno. */
 #ifndef BESOM_LEAKS_COMMAND_PIPE_H
 #define BESOM_LEAKS_COMMAND_PIPE_H
 
@@ -9,6 +9,7 @@
 
 /* At start-up. */
 void command_pipe_init(void);
+void command_pipe_init_for_profile(void);
 
 /* Whether there is such a command, and the calls that reach it are safe. */
 bool command_pipe_is_usable(void);

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "checkers/checkers.h"
 #include "heap/thread_heap.h"
+#include "leaks/backtrace.h"
 #include "leaks/census.h"
 #include "leaks/freeing.h"
 #include "leaks/heap_check.h"
@@ -65,7 +66,8 @@ static struct snapshot_process describe_process(enum snapshot_cause cause, bool 
         .cause = cause,
         .flags = (is_recorded ? SNAPSHOT_RECORDED : 0U) |
                  (options.reclaim ? SNAPSHOT_RECLAIMS : 0U) |
-                 (heap_check_is_on ? SNAPSHOT_CHECKS_WRITES : 0U),
+                 (heap_check_is_on ? SNAPSHOT_CHECKS_WRITES : 0U) |
+                 (backtrace_lacks_libunwind() ? SNAPSHOT_LACKS_LIBUNWIND : 0U),
         .started = started,
         .taken = clock_now(),
         .date = (uint64_t)date.tv_sec * SECOND + (uint64_t)date.tv_nsec,

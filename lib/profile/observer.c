@@ -8,9 +8,11 @@
 #include "collect/idle.h"
 #include "collect/schedule.h"
 #include "leaks/backtrace.h"
+#include "leaks/command_pipe.h"
 #include "leaks/labels.h"
 #include "leaks/sampling.h"
 #include "leaks/sites.h"
+#include "leaks/snapshot.h"
 #include "os/metadata.h"
 #include "os/readiness.h"
 #include "os/region.h"
@@ -316,6 +318,9 @@ void profile_observe(void)
     next_on_reclaim = heap.on_reclaim;
     heap.on_reclaim = on_reclaim;
     metadata_deferred_signals = PROGRAM_SIGNALS;
+    snapshot_note_start();
+    command_pipe_init_for_profile();
+    command_pipe_introduce(snapshot_start_time());
     tally_init();
     tally_open();
 }

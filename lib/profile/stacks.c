@@ -72,6 +72,8 @@ bool stacks_extend(uint32_t site)
         continue;
     if (!stack_of_site(site))
         store_header->flags |= PROFILE_FULL;
+    if (backtrace_lacks_libunwind())
+        store_header->flags |= PROFILE_LACKS_LIBUNWIND;
     if (stacks.records.count >= PROFILE_WHOLE_STACKS_MOST) {
         store_header->flags |= PROFILE_SHORTENED;
         backtrace_keep_frames(PROFILE_SHORT_STACK_FRAMES);

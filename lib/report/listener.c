@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "collect/schedule.h"
+#include "leaks/command_pipe.h"
 #include "leaks/snapshot_stream.h"
 #include "os/clock.h"
 #include "os/helper_thread.h"
@@ -212,6 +213,17 @@ static void serve(unsigned index)
     raw_syscall(SYS_close_range, 0, UINT32_MAX, 0);
 }
 
+/* After unshare(CLONE_NEWPID) no thread can start. `besom leaks` listens without being asked to,
+ * and needs an answer only from a process that outlives the run, so it speaks only of that one. */
+static void explain_failure(void)
+{
+    if (!thread && command_pipe_is_usable())
+        command_pipe_excuse("it has made no report, and can start no thread to be asked for one");
+    else
+        MESSAGE_ONCE("cannot listen for besom status, control or snapshot: %s",
+                     thread ? strerrordesc_np(-(int)outcome) : "no thread can be started");
+}
+
 static void start(void)
 {
     thread = 0;
@@ -231,8 +243,7 @@ static void start(void)
     if (thread && !outcome)
         return;
     deputy_stop();
-    MESSAGE_ONCE("cannot listen for besom status, control or snapshot: %s",
-                 thread ? strerrordesc_np(-(int)outcome) : "no thread can be started");
+    explain_failure();
 }
 
 void listener_resume(void)

@@ -35,7 +35,9 @@ def unchecked(result):
 
 @needs_jails
 @pytest.mark.parametrize(
-    "way", "jailed_worker jailed_with_threads_as_nobody born_in_jail new_namespace cloned".split() + ["cloned_behind_libc"]
+    "way",
+    "jailed_worker jailed_with_threads_as_nobody born_in_jail new_namespace cloned".split()
+    + ["cloned_behind_libc"],
 )
 def test_a_confined_process_is_reported(way, tmp_path):
     result = leaks("--", program(), way, tmp_path)
@@ -52,7 +54,7 @@ def test_processes_with_one_id_in_two_namespaces_stay_apart(proc, tmp_path):
     )
     ours = [entry for entry in result.report["processes"] if entry["program"] == str(program())]
     assert [(entry["pid"], totals(entry)) for entry in ours] == [(1, LOST), (1, LOST)]
-    assert result.report["unchecked"] == []
+    assert result.report["unchecked"] == [] and "cannot listen" not in result.stderr
     assert len(list(tmp_path.iterdir())) == len(result.report["processes"])
 
 

@@ -177,6 +177,23 @@ def test_static_program_is_not_taken_for_one_that_allocates_nothing():
     assert "peaked" not in result.stderr
 
 
+@pytest.mark.parametrize(
+    "starter, source, flags, reason",
+    [
+        ("", "stands_in", ["-static"], "it is statically linked"),
+        ("", "has_own_malloc", [], "it has its own malloc"),
+        ("env -i", "stands_in", [], "it was started with a cleared environment"),
+    ],
+)
+def test_program_that_cannot_be_profiled_is_named_once(starter, source, flags, reason):
+    program = compile_program(source, *flags)
+    result = profile("--", "sh", "-c", f'{starter} "$0"; {starter} "$0"; /absent; ls /', program)
+    (note,) = [note for note in result.report["notes"] if "not profiled" in note]
+    assert note.startswith(f"{program} was not profiled: {reason}") and note in result.stderr
+    assert result.returncode == 0
+    assert besom("profile", "--", "sh", "-c", f'exec {starter} "$0"', program).returncode == 125
+
+
 def test_closing_descriptors_loses_no_stack():
     report = profile(*profiled("closes", 500)).report
     assert (len(report["sites"]), report["notes"]) == (500, [])
@@ -194,7 +211,11 @@ def test_hardened_unit_gets_whole_stacks(option, tmp_path):
     path = tmp_path / "stored"
     command = [COMMAND, "run", f"--{option}={path}", *profiled("dies", 0)]
     assert_success(run(*confined("service"), *command))
-    assert functions(profile(path).report["sites"][0]) == ["load_table", "main"]
+    report = profile(path).report
+    assert functions(report["sites"][0]) == ["load_table", "main"]
+    assert "could not load libunwind" in report["notes"][-1]
+    if option == "snapshot":
+        assert "could not load libunwind" in besom("leaks", path).stdout
 
 
 @pytest.mark.parametrize(

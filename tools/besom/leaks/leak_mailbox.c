@@ -1,6 +1,5 @@
 #include "leaks/leak_mailbox.h"
 
-#include "support/subcommand.h"
 #include "support/support.h"
 
 #include <errno.h>
@@ -17,22 +16,22 @@
 
 /* A program that root starts may change its user, and must still be able to write here. Others
  * cannot, since only the program's environment holds the name. */
-static int make_pipe(char **kept_path)
+static char *make_directory(mode_t mode_for_root)
 {
-    bool is_root = geteuid() == 0;
     char *directory = text_format("%s/XXXXXX", scratch_directory());
-    if (!mkdtemp(directory) ||
-        (is_root && (chmod(scratch_directory(), 0711) != 0 || chmod(directory, 0711) != 0)))
+    if (!mkdtemp(directory) || (geteuid() == 0 && (chmod(scratch_directory(), 0711) != 0 ||
+                                                   chmod(directory, mode_for_root) != 0)))
         FAIL_WITH_ERRNO("cannot make the temporary directory %s", directory);
-    char *path = text_format("%s/" LEAK_PIPE_NAME, directory);
-    int pipe = mkfifo(path, 0) == 0 && chmod(path, is_root ? 0622 : 0600) == 0
+    return directory;
+}
+
+static int make_pipe(const char *path)
+{
+    int pipe = mkfifo(path, 0) == 0 && chmod(path, geteuid() == 0 ? 0622 : 0600) == 0
                    ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC)
                    : -1;
     if (pipe < 0)
         FAIL_WITH_ERRNO("cannot make the pipe %s", path);
-    arguments_export_file("snapshot", directory, LEAK_PIPE_NAME);
-    *kept_path = path;
-    free(directory);
     return pipe;
 }
 
@@ -72,11 +71,13 @@ static void *read_until_closed(void *context)
 }
 
 /* The thread takes no signal: each is for the program, or comes of a write that has failed. */
-void mailbox_open(struct mailbox *mailbox, const struct leak_report *report)
+char *mailbox_open(struct mailbox *mailbox, const struct leak_report *report)
 {
     *mailbox =
         (struct mailbox){ .roster.judge.report = report, .closing = eventfd(0, EFD_CLOEXEC) };
-    mailbox->pipe = make_pipe(&mailbox->roster.judge.pipe_path);
+    char *directory = make_directory(report ? 0711 : S_ISVTX | 0733);
+    mailbox->roster.judge.pipe_path = text_format("%s/" LEAK_PIPE_NAME, directory);
+    mailbox->pipe = make_pipe(mailbox->roster.judge.pipe_path);
     sigset_t all;
     sigset_t original;
     sigfillset(&all);
@@ -85,6 +86,7 @@ void mailbox_open(struct mailbox *mailbox, const struct leak_report *report)
         (errno = pthread_create(&mailbox->reader, NULL, read_until_closed, mailbox)))
         FAIL_WITH_ERRNO("cannot start a thread");
     pthread_sigmask(SIG_SETMASK, &original, NULL);
+    return directory;
 }
 
 void mailbox_close(struct mailbox *mailbox)

@@ -15,8 +15,10 @@ struct mailbox {
     pthread_t reader;
 };
 
-/* Also tells the programs that the command starts where the pipe is. */
-void mailbox_open(struct mailbox *mailbox, const struct leak_report *report);
+/* Makes the pipe in a new temporary folder, and returns that for the caller to free. Leak checks
+ * are judged as in `report`; if that is NULL there are none, and programs may write in the folder.
+ */
+char *mailbox_open(struct mailbox *mailbox, const struct leak_report *report);
 
 /* Takes what has been sent so far. Later senders find nobody there. */
 void mailbox_close(struct mailbox *mailbox);

@@ -135,7 +135,8 @@ static void take_check(struct roster *roster, struct member *sender,
 
 bool roster_take(struct roster *roster, const struct pipe_header *header, const char *body)
 {
-    if (!header->type || header->type >= PIPE_MESSAGE_TYPES)
+    if (!header->type || header->type >= PIPE_MESSAGE_TYPES ||
+        (header->type == PIPE_CHECK_END && !roster->judge.report))
         return false;
     struct member *sender = roster_find(roster, header->sender, header->started);
     if (header->type == PIPE_STARTED || header->type == PIPE_FORKED)

@@ -197,7 +197,9 @@ static const char *where_to_keep(const char *option)
 struct leak_run leak_run(struct leak_report *report, const struct arguments *arguments)
 {
     struct mailbox mailbox;
-    mailbox_open(&mailbox, report);
+    char *directory = mailbox_open(&mailbox, report);
+    arguments_export_file("snapshot", directory, LEAK_PIPE_NAME);
+    free(directory);
     turn_off_pools();
     struct gathering gathering = { .report = report,
                                    .keep = where_to_keep(arguments->options.snapshot),

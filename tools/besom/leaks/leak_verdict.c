@@ -114,6 +114,14 @@ static char *note_check(const struct leak_process *process)
                : NULL;
 }
 
+static char *note_unwinder(const struct leak_process *process)
+{
+    return process->record.flags & SNAPSHOT_LACKS_LIBUNWIND
+               ? text_format("%s (process %u) " LACKED_LIBUNWIND, process->program,
+                             process->record.id)
+               : NULL;
+}
+
 static void note_method(const struct snapshot_process *process, json_t *notes)
 {
     if (!(process->flags & SNAPSHOT_RECORDED))
@@ -137,6 +145,7 @@ json_t *leak_report_notes(const struct leak_report *report)
     note_each(report, notes, note_survival);
     note_each(report, notes, note_check);
     note_each(report, notes, note_other_memory);
+    note_each(report, notes, note_unwinder);
     if (report->processes.count)
         note_method(&report->processes.items[0].record, notes);
     return notes;

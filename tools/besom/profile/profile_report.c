@@ -100,6 +100,8 @@ static void note_flags(struct profile_report *report, uint32_t flags)
     if (flags & PROFILE_FILTERED)
         profile_report_note(report, text_format("A seccomp filter forbade unwinding, so blocks "
                                                 "from then on count as having no stack."));
+    if (flags & PROFILE_LACKS_LIBUNWIND)
+        profile_report_note(report, text_format("A process " LACKED_LIBUNWIND));
 }
 
 static void note_gaps(struct profile_report *report)

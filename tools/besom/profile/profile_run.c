@@ -1,5 +1,6 @@
 #include "profile/profile_run.h"
 
+#include "profile/profile_absentees.h"
 #include "profile/profile_reader.h"
 #include "support/files.h"
 #include "support/progress.h"
@@ -14,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The library names a file "ID", or "ID-TURN" for a later program with that id. */
+/* The library names a file "PIPE.ID", or "PIPE.ID-TURN" for a later program with that id. */
 struct stored_file {
     pid_t process;
     unsigned turn;
@@ -34,17 +35,6 @@ struct gathering {
     uint64_t ended; /* when the first process did */
 };
 
-/* A program that root starts may change its user, and must still be able to write here. Others
- * cannot, since only the program's environment holds the name. */
-static char *make_directory(void)
-{
-    char *directory = text_format("%s/XXXXXX", scratch_directory());
-    if (!mkdtemp(directory) || (geteuid() == 0 && (chmod(scratch_directory(), 0711) != 0 ||
-                                                   chmod(directory, S_ISVTX | 0733) != 0)))
-        FAIL_WITH_ERRNO("cannot make the temporary directory %s", directory);
-    return directory;
-}
-
 /* Process ids rise, and then wrap, so this puts parents first. */
 static int compare_age(const void *left, const void *right, void *first_process)
 {
@@ -63,11 +53,13 @@ static struct stored_files list_files(const char *folder, pid_t first_process)
     struct stored_files files = { 0 };
     for (struct dirent *entry; (entry = readdir(directory));) {
         struct stat status;
-        if (fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        if (strncmp(entry->d_name, LEAK_PIPE_NAME ".", sizeof LEAK_PIPE_NAME) != 0 ||
+            fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(status.st_mode))
             continue;
         char *suffix;
-        pid_t process = (pid_t)(strtoul(entry->d_name, &suffix, 10) & INT_MAX);
+        pid_t process =
+            (pid_t)(strtoul(entry->d_name + sizeof LEAK_PIPE_NAME, &suffix, 10) & INT_MAX);
         unsigned turn = *suffix ? (unsigned)strtoul(suffix + 1, NULL, 10) : 1;
         ARRAY_APPEND(&files, (struct stored_file){ process, turn,
                                                    text_format("%s/%s", folder, entry->d_name) });
@@ -132,15 +124,20 @@ static uint64_t time_now(void)
 struct profile_run profile_run(struct profile_report *report, const struct arguments *arguments,
                                const char *only)
 {
-    char *directory = make_directory();
-    arguments_export_directory("profile", directory);
+    struct mailbox mailbox;
+    char *directory = mailbox_open(&mailbox, NULL);
+    arguments_export_file("profile", directory, LEAK_PIPE_NAME PROFILE_PIPE_SUFFIX);
     struct outcome outcome = launch_for_leaks(arguments->program);
     struct gathering gathering = {
         report, only, arguments->options.profile, { outcome, true }, time_now()
     };
     note_ending(report, outcome.status);
+    mailbox_close(&mailbox);
+    gathering.run.is_complete =
+        profile_note_absentees(report, &mailbox, outcome.process, arguments->program[0]);
+    roster_free(&mailbox.roster);
     struct stored_files files = list_files(directory, outcome.process);
-    if (!files.count || files.items[0].process != outcome.process) {
+    if (gathering.run.is_complete && (!files.count || files.items[0].process != outcome.process)) {
         profile_report_note(report,
                             text_format("%s was not profiled, so it may have run without Besom.",
                                         arguments->program[0]));

@@ -1,6 +1,7 @@
 /* The live blocks of a snapshot, as a profile. */
 #include "profile/profile_report.h"
 
+#include "base/profile_format.h"
 #include "profile/profile_stack.h"
 #include "snapshot/census.h"
 #include "support/support.h"
@@ -53,14 +54,16 @@ void profile_report_add_snapshot(struct profile_report *report, struct snapshot 
     uint64_t duration = size_excess(record->taken, record->started);
     report->is_of_snapshots = true;
     profile_report_add_process(
-        report, (struct profile_process){ .program = text_format("%s", snapshot->program),
-                                          .id = record->id,
-                                          .lacks_stacks = !(record->flags & SNAPSHOT_RECORDED),
-                                          .sample = record->sample,
-                                          .date = size_excess(record->date, duration),
-                                          .duration = duration,
-                                          .peak_time = duration,
-                                          .figures = figures_of_live(live) });
+        report, (struct profile_process){
+                    .program = text_format("%s", snapshot->program),
+                    .id = record->id,
+                    .flags = record->flags & SNAPSHOT_LACKS_LIBUNWIND ? PROFILE_LACKS_LIBUNWIND : 0,
+                    .lacks_stacks = !(record->flags & SNAPSHOT_RECORDED),
+                    .sample = record->sample,
+                    .date = size_excess(record->date, duration),
+                    .duration = duration,
+                    .peak_time = duration,
+                    .figures = figures_of_live(live) });
     for (uint32_t stack = 0; stack < snapshot->stacks.count; stack++) {
         for (enum node_kind kind = 0; kind < NODE_KIND_COUNT; kind++) {
             const struct tally *tally = &census.stacks[stack][kind];

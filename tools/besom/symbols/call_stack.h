@@ -61,4 +61,9 @@ char *frame_name(const struct frame *frame);
 char *frame_short_name(const struct frame *frame);
 char *frame_describe(const struct frame *frame);
 
+/* What a report says of such a process. */
+#define LACKED_LIBUNWIND                                                            \
+    "could not load libunwind, which is missing or forbidden by a seccomp filter, " \
+    "so its stacks stop at signal handlers and unusual frames."
+
 #endif
