@@ -53,8 +53,10 @@ static ALWAYS_INLINE uint8_t state_at(uintptr_t address)
  * call annotations_forget. */
 void annotations_flag_block(uintptr_t address, uint8_t flags);
 
-/* A link or a finalizer brings the next collection nearer, so that dead ones do not pile up. */
-void annotations_count_registration(void);
+/* A link or a finalizer brings the next collection nearer, so that dead ones do not pile up. A dead
+ * finalizer weighs more: it takes a second entry, and keeps its block for another collection. */
+enum { LINK_PRESSURE_BYTES = 96, FINALIZER_PRESSURE_BYTES = 288 };
+void annotations_count_registration(size_t bytes);
 
 /* Finds or creates it, and has the next collection look at it. NULL if there is no memory. */
 struct annotation *annotation_open(uintptr_t block);

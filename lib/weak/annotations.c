@@ -10,8 +10,8 @@
 #include "weak/guest_finalizers.h"
 #include "weak/uncollectable.h"
 
-/* Each counts as this much garbage, a batch at a time. */
-enum { REGISTRATION_BYTES = 96, REGISTRATION_BATCH = 64 };
+/* The pressure of links and finalizers is added this much at a time. */
+enum { REGISTRATION_BATCH_BYTES = 6144 };
 
 struct annotation_signals annotation_signals;
 static struct address_map by_block;
@@ -39,11 +39,14 @@ void annotations_flag_block(uintptr_t address, uint8_t flags)
     blocks_add_flags((struct range){ address, address + 1 }, flags);
 }
 
-void annotations_count_registration(void)
+void annotations_count_registration(size_t bytes)
 {
-    static unsigned count;
-    if (++count % REGISTRATION_BATCH == 0)
-        heap_add_pressure((size_t)REGISTRATION_BATCH * REGISTRATION_BYTES);
+    static size_t uncounted; /* guarded by LOCK_ANNOTATIONS */
+    uncounted += bytes;
+    if (uncounted >= REGISTRATION_BATCH_BYTES) {
+        heap_add_pressure(uncounted);
+        uncounted = 0;
+    }
 }
 
 static struct annotation *create(uintptr_t block)

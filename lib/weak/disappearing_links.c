@@ -35,7 +35,7 @@ int disappearing_link_add(void **word, uintptr_t target, bool is_long)
     int error = put(&links[is_long], word, target);
     annotations_flag_block(target, FLAG_WATCHED);
     if (!existed)
-        annotations_count_registration();
+        annotations_count_registration(LINK_PRESSURE_BYTES);
     lock_give(LOCK_ANNOTATIONS);
     return existed ? EEXIST : error;
 }

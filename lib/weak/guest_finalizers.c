@@ -67,7 +67,7 @@ bool guest_finalizer_exchange(enum finalizer_series series, uintptr_t block,
     bool is_done = !wanted.run || put(registry, block, wanted);
     if (wanted.run && !finalizer->run) {
         annotations_flag_block(block, FLAG_ANNOTATED);
-        annotations_count_registration();
+        annotations_count_registration(FINALIZER_PRESSURE_BYTES);
     }
     lock_give(LOCK_ANNOTATIONS);
     return is_done;
