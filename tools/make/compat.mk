@@ -7,7 +7,7 @@ LIBGC_CLIENTS := libgc-dev w3m poke neko guile-3.0 ecl crystal
 
 TEST_PACKAGES += $(LIBGC_CLIENTS) mmv
 # The suites come from the source packages. Guile 2.2's serves where a mirror lacks that of 3.0.
-SOAK_PACKAGES += $(LIBGC_CLIENTS) g++ dpkg-dev guile-2.2-libs
+SOAK_PACKAGES += $(LIBGC_CLIENTS) g++ dpkg-dev pkgconf guile-3.0-dev guile-2.2-libs
 BENCH_PACKAGES += $(LIBGC_CLIENTS)
 
 library: $(LAYER)
