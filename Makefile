@@ -13,6 +13,7 @@
 #               CONFINED=container puts them under a filter
 # make platforms   the tests on other Debian releases, kernels and confinements; ONLY=sid selects
 # make bench    Besom beside other allocators; ONLY='trees lua' selects, ARGS=--help says more
+# make bench-aarch64     the instructions of the fast paths on AArch64, counted under qemu-user
 # make bench-snapshots   `besom leaks`, `why` and `diff` on snapshots of millions of blocks
 # make fuzz     the parsers under libFuzzer; ONLY=trace selects, SECONDS_EACH=60
 
@@ -20,8 +21,11 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 DEBIAN_MACHINE := $(if $(filter aarch64,$(MACHINE)),arm64,amd64)
-# The compiler's own, which differs when it builds for another machine.
+# The compiler's own, which differ when it builds for another machine.
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+ifeq ($(origin AR),default)
+AR = $(shell $(CC) -print-prog-name=ar)
+endif
 
 VERSION := $(shell sed -n 's/^.define BESOM_VERSION "\(.*\)"/\1/p' include/besom.h)
 SONAME := libbesom.so.$(firstword $(subst ., ,$(VERSION)))
