@@ -12,7 +12,7 @@
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
 
-#define PAGE getpagesize()
+#define PAGE ((size_t)getpagesize())
 
 enum { WORD = sizeof(uintptr_t), CELLS = 6, PLACES = 1024 };
 
