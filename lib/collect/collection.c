@@ -489,7 +489,7 @@ bool collection_start_concurrent(void)
     collection.rounds = (struct rounds){ .last = SIZE_MAX, .assisted_at = heap.in_use };
     /* In a tight window, freed memory is unmapped while a marker may still read it. */
     if (window_is_tight())
-        return stay_stopped("the address space is limited or locked");
+        return stay_stopped(window_tightness_reason());
     bool follows_writes = rescan_prepare(false);
     if (dirty_has_rival())
         return stay_stopped("the program has a userfaultfd of its own");

@@ -2,6 +2,7 @@
 
 #include "arch/processor.h"
 #include "arch/syscall.h"
+#include "os/proc_text.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -32,6 +33,17 @@ bool emulator_is_present(void)
         STORE_RELAXED(is_present,
                       raw_syscall(SYS_madvise, 0, 0, -1) == 0 && maps_are_a_copy() ? YES : NO);
     return LOAD_RELAXED(is_present) == YES;
+}
+
+/* It makes that list from the main thread's, and QEMU 10 crashes if that is empty. The flag is set
+ * before the thread lets go of the mappings. */
+bool emulator_can_list_mappings(void)
+{
+    char path[PROC_PATH_BYTES];
+    char text[STAT_BYTES];
+    proc_path(path, TASK_DIRECTORY, (unsigned)raw_syscall(SYS_getpid), "/stat");
+    return proc_read_start(path, text, sizeof text) &&
+           !(proc_stat_field(text, FLAGS_FIELD) & FLAG_EXITING);
 }
 
 /* Two pages of the first stack must get just two answers. */

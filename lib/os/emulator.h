@@ -7,8 +7,11 @@
 
 #include "base/compiler.h"
 
-/* Async-signal-safe, as is the next. */
+/* Async-signal-safe, as are the others. */
 bool emulator_is_present(void);
+
+/* In a pause: whether /proc/self/maps may be opened. */
+bool emulator_can_list_mappings(void);
 
 /* Whether mincore counts in the program's pages, and not in the emulator's. */
 bool emulator_shares_page_size(void);

@@ -140,7 +140,7 @@ static void add_if_missed(char *line, void *context)
 
 static bool read_emulated(struct reading *reading)
 {
-    return file_visit_lines("/proc/self/maps", add_line, reading) &&
+    return emulator_can_list_mappings() && file_visit_lines("/proc/self/maps", add_line, reading) &&
            file_visit_lines("/proc/thread-self/maps", add_if_missed, reading) &&
            reading->complete && reading->saw_own_stack;
 }

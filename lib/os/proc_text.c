@@ -45,6 +45,15 @@ uint64_t proc_parse_number(const char **text, unsigned base)
     return value;
 }
 
+uint64_t proc_stat_field(const char *text, int number)
+{
+    const char *field = strrchr(text, ')');
+    for (int index = 0; field && index < number; index++)
+        field = strchr(field + 1, ' ');
+    const char *digits = field ? field + 1 : "";
+    return proc_parse_number(&digits, 10);
+}
+
 bool proc_visit_numbers(const char *path, void (*visit)(unsigned number, void *context),
                         void *context)
 {

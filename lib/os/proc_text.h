@@ -6,6 +6,13 @@
 
 enum { PROC_PATH_BYTES = 64 };
 
+/* Unlike /proc/self/task, this names the calling thread's process whatever became of main. */
+#define TASK_DIRECTORY "/proc/thread-self/../"
+
+/* Fields of a task's stat file, counted from its name, and bits of its flags. */
+enum { FLAGS_FIELD = 7, THREADS_FIELD = 18, STAT_BYTES = 512 };
+enum { FLAG_EXITING = 0x4, FLAG_IO_WORKER = 0x10, FLAG_USER_WORKER = 0x4000 };
+
 /* Joins a prefix, a decimal number and a suffix, which together must fit. */
 void proc_path(char path[PROC_PATH_BYTES], const char *prefix, unsigned number, const char *suffix);
 
@@ -36,5 +43,8 @@ bool proc_read_start(const char *path, char *text, size_t size);
 
 /* The number that the text starts with, or 0. It moves the text past the digits. */
 uint64_t proc_parse_number(const char **text, unsigned base);
+
+/* That field of the text of a stat file, or 0. */
+uint64_t proc_stat_field(const char *text, int number);
 
 #endif

@@ -278,6 +278,12 @@ bool window_owns(struct range mapping)
     return !window_is_tight();
 }
 
+const char *window_tightness_reason(void)
+{
+    return emulator_is_present() ? "the program runs under an emulator"
+                                 : "the address space is limited or locked";
+}
+
 bool window_is_tight(void)
 {
     return LOAD_RELAXED(window.tight);

@@ -66,6 +66,7 @@ struct range window_range(void);
 bool window_owns(struct range mapping);
 
 bool window_is_tight(void);
+const char *window_tightness_reason(void);
 
 /* Unmaps the part of the window that is only reserved. */
 void window_tighten(void);

@@ -6,6 +6,7 @@
 #include "collect/pacer.h"
 #include "collect/schedule.h"
 #include "collect/turn.h"
+#include "os/region.h"
 #include "report/condition.h"
 #include "report/output.h"
 
@@ -87,7 +88,8 @@ __attribute__((format(printf, 1, 2))) static void log_line(const char *format, .
 
 static const char *plan_for_large_heap(const struct condition *now)
 {
-    if (!options.concurrent || (now->untracked_reason && !options.fork_marking))
+    if (!options.concurrent || window_is_tight() ||
+        (now->untracked_reason && !options.fork_marking))
         return "with the program stopped";
     return now->untracked_reason ? "in a forked twin" : "concurrently";
 }

@@ -14,13 +14,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Unlike /proc/self/task, this names the calling thread's process whatever became of main. */
-#define TASK_DIRECTORY "/proc/thread-self/../"
-
-/* Fields of a task's stat file, counted from its name, and bits of its flags. */
-enum { FLAGS_FIELD = 7, THREADS_FIELD = 18, STAT_BYTES = 512 };
-enum { FLAG_EXITING = 0x4, FLAG_IO_WORKER = 0x10, FLAG_USER_WORKER = 0x4000 };
-
 static atomic_bool has_foreign_threads; /* only ever set */
 
 /* QEMU has one. Set while the program has no other thread. */
@@ -28,15 +21,6 @@ static struct {
     unsigned ids[4];
     size_t count;
 } emulator_threads;
-
-static uint64_t stat_field(const char *text, int number)
-{
-    const char *field = strrchr(text, ')');
-    for (int index = 0; field && index < number; index++)
-        field = strchr(field + 1, ' ');
-    const char *digits = field ? field + 1 : "";
-    return proc_parse_number(&digits, 10);
-}
 
 /* The main thread's, in a process that has left /proc behind. */
 static bool read_kept_stat(char text[STAT_BYTES])
@@ -52,7 +36,7 @@ static size_t count_in_proc(void)
     char text[STAT_BYTES];
     if (raw_syscall(SYS_newfstatat, AT_FDCWD, TASK_DIRECTORY, &status, 0) == 0)
         return size_excess(status.st_nlink, 2 + emulator_threads.count);
-    return read_kept_stat(text) ? stat_field(text, THREADS_FIELD) : 0;
+    return read_kept_stat(text) ? proc_stat_field(text, THREADS_FIELD) : 0;
 }
 
 void tasks_note_foreign_thread(void)
@@ -145,7 +129,7 @@ enum task_kind task_kind_of(pid_t thread)
     const char *state = strrchr(text, ')');
     if (state && strncmp(state, ") Z", 3) == 0)
         return TASK_ENDING;
-    uint64_t flags = stat_field(text, FLAGS_FIELD);
+    uint64_t flags = proc_stat_field(text, FLAGS_FIELD);
     if (flags & FLAG_EXITING)
         return TASK_ENDING;
     return flags & (FLAG_IO_WORKER | FLAG_USER_WORKER) ? TASK_KERNEL_WORKER : TASK_ORDINARY;
