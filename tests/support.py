@@ -21,8 +21,8 @@ COMMAND = BUILD / "besom"
 LINK_SHARED = (f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lbesom")
 LINK_ARCHIVE = (str(BUILD / "libbesom.a"),)
 
-# Only a hung program takes this long.
-HANG_SECONDS = 120
+# Only a hung program takes this long. An emulated machine asks for more.
+HANG_SECONDS = int(os.environ.get("TEST_HANG_SECONDS", "120"))
 
 _scratch = tempfile.TemporaryDirectory(prefix="besom-tests-")
 os.chmod(_scratch.name, 0o755)  # some of the programs change their user

@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import arm
 import package
 import virtual_machine
 from rows import ROWS, Row
@@ -48,8 +49,15 @@ def judge(row: Row, output: str) -> Result:
     return result
 
 
+@dataclass(frozen=True)
+class Packages:
+    for_each_system: list[str]
+    for_cross_build: list[str]
+    for_arm_system: list[str]
+
+
 class Runner:
-    def __init__(self, cache: Path, folder: Path, packages: list[str]) -> None:
+    def __init__(self, cache: Path, folder: Path, packages: Packages) -> None:
         self.cache, self.folder, self.packages = cache, folder, packages
         self.steps = Steps(folder / "logs")
         self.prepared: set[str] = set()
@@ -58,7 +66,7 @@ class Runner:
     def system(self, suite: str) -> System:
         system = System(suite, self.cache)
         if suite not in self.prepared:
-            system.prepare(self.steps, self.packages)
+            system.prepare(self.steps, self.packages.for_each_system)
             self.prepared.add(suite)
         return system
 
@@ -70,7 +78,29 @@ class Runner:
             self.built.add(suite)
         return self.folder / suite
 
+    def build_for_arm(self, system: System) -> Path:
+        build = self.folder / f"{system.suite}-arm64"
+        if build.name not in self.built:
+            arm.prepare_cross_build(self.steps, system, self.packages.for_cross_build)
+            make = ["make", f"-j{os.cpu_count()}", "BUILD=/build", f"CC={arm.COMPILER}"]
+            self.steps.run(f"{build.name}: building", system.command(build, *make, "arm-programs"))
+            self.built.add(build.name)
+        return build
+
+    def output_on_arm(self, row: Row, title: str) -> str:
+        system = System(row.suite, self.cache)
+        build = self.build_for_arm(system)
+        if not row.arm_machine:
+            return self.steps.attempt(title, system.command(build, "sh", "-c", row.script()))[1]
+        guest = arm.ArmSystem(system)
+        guest.prepare(self.steps, self.packages.for_arm_system)
+        return virtual_machine.run_script_on_arm(
+            self.steps, title, guest, build, row.script(), row.arm_machine
+        )
+
     def output_of(self, row: Row, title: str) -> str:
+        if row.is_cross_built:
+            return self.output_on_arm(row, title)
         if row.installs_package:
             bare, build = package.BareSystem(row.suite, self.cache), self.folder / row.built_on
             package.make(self.steps, self.system(row.built_on), build)
@@ -128,9 +158,12 @@ def main() -> int:
     parser.add_argument("--cache", type=Path, required=True, help="for systems and kernels")
     parser.add_argument("--build", type=Path, required=True, help="for builds and logs")
     parser.add_argument("--packages", type=str.split, required=True, help="for each system")
+    parser.add_argument("--arm-libraries", type=str.split, required=True, help="to cross-build")
+    parser.add_argument("--arm-packages", type=str.split, required=True, help="for Arm's system")
     parser.add_argument("only", nargs="*", help="the platforms to run")
     arguments = parser.parse_args()
     rows = select(arguments.only)
+    packages = Packages(arguments.packages, arguments.arm_libraries, arguments.arm_packages)
     cache, folder = arguments.cache.resolve(), arguments.build.resolve()
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
@@ -140,7 +173,7 @@ def main() -> int:
             print(f"Waiting for another run that uses {cache}", flush=True)
             fcntl.flock(lock, fcntl.LOCK_EX)
         try:
-            results = run_rows(Runner(cache, folder, arguments.packages), rows)
+            results = run_rows(Runner(cache, folder, packages), rows)
         finally:
             # Otherwise `make clean` could not remove it.
             if owner := os.environ.get("SUDO_UID"):

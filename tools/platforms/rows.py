@@ -3,12 +3,16 @@
 import shlex
 from dataclasses import dataclass
 
+from arm import ArmMachine
+
 DEBIAN_12, DEBIAN_13, SID = "bookworm", "trixie", "sid"
 KILLING_MODES = ["service", "allow-list"]
 CONFINED_MODES = ["container", "old-kernel", *KILLING_MODES]
 
 CASES = "tests/cases/test_cases.py"
 CMOCKA = "tests/test_cmocka.py"
+MODEL = "tests/model/test_stepped_model.py"
+INTERPRETERS = "tests/machine/test_interpreters.py"
 LEAKS = ["tests/system/test_leaks.py", "tests/system/test_snapshots.py"]
 THREADS = ["tests/system/test_glibc_threads.py", "tests/system/test_stale_words.py"]
 LIMITS = ["tests/system/test_limits.py", "tests/system/test_page_tracking.py"]
@@ -43,6 +47,8 @@ class Row:
     has_own_kernel: bool = False
     setup: str = ""
     installs_package: bool = False
+    arm_machine: ArmMachine | None = None
+    is_cross_built: bool = False
 
     def script(self) -> str:
         describe = "echo platform: $(uname -r) $(getconf GNU_LIBC_VERSION)"
@@ -80,9 +86,38 @@ def confined(mode: str) -> Row:
 def emulated(name: str, suite: str, mount_cgroups: str) -> Row:
     selecting = cases_in("default") + " and not disguised"
     as_user = pytest(CASES, CMOCKA, *LEAKS, selecting=selecting, jobs=2, under=AS_NOBODY)
-    as_root = pytest("tests/machine", jobs=0)
+    as_root = pytest("tests/machine/test_memory_limits.py", jobs=0)
     return Row(name, suite, suite, [as_root, as_user], has_own_kernel=True, setup=mount_cgroups)
 
+
+def arm(name: str, machine: ArmMachine) -> Row:
+    # Only the controls of the cases that have assembly, or a tag, of AArch64's own.
+    controls = "not disguised or register or context_s or top_byte or memory_tags"
+    cases = pytest(CASES, selecting=f"{cases_in('default')} and ({controls})", jobs=2)
+    selecting = "not (ubsan or memcheck or real_programs_agree) and (not each_phase or verify)"
+    rest = pytest(INTERPRETERS, MODEL, CMOCKA, *LEAKS, *THREADS, selecting=selecting, jobs=2)
+    setup = "export TEST_HANG_SECONDS=900"
+    return Row(
+        name,
+        DEBIAN_13,
+        DEBIAN_13,
+        [cases, rest],
+        True,
+        setup,
+        arm_machine=machine,
+        is_cross_built=True,
+    )
+
+
+def arm_under_qemu_user(name: str) -> Row:
+    run = pytest("tests/machine/test_qemu_user.py", jobs=2)
+    return Row(name, DEBIAN_13, DEBIAN_13, [run], is_cross_built=True)
+
+
+# A server's processor with 48 bits of address; and one with 52, SVE, signed return addresses and
+# memory tags. QEMU's own way of signing is the quick one to emulate.
+PLAIN_ARM = ArmMachine("arm64", "virt", "neoverse-n1")
+NEWEST_ARM = ArmMachine("arm64-16k", "virt,gic-version=3,mte=on", "max,pauth-impdef=on")
 
 CGROUP_V1 = """mount -t tmpfs cgroups /sys/fs/cgroup
 mkdir /sys/fs/cgroup/memory
@@ -100,4 +135,7 @@ ROWS = [
     *map(confined, CONFINED_MODES),
     emulated("linux-6.1", DEBIAN_12, CGROUP_V1),
     emulated("linux-6.12", DEBIAN_13, CGROUP_V2),
+    arm("arm64-4k", PLAIN_ARM),
+    arm("arm64-16k", NEWEST_ARM),
+    arm_under_qemu_user("arm64-qemu-user"),
 ]

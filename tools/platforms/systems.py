@@ -86,6 +86,6 @@ class System:
         image = self.cache / "kernels" / self.suite
         if not image.exists():
             self.apt(steps, "listing packages", "update")
-            fetch = ["tools/platforms/fetch-kernel", f"/build/{self.suite}"]
+            fetch = ["tools/platforms/fetch-kernel", f"/build/{self.suite}", "cloud-amd64"]
             steps.run(f"{self.suite}: downloading the kernel", self.command(image.parent, *fetch))
         return image

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from arm import ArmMachine, ArmSystem
 from steps import Steps
 from systems import SOURCES, System
 
@@ -16,19 +17,23 @@ PROCESSORS = 2
 PROCESSOR = "Nehalem"
 
 # Only a hung machine takes this long.
-HANG_MINUTES = 60
+HANG_MINUTES = 120
 KVM_BOOT_SECONDS = 10
 
 # With norandmaps, QEMU need not translate libc again for every process.
+COMMON_OPTIONS = "loglevel=1 panic=-1 mitigations=off norandmaps"
 KERNEL_OPTIONS = (
-    "root=/dev/nvme0n1 rootwait rw console=ttyS0 loglevel=1 panic=-1 mitigations=off"
-    " norandmaps init=/besom/tools/platforms/boot"
+    f"root=/dev/nvme0n1 rootwait rw console=ttyS0 {COMMON_OPTIONS} init=/besom/tools/platforms/boot"
 )
+COMMON_DEVICES = [
+    *["-smp", str(PROCESSORS), "-m", MEMORY],
+    *["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"],
+]
 
 
-def fill_tree(tree: Path, system: System, build: Path, script: str) -> None:
+def fill_tree(tree: Path, root: Path, build: Path, script: str) -> None:
     """The system's files are only linked, so nothing may be written to them."""
-    subprocess.run(["cp", "--archive", "--link", system.root, tree], check=True)
+    subprocess.run(["cp", "--archive", "--link", root, tree], check=True)
     for part in ("include", "tests", "tools"):
         shutil.copytree(SOURCES / part, tree / "besom" / part)
     unneeded = shutil.ignore_patterns("*.o", "*.d")
@@ -40,8 +45,7 @@ def fill_tree(tree: Path, system: System, build: Path, script: str) -> None:
 def machine_command(kernel: Path, accelerator: str) -> list[str]:
     return [
         *["qemu-system-x86_64", "-accel", accelerator, "-cpu", PROCESSOR],
-        *["-smp", str(PROCESSORS), "-m", MEMORY, "-kernel", str(kernel)],
-        *["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"],
+        *["-kernel", str(kernel), *COMMON_DEVICES],
     ]
 
 
@@ -57,22 +61,34 @@ def kvm_works(kernel: Path) -> bool:
     return b"Unable to mount root" in done.stdout
 
 
-def qemu_command(kernel: Path, disk: Path) -> list[str]:
-    """The disk is NVMe because the kernels have that driver built in."""
-    accelerator = "kvm" if kvm_works(kernel) else "tcg,thread=multi"
-    drive = f"file={str(disk).replace(',', ',,')},format=raw,cache=unsafe,if=none,id=disk"
-    return [
-        *["timeout", "--foreground", f"{HANG_MINUTES}m", *machine_command(kernel, accelerator)],
-        *["-drive", drive, "-device", "nvme,serial=besom,drive=disk", "-append", KERNEL_OPTIONS],
-    ]
+def run_with_disk(
+    steps: Steps, title: str, root: Path, build: Path, script: str, machine: list[str]
+) -> str:
+    """Returns what the machine printed. It has no network, and its disk is thrown away."""
+    with tempfile.TemporaryDirectory(dir=root.parent) as folder:
+        tree, disk = Path(folder, "tree"), Path(folder, "disk")
+        fill_tree(tree, root, build, script)
+        mke2fs = ["mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", str(tree), str(disk)]
+        steps.run(f"{root.name}: making a disk", [*mke2fs, "8G"])
+        drive = f"file={str(disk).replace(',', ',,')},format=raw,cache=unsafe,if=none,id=disk"
+        timeout = ["timeout", "--foreground", f"{HANG_MINUTES}m"]
+        return steps.attempt(title, [*timeout, *machine, "-drive", drive])[1]
 
 
 def run_script(steps: Steps, title: str, system: System, build: Path, script: str) -> str:
-    """Returns what the machine printed. It has no network, and its disk is thrown away."""
+    """The disk is NVMe because the kernels have that driver built in."""
     kernel = system.kernel(steps)
-    with tempfile.TemporaryDirectory(dir=system.cache) as folder:
-        tree, disk = Path(folder, "tree"), Path(folder, "disk")
-        fill_tree(tree, system, build, script)
-        mke2fs = ["mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", str(tree), str(disk)]
-        steps.run(f"{system.suite}: making a disk", [*mke2fs, "8G"])
-        return steps.attempt(title, qemu_command(kernel, disk))[1]
+    machine = machine_command(kernel, "kvm" if kvm_works(kernel) else "tcg,thread=multi")
+    machine += ["-device", "nvme,serial=besom,drive=disk", "-append", KERNEL_OPTIONS]
+    return run_with_disk(steps, title, system.root, build, script, machine)
+
+
+def run_script_on_arm(
+    steps: Steps, title: str, system: ArmSystem, build: Path, script: str, kind: ArmMachine
+) -> str:
+    kernel, initrd = system.kernel(steps, kind.kernel)
+    machine = ["qemu-system-aarch64", "-accel", "tcg,thread=multi", *COMMON_DEVICES]
+    machine += ["-machine", kind.board, "-cpu", kind.processor, "-kernel", str(kernel)]
+    machine += ["-initrd", str(initrd), "-append", f"console=ttyAMA0 {COMMON_OPTIONS}"]
+    machine += ["-device", "virtio-blk-pci,drive=disk"]
+    return run_with_disk(steps, title, system.root, build, script, machine)
