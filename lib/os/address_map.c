@@ -1,8 +1,13 @@
 #include "os/address_map.h"
 
+#include "arch/processor.h"
 #include "os/metadata.h"
 
-enum { FIRST_CAPACITY = 256 }; /* a page */
+/* A table in a region is given back by pages, so it may share none with the next. */
+static size_t first_capacity(const struct address_map *map)
+{
+    return (map->region ? PAGE_BYTES : PAGE_BYTES_LEAST) / sizeof *map->entries;
+}
 
 static size_t home_of(const struct address_map *map, uintptr_t address)
 {
@@ -51,10 +56,10 @@ static bool resize(struct address_map *map, size_t capacity)
 
 bool address_map_put(struct address_map *map, uintptr_t address, uintptr_t value)
 {
-    if (map->region && map->capacity > FIRST_CAPACITY && map->count < map->capacity / 16)
+    if (map->region && map->capacity > first_capacity(map) && map->count < map->capacity / 16)
         resize(map, map->capacity / 2);
     if (2 * map->count >= map->capacity &&
-        !resize(map, size_max(2 * map->capacity, FIRST_CAPACITY)))
+        !resize(map, size_max(2 * map->capacity, first_capacity(map))))
         return false;
     struct address_entry *entry = probe(map, address);
     map->count += !entry->address;

@@ -1,6 +1,7 @@
 #include "os/pages.h"
 
 #include "arch/processor.h"
+#include "base/message.h"
 #include "os/emulator.h"
 #include "os/proc_text.h"
 #include "os/sandbox.h"
@@ -70,6 +71,7 @@ static void clear(struct range pages)
 
 void memory_release(struct range pages)
 {
+    ASSERT(!range_size(pages) || (pages.start | pages.end) % PAGE_BYTES == 0);
     if (range_size(pages) && !memory_discard((void *)pages.start, range_size(pages)))
         replace(pages, clear);
 }

@@ -1,5 +1,6 @@
 #include "profile/store.h"
 
+#include "arch/processor.h"
 #include "base/message.h"
 #include "base/options.h"
 #include "os/clock.h"
@@ -155,7 +156,7 @@ bool store_open(void)
     file_bytes = 0;
     long error = sandbox_allows(ABLE_TO_PROFILE) ? create_file() : -EPERM;
     if (!error)
-        error = add_piece(FIRST_PIECE_BYTES);
+        error = add_piece(size_max(FIRST_PIECE_BYTES, PAGE_BYTES));
     if (error) {
         explain(error);
         return false;
