@@ -85,6 +85,10 @@ PATHS = Workload("instructions", ["paths"], VARIANTS)
 WATCHERS = ["links", "finalizers"]
 CROWDS = "threads-0 threads-2000 mappings-5000 mappings-50000 shared-1024 list-12".split()
 
+MALLOC_AND_FREE = (
+    "churn-1 churn-2 relay-1 relay-4 handoff-2 batches brief grow large shift crowd"
+).split()
+
 WORKLOADS = [
     PATHS,
     Workload("trees", ["trees"], VARIANTS),
@@ -105,6 +109,9 @@ WORKLOADS = [
     ),
     Workload("relay-1", ["relay", "1"]),
     Workload("relay-4", ["relay", "4", "5"]),
+    Workload("handoff-2", ["handoff", "2"]),
+    Workload("batches", ["batches"]),
+    Workload("brief", ["brief"]),
     Workload("grow", ["grow"]),
     Workload("large", ["large"]),
     Workload("shift", ["shift"]),
@@ -149,6 +156,7 @@ GROUPS = {
     "libgc-languages": list(LANGUAGE_JOBS),
     "libgc-watchers": WATCHERS,
     "crowded": CROWDS,
+    "malloc": MALLOC_AND_FREE,
     "churn": ["churn-1", "churn-2"],
     "relay": ["relay-1", "relay-4"],
     "forest": ["forest-1x", "forest-10x"],
