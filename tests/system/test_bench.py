@@ -1,9 +1,12 @@
 """The benchmarks' arithmetic, and that a wrong run never becomes a figure."""
 
+from xml.etree import ElementTree
+
 import pytest
 
 from bench import Bench
-from catalog import GROUPS, HEAPS, WORKLOADS, Heap, Workload
+from catalog import GROUPS, HEAPS, MALLOC_AND_FREE, WORKLOADS, Heap, Workload
+from chart import chart
 from measure import Sample
 from report import summary_tables, workload_table
 from support import BUILD, ROOT
@@ -37,6 +40,25 @@ def test_summaries_compare_with_the_right_baselines():
     assert row(startup, "besom") == ["+0.200", "+0.50"]
     assert row(scaling, "besom") == ["1.50x"]
     assert row(peers, "lua") == ["tcmalloc", "0.50x", "2.00x"]
+
+
+def test_the_mean_against_the_fastest_needs_every_workload():
+    level = {"glibc": samples(1), "besom": samples(1)}
+    everything = dict.fromkeys(MALLOC_AND_FREE[1:], level)
+    assert "mean" not in summary_tables(everything)[-1]
+    slower = samples(2 * 2 ** len(MALLOC_AND_FREE))
+    everything[MALLOC_AND_FREE[0]] = {"glibc": samples(9), "jemalloc": samples(2), "besom": slower}
+    assert row(summary_tables(everything)[-1], "malloc")[-3:] == ["mean", "2.00x", "1.00x"]
+
+
+def test_the_chart_draws_times_in_proportion_and_stalls_by_decade():
+    results = {"besom-leak": samples(1, 2, 9, stall=1), "libgc": samples(8, stall=100)}
+    picture = ElementTree.fromstring(chart(results))
+    assert [bar.get("width") for bar in picture.findall("{*}rect[@x]")] == "200 50 200 100".split()
+    texts = [text.text for text in picture.findall("{*}text")]
+    assert texts[1:3] == ["libgc", "Besom, never freeing"]
+    assert [text for text in texts if text[0].isdigit()] == ["8 s", "2 s", "100 ms", "1 ms"]
+    assert chart({}) == ""
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 from catalog import GROUPS, HEAPS, PATHS, WORKLOADS, Heap, Workload
+from chart import CHARTED, chart
 from instructions import count_instructions
 from measure import RunFailed, measure
 from report import Results, instructions_table, summary_tables, workload_table
@@ -79,6 +80,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload], list[Heap]]:
     parser.add_argument("--heaps", default=heap_names, help="any of %(default)s")
     parser.add_argument("--runs", type=int, default=3, help="for each figure; 3 by default")
     parser.add_argument("--json", type=argparse.FileType("w"), help="also write every sample here")
+    parser.add_argument("--chart", type=Path, help=f"where {CHARTED} is drawn; BUILD/chart.svg")
     parser.add_argument("--build", type=Path, default=Path("build"))
     arguments = parser.parse_args()
     if arguments.runs < 1:
@@ -121,6 +123,10 @@ def main() -> int:
                 print(workload_table(workload.name, results), end="\n\n", flush=True)
 
     print("\n\n".join(summary_tables(everything)))
+    if picture := chart(everything.get(CHARTED, {})):
+        path = arguments.chart or arguments.build / "chart.svg"
+        path.write_text(picture)
+        print(f"\nThe chart of {CHARTED} is in {path}")
     if arguments.json:
         samples = everything | ({PATHS.name: counts} if counts else {})
         json.dump(samples, arguments.json, default=dataclasses.asdict, indent=1)

@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean, median
 
-from catalog import BESOM, FREEING_PEERS
+from catalog import BESOM, FREEING_PEERS, MALLOC_AND_FREE
 from measure import Sample
 from programs import PROGRAMS
 
@@ -77,7 +77,7 @@ def means_table(everything: dict[str, Results]) -> str:
 
 
 def fastest_peer_table(everything: dict[str, Results]) -> str:
-    rows = {}
+    rows, ratios = {}, {}
     for name, results in everything.items():
         if BESOM in results and "glibc" in results:
             times = {peer: median_of(results[peer]) for peer in FREEING_PEERS if peer in results}
@@ -85,6 +85,10 @@ def fastest_peer_table(everything: dict[str, Results]) -> str:
             time = median_of(results[BESOM]) / times[fastest]
             peak = median_of(results[BESOM], "peak_mib") / median_of(results["glibc"], "peak_mib")
             rows[name] = [fastest, f"{time:.2f}x", f"{peak:.2f}x"]
+            ratios[name] = time, peak
+    if ratios.keys() >= set(MALLOC_AND_FREE):
+        columns = zip(*(ratios[name] for name in MALLOC_AND_FREE))
+        rows["malloc and free"] = ["mean", *(f"{geometric_mean(each):.2f}x" for each in columns)]
     return table(BESOM, ["fastest peer", "of its time", "of glibc's peak"], rows)
 
 
