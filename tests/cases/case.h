@@ -101,6 +101,20 @@ HELPER __attribute__((noreturn, format(printf, 1, 2))) void skip(const char *for
 #define CHECK(condition) \
     ((condition) ? (void)0 : fail("line %d: expected %s", __LINE__, #condition))
 
+/* In KiB. getrusage would also count the process that started this one. */
+HELPER long peak_memory(void)
+{
+    char line[256];
+    long peak = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+
+    while (status && !peak && fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            peak = strtol(line + 6, NULL, 10);
+    CHECK(peak > 0 && fclose(status) == 0);
+    return peak;
+}
+
 /* Patterned blocks.  Every pattern byte has its top bit set, so that no word
  * of a pattern looks like a pointer. */
 

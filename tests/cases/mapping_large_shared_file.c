@@ -1,14 +1,12 @@
 /* A program maps a 512 MB database file, shared and writable, that is in the page cache, and
  * touches one page of it. Its resident size must not grow by the size of the file. */
 #include "case.h"
-#include <sys/resource.h>
 
 int main(void)
 {
     static char chunk[MB];
     char path[] = P_tmpdir "/mapped-XXXXXX";
     int file = mkstemp(path);
-    struct rusage usage;
 
     CHECK(file >= 0 && unlink(path) == 0);
     fill(chunk, MB, 1);
@@ -22,8 +20,7 @@ int main(void)
         live[i] = memset(must_alloc(KB), 0x5d, KB);
     for (size_t i = 0; i < COUNT(live); i++)
         free(live[i]);
-    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
-    if (usage.ru_maxrss > 128 * 1024)
-        fail("peak memory was %ld MB with 20 MB allocated", usage.ru_maxrss / 1024);
+    if (peak_memory() > 128 * 1024)
+        fail("peak memory was %ld MB with 20 MB allocated", peak_memory() / 1024);
     return pass();
 }
