@@ -83,7 +83,8 @@ $(BUILD)/tools/besom/%.o: tools/besom/% | needed-headers
 # The assembler embeds these, so the compiler's dependency lists lack them.
 $(COMMAND_OBJECTS): $(wildcard tools/viewer/*)
 
-library-headers:
+# With more to build than the libraries, every missing package is named before anything starts.
+library-headers: $(if $(filter all,$(or $(MAKECMDGOALS),all)),needed-headers)
 	@CC='$(CC)' tools/make/packages check stdio.h=libc6-dev$(if $(findstring -linux-,$(CC)),-$(DEBIAN_MACHINE)-cross)
 	@echo '#include <valgrind/valgrind.h>' | $(CC) -E - >/dev/null 2>&1 || \
 		echo 'Without the headers of the package valgrind, this library will not run under Valgrind.'
