@@ -46,12 +46,18 @@ PER_PROCESS static struct {
 static void (*size_watcher)(void);
 static size_t next_size;
 
+/* A program that keeps its pages would rather take no fault, and a visit may take some. */
+static bool is_worth_tidying(size_t size)
+{
+    return size >= QUIET_HEAP_LEAST && !LOAD_RELAXED(heap.keeps_pages);
+}
+
 bool upkeep_is_due(void)
 {
     size_t size = heap_resident_bytes();
     if (UNLIKELY(LOAD_RELAXED(next_size)) && size >= LOAD_RELAXED(next_size))
         return true;
-    return (size >= QUIET_HEAP_LEAST || errand_is_pending()) &&
+    return (is_worth_tidying(size) || errand_is_pending()) &&
            clock_coarse() >= LOAD_RELAXED(upkeep.next_time);
 }
 
@@ -68,7 +74,7 @@ static struct look look(void)
 
 static void consider_tidying(void)
 {
-    if (!options.idle || heap_resident_bytes() < QUIET_HEAP_LEAST || !quiet_wants_tidying(look()))
+    if (!options.idle || !is_worth_tidying(heap_resident_bytes()) || !quiet_wants_tidying(look()))
         return;
     upkeep.is_tidying = true;
     /* An audit checks wherever a collection could come. */
