@@ -5,6 +5,7 @@
 #include "collect/schedule.h"
 #include "dirty/dirty.h"
 #include "heap/large.h"
+#include "heap/parking.h"
 #include "os/readiness.h"
 #include "os/region.h"
 #include "os/sandbox.h"
@@ -19,7 +20,7 @@ const struct observer *observer;
 
 static void *take_at_hand(struct thread_heap *local, unsigned size_class, bool zeroed)
 {
-    if (size_class >= PLAIN_CLASS_COUNT || local->caches[size_class].count == 0)
+    if (size_class >= PLAIN_CLASS_COUNT || !cache_has_block(&local->caches[size_class]))
         return thread_heap_take(local, size_class);
     void *block = cache_pop(&local->caches[size_class]);
     return zeroed ? memset(block, 0, size_class_bytes[size_class]) : block;
@@ -83,6 +84,7 @@ static void make_room(uintptr_t spill)
         window_tighten();
     if (thread_own_heap())
         thread_heap_flush(thread_own_heap());
+    parking_clear();
     schedule_collect(false, spill);
     heap_release(SIZE_MAX);
 }

@@ -62,7 +62,7 @@ static ALWAYS_INLINE void *allocate_plain(enum snapshot_allocator allocator, siz
     if (LIKELY(size < SMALL_LIMIT)) {
         struct thread_heap *local = thread_fast_heap();
         size_t size_class = size_class_of(family_for(allocator, BESOM_PLAIN), size);
-        if (LIKELY(local->caches[size_class].count))
+        if (LIKELY(cache_has_block(&local->caches[size_class])))
             return cache_pop(&local->caches[size_class]);
         if (LIKELY(run_has_room(&local->runs[size_class])))
             return run_take(&local->runs[size_class], size_class_bytes[size_class]);
@@ -77,7 +77,7 @@ static ALWAYS_INLINE void *allocate_kind_for(enum snapshot_allocator allocator,
     if (LIKELY(size < SMALL_LIMIT)) {
         struct thread_heap *local = thread_fast_heap();
         size_t size_class = size_class_of(family_for(allocator, kind), size);
-        if (kind == BESOM_PLAIN && local->caches[size_class].count)
+        if (kind == BESOM_PLAIN && cache_has_block(&local->caches[size_class]))
             return __builtin_memset(cache_pop(&local->caches[size_class]), 0,
                                     size_class_bytes[size_class]);
         if (LIKELY(run_has_room(&local->runs[size_class])))

@@ -71,11 +71,10 @@ static void free_small(const struct block *block, bool quarantines)
     struct thread_heap *local = (!observer || observer->uses_caches) && block->kind == BESOM_PLAIN
                                     ? thread_ensure_heap()
                                     : NULL;
-    uint32_t count = 1;
     abort_if_freed_twice(
         local ? thread_heap_cache(local, heap.spans[span_number_at(block->range.start)].size_class,
                                   pointer)
-              : central_free(&pointer, &count, count));
+              : central_free_one(pointer));
 }
 
 /* The memory stays, but the program is done with the block's pins, weak references and

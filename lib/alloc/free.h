@@ -37,7 +37,7 @@ static ALWAYS_INLINE size_t ordinary_class_of(const void *pointer)
 static ALWAYS_INLINE void free_block(void *pointer)
 {
     struct free_cache *cache = &thread_fast_heap()->caches[ordinary_class_of(pointer)];
-    if (LIKELY(cache->count < cache->capacity && cache->blocks[cache->count] != pointer))
+    if (LIKELY(cache_has_room(cache) && *cache->top != pointer))
         cache_push(cache, pointer);
     else if (pointer)
         free_slowly(pointer);

@@ -2,6 +2,7 @@
 
 #include "alloc/observer.h"
 #include "arch/syscall.h"
+#include "heap/parking.h"
 #include "os/readiness.h"
 #include "os/sandbox.h"
 #include "world/program_signals.h"
@@ -59,8 +60,9 @@ static void at_thread_exit(void *unused)
     thread_close_fast_paths();
     own_heap = NULL;
     bool is_held_off = observer && observer->hold_off && observer->hold_off();
+    /* An observer expects what a thread has freed to leave the caches when it ends. */
     if (local)
-        thread_heap_destroy(local);
+        (observer ? thread_heap_destroy : parking_leave)(local);
     program_signals_deliver_if(is_held_off);
     erase_dead_frames();
 }
@@ -78,7 +80,7 @@ struct thread_heap *thread_ensure_heap(void)
     /* A vfork child would put its own id on a heap that its parent's thread then goes on using. */
     if (local || is_ending || (may_ask && !process_is_own()))
         return local;
-    local = thread_heap_create(may_ask ? (pid_t)raw_syscall(SYS_gettid) : 0);
+    local = parking_obtain(may_ask ? (pid_t)raw_syscall(SYS_gettid) : 0);
     if (!local)
         return NULL;
     own_heap = local;

@@ -1,5 +1,6 @@
 #include "heap/central.h"
 
+#include "arch/bytes.h"
 #include "arch/processor.h"
 #include "heap/direction.h"
 #include "os/lock.h"
@@ -167,6 +168,39 @@ void *central_take_one(unsigned size_class)
     return (void *)block;
 }
 
+/* The lowest of the next sixteen blocks if they are neighbours, in order up or down; or else 0. */
+static ALWAYS_INLINE uintptr_t lowest_of_row(void *const *blocks, size_t slot_size)
+{
+    const size_t last = sizeof(bytes16) - 1;
+    uintptr_t first = (uintptr_t)blocks[0];
+    uintptr_t distance = (uintptr_t)blocks[last] - first;
+    if (distance != last * slot_size && distance != -last * slot_size)
+        return 0;
+    uintptr_t step = distance == last * slot_size ? slot_size : -slot_size;
+    bytes_total expected = { first, first + step }, differences = { 0, 0 };
+#pragma GCC unroll 8
+    for (size_t index = 0; index < last; index += 2, expected += 2 * step)
+        differences |= (bytes_total)bytes_load(blocks + index) ^ expected;
+    return differences[0] | differences[1] ? 0 : size_min(first, first + distance);
+}
+
+/* Blocks are often freed in the order of their allocation, or the opposite one. */
+static ALWAYS_INLINE size_t free_rows(const struct span *span, uintptr_t start, void *const *blocks,
+                                      size_t count, size_t *lowest)
+{
+    size_t freed = 0;
+    for (; count - freed >= sizeof(bytes16); freed += sizeof(bytes16)) {
+        uintptr_t row = lowest_of_row(blocks + freed, span->slot_size);
+        size_t slot = span_slot_at(span, row);
+        if (row - start >= SPAN_BYTES || slot + sizeof(bytes16) > span->capacity ||
+            bytes_mask(bytes_equal(bytes_load(span->states + slot), bytes_repeat(STATE_FREE))))
+            break;
+        bytes_store(span->states + slot, bytes_repeat(STATE_FREE));
+        *lowest = size_min(*lowest, slot);
+    }
+    return freed;
+}
+
 /* Frees the leading blocks that lie in `span`, up to one that is not allocated, and counts them. */
 static size_t free_in_span(struct span *span, void *const *blocks, size_t count)
 {
@@ -174,7 +208,7 @@ static size_t free_in_span(struct span *span, void *const *blocks, size_t count)
     void (*on_free)(struct range memory) = heap.on_free;
     uintptr_t start = span_start(span);
     size_t lowest = view.search_from;
-    size_t freed = 0;
+    size_t freed = on_free ? 0 : free_rows(&view, start, blocks, count, &lowest);
     for (; freed < count && (uintptr_t)blocks[freed] - start < SPAN_BYTES; freed++) {
         size_t slot = span_slot_at(&view, (uintptr_t)blocks[freed]);
         if (UNLIKELY(view.states[slot] == STATE_FREE))
@@ -189,8 +223,9 @@ static size_t free_in_span(struct span *span, void *const *blocks, size_t count)
     return freed;
 }
 
-void *central_free(void **blocks, uint32_t *count, uint32_t wanted)
+void *central_free(struct free_cache *cache, size_t wanted)
 {
+    void **blocks = cache->bottom + 1;
     const struct span *first = &heap.spans[span_number_at((uintptr_t)blocks[0])];
     struct central *central = central_of(first);
     size_t slot_size = first->slot_size;
@@ -206,11 +241,17 @@ void *central_free(void **blocks, uint32_t *count, uint32_t wanted)
         settle(span);
     }
     void *invalid = done < wanted ? blocks[done] : NULL;
-    *count -= wanted;
-    memmove((void *)blocks, (void *)(blocks + wanted), *count * sizeof *blocks);
+    cache->top -= wanted;
+    memmove((void *)blocks, (void *)(blocks + wanted), cache_count(cache) * sizeof *blocks);
     heap.in_use -= done * slot_size;
     lock_release(&central->lock, LOCK_CLASSES);
     return invalid;
+}
+
+void *central_free_one(void *block)
+{
+    void *array[] = { NULL, block };
+    return central_free(&(struct free_cache){ array + 1, array, array + 1 }, 1);
 }
 
 void central_free_run(struct range slots)

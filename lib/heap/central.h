@@ -1,8 +1,8 @@
-/* The spans of each size class, shared by all threads. Slots leave and return in
- * batches. */
+/* The spans of each size class, shared by all threads. Slots leave and return in batches. */
 #ifndef BESOM_HEAP_CENTRAL_H
 #define BESOM_HEAP_CENTRAL_H
 
+#include "heap/free_cache.h"
 #include "heap/span.h"
 
 enum { CLAIM_RUNS_MOST = 28 };
@@ -23,9 +23,10 @@ size_t central_claim(unsigned size_class, size_t most, struct claim *claim);
 /* One slot, not zeroed, or NULL. */
 void *central_take_one(unsigned size_class);
 
-/* Frees the first `wanted` of *count blocks of one class, and closes the gap, as one step
- * for a pause. Returns a block that turned out not to be allocated, or NULL. */
-void *central_free(void **blocks, uint32_t *count, uint32_t wanted);
+/* Frees the oldest `wanted` of the cache's blocks, and closes the gap, as one step for a pause.
+ * Both return a block that turned out not to be allocated, or NULL. */
+void *central_free(struct free_cache *cache, size_t wanted);
+void *central_free_one(void *block);
 
 /* Frees unused slots that a thread had claimed. */
 void central_free_run(struct range slots);

@@ -99,7 +99,7 @@ struct heap {
     _Atomic size_t idle;      /* free spans and pages not yet returned to the OS */
 };
 
-extern struct heap heap;
+extern struct heap heap __attribute__((visibility("hidden")));
 
 void heap_init(void);
 

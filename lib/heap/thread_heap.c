@@ -1,7 +1,7 @@
 #include "heap/thread_heap.h"
 
 #include "arch/processor.h"
-#include "os/helper_thread.h"
+#include "heap/shares.h"
 #include "os/metadata.h"
 
 #include <string.h>
@@ -10,21 +10,11 @@ enum {
     /* A thread's first claim in a class is small, so that many threads cost little. */
     FIRST_CLAIM_BYTES = 512,
     CLAIM_DOUBLINGS = 6,
-    /* What one thread may hold of one class, in its cache and again in its runs. All such shares
-     * together stay near a budget, so that many busy threads cost little too. */
-    SHARE_BYTES_MOST = 32768,
-    SHARE_BYTES_LEAST = 1024,
-    BUDGET_PER_PROCESSOR = 4 << 20,
-    CACHE_BLOCKS_LEAST = 7, /* with a whole share */
-    CACHE_BLOCKS_MOST = 255,
     PREFETCHED_BYTES = 1024,
     ENDED_THREAD = -1,
 };
 
 static struct link thread_heaps = { &thread_heaps, &thread_heaps };
-
-static _Atomic size_t share_count;  /* classes in use, over all threads */
-static _Atomic size_t share_budget; /* bytes; 0 until it matters */
 
 /* A word of bits for each 64 classes, and then one for each shape. */
 enum { UNSHAPED_WORDS = SIZE_CLASS_COUNT / 64 };
@@ -81,41 +71,20 @@ static size_t slot_size_of(unsigned size_class)
     return size_class_bytes[size_class % SHAPE_CLASS_STEP];
 }
 
-static size_t share_bytes(void)
-{
-    size_t count = share_count;
-    if (count * SHARE_BYTES_MOST <= BUDGET_PER_PROCESSOR)
-        return SHARE_BYTES_MOST;
-    if (!share_budget)
-        share_budget = (size_t)BUDGET_PER_PROCESSOR * processors_usable();
-    return size_min(size_max(share_budget / count, SHARE_BYTES_LEAST), SHARE_BYTES_MOST);
-}
-
-static void use_class(struct thread_heap *local, unsigned size_class)
+static void use_class(uint64_t *used, unsigned size_class)
 {
     uint64_t bit = (uint64_t)1 << size_class % 64;
-    uint64_t *used = supply_of(local, size_class).used;
     if (*used & bit)
         return;
     *used |= bit;
-    share_count++;
+    shares_add(1);
 }
 
-static uint32_t cache_capacity(unsigned size_class, size_t share)
+/* Only the plain classes have a cache. */
+static const struct free_cache *cache_of(const struct thread_heap *local, unsigned size_class)
 {
-    size_t least = size_max(CACHE_BLOCKS_LEAST * share / SHARE_BYTES_MOST, 1);
-    return (uint32_t)size_max(size_min(share / size_class_bytes[size_class], CACHE_BLOCKS_MOST),
-                              least);
-}
-
-static size_t cache_array_size(unsigned size_class)
-{
-    return (cache_capacity(size_class, SHARE_BYTES_MOST) + 1) * sizeof(void *);
-}
-
-static uint32_t cached_count(const struct thread_heap *local, unsigned size_class)
-{
-    return size_class < PLAIN_CLASS_COUNT ? local->caches[size_class].count : 0;
+    static const struct free_cache none;
+    return size_class < PLAIN_CLASS_COUNT ? &local->caches[size_class] : &none;
 }
 
 static ALWAYS_INLINE struct range claimed_range(const struct claim *claim, size_t run)
@@ -129,10 +98,11 @@ static ALWAYS_INLINE struct range claimed_range(const struct claim *claim, size_
 static void visit_runs(const struct thread_heap *local, unsigned size_class, range_visitor *visit,
                        void *context)
 {
-    const struct besom_run_v1 *run = supply_of(local, size_class).run;
-    const struct claim *claim = supply_of(local, size_class).claim;
+    struct supply supply = supply_of(local, size_class);
+    const struct besom_run_v1 *run = supply.run;
+    const struct claim *claim = supply.claim;
     size_t slot_size = slot_size_of(size_class);
-    if (!run)
+    if (!claim)
         return;
     if (run_has_room(run) && run_address(run->cursor) == run->cursor)
         visit((struct range){ run->cursor, run->limit }, context);
@@ -169,26 +139,22 @@ void thread_heap_flush(struct thread_heap *local)
     lock_take(LOCK_THREAD_HEAPS);
     FOR_EACH_USED_CLASS(local, size_class)
     {
+        struct supply supply = supply_of(local, size_class);
+        ASSERT(supply.claim);
         visit_runs(local, size_class, free_run, NULL);
-        supply_of(local, size_class).run->limit = 0;
-        supply_of(local, size_class).claim->count = 0;
-        uint32_t count = cached_count(local, size_class);
-        if (count)
-            central_free(local->caches[size_class].blocks + 1, &local->caches[size_class].count,
-                         count);
+        supply.run->limit = 0;
+        supply.claim->count = 0;
+        if (size_class < PLAIN_CLASS_COUNT)
+            cache_empty(&local->caches[size_class]);
     }
     lock_give(LOCK_THREAD_HEAPS);
 }
 
 static void free_metadata(struct thread_heap *local)
 {
-    for (unsigned size_class = 0; size_class < PLAIN_CLASS_COUNT; size_class++) {
-        struct free_cache *cache = &local->caches[size_class];
-        if (cache->blocks)
-            metadata_free((void *)cache->blocks, cache_array_size(size_class));
-    }
+    caches_close(local->caches, &local->growth);
     for (unsigned word = 0; word < UNSHAPED_WORDS + local->shaped_count; word++)
-        share_count -= (size_t)__builtin_popcountll(used_word(local, word));
+        shares_remove((size_t)__builtin_popcountll(used_word(local, word)));
     for (size_t shape = 0; shape < local->shaped_count; shape++)
         if (local->shaped[shape])
             metadata_free(local->shaped[shape], sizeof(struct shaped_runs));
@@ -282,24 +248,27 @@ static bool widen_shaped(struct thread_heap *local, size_t count)
     return true;
 }
 
-static bool open_shape(struct thread_heap *local, size_t shape)
+static void open_shape(struct thread_heap *local, size_t shape)
 {
     lock_take(LOCK_THREAD_HEAPS);
     if (shape < local->shaped_count || widen_shaped(local, 2 * shape + 4))
         local->shaped[shape] = metadata_allocate(sizeof(struct shaped_runs));
     lock_give(LOCK_THREAD_HEAPS);
-    return thread_heap_shaped(local, shape);
 }
 
 size_t thread_heap_refill(struct thread_heap *local, unsigned size_class, size_t most_bytes)
 {
-    if (!supply_of(local, size_class).run && !open_shape(local, size_class / SHAPE_CLASS_STEP))
-        return 0;
+    if (!supply_of(local, size_class).used)
+        open_shape(local, size_class / SHAPE_CLASS_STEP);
     struct supply supply = supply_of(local, size_class);
+    if (!supply.used)
+        return 0;
     size_t slot_size = slot_size_of(size_class);
     size_t bytes = size_min((size_t)FIRST_CLAIM_BYTES << *supply.refills, share_bytes());
     size_t slots = size_max(size_min(bytes, most_bytes) / slot_size, 1);
-    use_class(local, size_class);
+    use_class(supply.used, size_class);
+    if (size_class < PLAIN_CLASS_COUNT)
+        local->growth.classes[size_class].ran_dry = true;
     slots = central_claim(size_class, slots, supply.claim);
     if (slots && *supply.refills < CLAIM_DOUBLINGS)
         ++*supply.refills;
@@ -312,31 +281,18 @@ uint32_t thread_heap_claimed_span(const struct thread_heap *local, unsigned size
     return claim ? claim->span : 0;
 }
 
-static bool open_cache(struct thread_heap *local, unsigned size_class)
-{
-    struct free_cache *cache = &local->caches[size_class];
-    cache->blocks = metadata_allocate(cache_array_size(size_class));
-    use_class(local, size_class);
-    compiler_fence();
-    return cache->blocks;
-}
-
 void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *block)
 {
     struct free_cache *cache = &local->caches[size_class];
     if (heap.spans[span_number_at((uintptr_t)block)].shape ||
-        (!cache->blocks && !open_cache(local, size_class))) {
-        uint32_t count = 1;
-        return central_free(&block, &count, 1);
-    }
-    if (cache->blocks[cache->count] == block)
+        (!cache->bottom && !cache_open(local->caches, size_class)))
+        return central_free_one(block);
+    use_class(&local->used_classes[size_class / 64], size_class);
+    if (*cache->top == block)
         return block;
-    void *invalid = NULL;
-    cache->capacity = cache_capacity(size_class, share_bytes());
-    if (cache->count >= cache->capacity)
-        invalid = central_free(cache->blocks + 1, &cache->count,
-                               cache->count - (cache->capacity - 1) / 2);
-    cache_push(cache, block);
+    void *invalid = cache_make_room(local->caches, size_class, &local->growth);
+    if (!invalid)
+        cache_push(cache, block);
     return invalid;
 }
 
@@ -346,7 +302,7 @@ size_t thread_heap_unused_bytes(const struct thread_heap *local)
     FOR_EACH_USED_CLASS(local, size_class)
     {
         visit_runs(local, size_class, range_add_size, &bytes);
-        bytes += cached_count(local, size_class) * slot_size_of(size_class);
+        bytes += cache_count(cache_of(local, size_class)) * slot_size_of(size_class);
     }
     return bytes;
 }
@@ -361,8 +317,9 @@ bool thread_heap_lists(const struct thread_heap *local, uintptr_t block)
 {
     const struct span *span = &heap.spans[span_number_at(block)];
     unsigned size_class = span->size_class + span->shape * (unsigned)SHAPE_CLASS_STEP;
-    for (size_t i = 1; i <= cached_count(local, size_class); i++)
-        if ((uintptr_t)local->caches[size_class].blocks[i] == block)
+    const struct free_cache *cache = cache_of(local, size_class);
+    for (size_t i = 1; i <= cache_count(cache); i++)
+        if ((uintptr_t)cache->bottom[i] == block)
             return true;
     visit_runs(local, size_class, clear_if_inside, &block);
     return block == 0;
@@ -380,15 +337,25 @@ static void set_states(struct range slots, void *state)
     span_set_summary(number, span_summary(number) | SUMMARY_YOUNG);
 }
 
+static void set_cached_states(const struct free_cache *cache, uint8_t state)
+{
+    for (size_t i = cache_count(cache); i > 0; i--) {
+        uintptr_t block = (uintptr_t)cache->bottom[i];
+        size_t number = span_number_at(block);
+        uint8_t summary = span_summary(number);
+        if (summary)
+            heap.spans[number].states[span_slot_at(&heap.spans[number], block)] = state;
+        if (summary && !(summary & SUMMARY_YOUNG))
+            span_set_summary(number, summary | SUMMARY_YOUNG);
+    }
+}
+
 static void set_listed_states(const struct thread_heap *local, uint8_t state)
 {
     FOR_EACH_USED_CLASS(local, size_class)
     {
         visit_runs(local, size_class, set_states, &state);
-        for (size_t i = 1; i <= cached_count(local, size_class); i++) {
-            uintptr_t block = (uintptr_t)local->caches[size_class].blocks[i];
-            set_states((struct range){ block, block + 1 }, &state);
-        }
+        set_cached_states(cache_of(local, size_class), state);
     }
 }
 

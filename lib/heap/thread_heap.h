@@ -11,18 +11,12 @@
 
 #include "base/list.h"
 #include "heap/central.h"
+#include "heap/free_cache.h"
 #include "os/lock.h"
 
 #include <sys/types.h>
 
-/* An array rather than a list through the blocks: free touches no block, and leaves no pointer in
- * one. blocks[0] is NULL, and the newest is blocks[count]. */
-struct free_cache {
-    void **blocks;
-    uint32_t count, capacity;
-};
-
-/* The same for one shape, which has no cache. */
+/* The runs of one shape, which has no cache. */
 struct shaped_runs {
     struct besom_run_v1 runs[CLASSES_PER_KIND];
     uint64_t used_classes;
@@ -41,33 +35,17 @@ struct thread_heap {
         };
     };
     struct free_cache caches[PLAIN_CLASS_COUNT];
+    struct cache_growth growth;
     struct shaped_runs **shaped; /* by shape, or NULL; these two change under LOCK_THREAD_HEAPS */
     size_t shaped_count;
     struct link link;
-    pid_t owner;                                  /* 0 for one that threads share under a lock */
+    pid_t owner; /* 0 for one that is parked, or that threads share under a lock */
+    struct thread_heap *next_parked;
+    size_t parked_bytes;
     uint64_t used_classes[SIZE_CLASS_COUNT / 64]; /* one bit each */
     uint8_t refills[SIZE_CLASS_COUNT];            /* claims grow with this */
     struct claim claims[SIZE_CLASS_COUNT];
 };
-
-static ALWAYS_INLINE void *cache_pop(struct free_cache *cache)
-{
-    uint32_t count = cache->count;
-    void *block = cache->blocks[count];
-    KEEP_IN_REGISTER(block);
-    cache->count = count - 1;
-    KEEP_IN_REGISTER(block);
-    return block;
-}
-
-static ALWAYS_INLINE void cache_push(struct free_cache *cache, void *block)
-{
-    uint32_t count = cache->count + 1;
-    cache->blocks[count] = block;
-    compiler_fence();
-    cache->count = count;
-    KEEP_IN_REGISTER(block);
-}
 
 static ALWAYS_INLINE bool run_has_room(const struct besom_run_v1 *run)
 {

@@ -7,15 +7,18 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+/* The processor then fetches a fast path in as few lines as it can. */
+#define HOT __attribute__((aligned(64)))
+
 EXPORT void free_sized(void *block, size_t size);
 EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
 
-EXPORT void *malloc(size_t size)
+EXPORT HOT void *malloc(size_t size)
 {
     return allocate_plain(ALLOCATOR_MALLOC, size);
 }
 
-EXPORT void free(void *block)
+EXPORT HOT void free(void *block)
 {
     free_block(block);
 }
@@ -39,7 +42,7 @@ static size_t product(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
 }
 
-EXPORT void *calloc(size_t count, size_t size)
+EXPORT HOT void *calloc(size_t count, size_t size)
 {
     return allocate_kind_for(ALLOCATOR_CALLOC, BESOM_PLAIN, product(count, size));
 }
@@ -54,7 +57,7 @@ static ALWAYS_INLINE void *resize(enum snapshot_allocator allocator, void *block
     return NULL;
 }
 
-EXPORT void *realloc(void *block, size_t size)
+EXPORT HOT void *realloc(void *block, size_t size)
 {
     return resize(ALLOCATOR_REALLOC, block, size);
 }

@@ -3,6 +3,7 @@
 #include "arch/call_on_stack.h"
 #include "collect/idle.h"
 #include "collect/upkeep.h"
+#include "heap/parking.h"
 #include "process/process.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@ EXPORT int malloc_trim(size_t kept)
     process_start();
     if (thread_own_heap())
         thread_heap_flush(thread_own_heap());
+    parking_clear();
     call_with_spill(0, 0, 0, 0, collect_after_spill);
     size_t released = central_release_free_pages(SIZE_MAX);
     return released + heap_release(size_excess(heap.idle, kept)) > 0;
@@ -50,10 +52,11 @@ EXPORT struct mallinfo2 mallinfo2(void)
 {
     size_t idle = heap.idle;
     size_t total = heap.occupied + idle;
-    size_t used =
-        size_min(size_excess(heap.in_use,
-                             thread_own_heap() ? thread_heap_unused_bytes(thread_own_heap()) : 0),
-                 total);
+    size_t used = size_min(
+        size_excess(heap.in_use,
+                    parking_bytes() +
+                        (thread_own_heap() ? thread_heap_unused_bytes(thread_own_heap()) : 0)),
+        total);
     return (struct mallinfo2){
         .arena = total, .uordblks = used, .fordblks = total - used, .keepcost = idle
     };

@@ -50,7 +50,7 @@ static ALWAYS_INLINE struct free_cache *cache_with_room(size_t size_class)
 {
     struct thread_heap *local = thread_own_heap();
     struct free_cache *cache = local ? &local->caches[size_class] : NULL;
-    return cache && cache->count < cache->capacity ? cache : NULL;
+    return cache && cache_has_room(cache) ? cache : NULL;
 }
 
 /* Returns the slack that the label had. Of two threads that free one block, only one gets it. */

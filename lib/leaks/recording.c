@@ -40,7 +40,7 @@ static ALWAYS_INLINE void clear_slot(char *block, size_t size)
 static ALWAYS_INLINE void *take_listed(struct thread_heap *local, size_t size_class)
 {
     struct besom_run_v1 *run = &local->runs[size_class];
-    if (!local->caches[size_class].count)
+    if (!cache_has_block(&local->caches[size_class]))
         return run_has_room(run) ? run_take(run, size_class_bytes[size_class]) : NULL;
     char *block = cache_pop(&local->caches[size_class]);
     clear_slot(block, size_class_bytes[size_class]);

@@ -116,7 +116,7 @@ static NOINLINE void *allocate_with_care(size_t size, uintptr_t kind_and_allocat
 static ALWAYS_INLINE void *take_at_hand(struct thread_heap *local, size_t size_class, bool zeroed)
 {
     struct besom_run_v1 *run = &local->runs[size_class];
-    if (!local->caches[size_class].count)
+    if (!cache_has_block(&local->caches[size_class]))
         return run_has_room(run) ? run_take(run, size_class_bytes[size_class]) : NULL;
     void *block = cache_pop(&local->caches[size_class]);
     return zeroed ? memset(block, 0, size_class_bytes[size_class]) : block;
@@ -174,7 +174,7 @@ static ALWAYS_INLINE void count_ordinary_free(void *pointer, size_t size_class, 
 static ALWAYS_INLINE void give_back(void *pointer, size_t size_class)
 {
     struct thread_heap *local = thread_own_heap();
-    if (LIKELY(local && local->caches[size_class].count < local->caches[size_class].capacity))
+    if (LIKELY(local && cache_has_room(&local->caches[size_class])))
         cache_push(&local->caches[size_class], pointer);
     else
         free_with_care(pointer);
