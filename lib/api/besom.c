@@ -151,7 +151,7 @@ void besom_add_pressure(size_t amount, size_t budget)
         spent = 0;
     uint64_t share =
         (uint64_t)(((__uint128_t)size_min(amount, budget) * WHOLE_BUDGET + budget - 1) / budget);
-    if ((spent += share) >= WHOLE_BUDGET && options.reclaim &&
+    if (atomic_fetch_add(&spent, share) + share >= WHOLE_BUDGET && options.reclaim &&
         atomic_exchange(&spent, 0) >= WHOLE_BUDGET && besom_collect() == EBUSY)
         spent += WHOLE_BUDGET;
 }

@@ -104,9 +104,8 @@ static void add_context(const struct climb *climb, const ucontext_t *context, en
     size_t size;
     const void *state = context_general_state(context, &size);
     add_registers(climb, state, size, scratch, CONTEXT_PRESERVED_WORDS);
-    if (scratch == WORDS_LIVE && (state = context_vector_state(context, &size)))
-        add_registers(climb, state, size, WORDS_LIVE, 0);
-    else if ((state = context_preserved_vector_state(context, &size)))
+    state = scratch == WORDS_LIVE ? context_vector_state(context, &size) : NULL;
+    if (state || (state = context_preserved_vector_state(context, &size)))
         add_registers(climb, state, size, WORDS_LIVE, 0);
 }
 

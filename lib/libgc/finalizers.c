@@ -47,7 +47,7 @@ static void register_for_debugging(void *object, struct guest_finalizer finalize
     }
     struct closure old = { old_run ? *old_run : NULL, old_data ? *old_data : NULL };
     register_finalizer(object, finalizer, &old.run, &old.data);
-    if (old.run == run_past_header)
+    if (old.run == run_past_header && old.data)
         old = *(struct closure *)old.data;
     if (old_run)
         *old_run = old.run;

@@ -123,6 +123,7 @@ static void add_if_missed(char *line, void *context)
 {
     mapping_list *list = ((struct reading *)context)->list;
     struct mapping mapping = mapping_parse(line);
+    /* NOLINTNEXTLINE(misc-redundant-expression): they differ on some architectures */
     uint8_t answers[PAGE_BYTES_MOST / PAGE_BYTES_LEAST];
     size_t at = 0;
     while (at < list->count && list->items[at].range.end <= mapping.range.start)

@@ -63,7 +63,8 @@ static void store_into_an_old_block_needs_no_barrier(void **state)
 
 NOINLINE static hidden resize(hidden array, size_t count)
 {
-    char *resized = realloc(reveal(array), count * sizeof(struct element));
+    size_t size = count * sizeof(struct element);
+    char *resized = realloc(reveal(array), size);
     assert_non_null(resized);
     roots[0] = resized + 1;
     return hide(resized);

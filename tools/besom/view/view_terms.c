@@ -19,8 +19,10 @@ static int compare_addresses(const void *left, const void *right)
 
 static bool is_new(struct gathering *gathering, const void *thing)
 {
-    return !tfind(thing, &gathering->seen, compare_addresses) &&
-           must_have(tsearch(thing, &gathering->seen, compare_addresses));
+    if (tfind(thing, &gathering->seen, compare_addresses))
+        return false;
+    must_have(tsearch(thing, &gathering->seen, compare_addresses));
+    return true;
 }
 
 static void add_text(struct gathering *gathering, const char *text)
