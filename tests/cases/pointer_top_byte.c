@@ -14,6 +14,16 @@ static void *tagged(void *pointer, unsigned id)
     return (void *)((uintptr_t)pointer | (uintptr_t)(id * 37 % 255 + 1) << 56);
 }
 
+/* Linux takes an address with its tag, but qemu-user does not. */
+static void protect(char *start, int protection)
+{
+    void *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (mprotect(tagged(page, 0), PAGE, PROT_READ) != 0)
+        start = (char *)((uintptr_t)start << 8 >> 8);
+    CHECK(mprotect(start, 2 * PAGE, protection) == 0);
+}
+
 NOINLINE static void hold(void)
 {
     for (unsigned i = 0; i < BLOCKS; i++) {
@@ -23,7 +33,7 @@ NOINLINE static void hold(void)
     }
     guarded = tagged(memset(aligned_alloc(PAGE, 16 * PAGE), 0, 16 * PAGE), 0);
     blocks_new((void **)(guarded + 2 * PAGE));
-    CHECK(mprotect(guarded + PAGE, 2 * PAGE, PROT_NONE) == 0);
+    protect(guarded + PAGE, PROT_NONE);
 }
 
 int main(void)
@@ -33,7 +43,7 @@ int main(void)
 #endif
     hold();
     churn();
-    CHECK(mprotect(guarded + PAGE, 2 * PAGE, PROT_READ) == 0);
+    protect(guarded + PAGE, PROT_READ);
     blocks_check((void **)(guarded + 2 * PAGE));
     for (unsigned i = 0; i < BLOCKS; i++) {
         block_check_sized(entries[i].block, i % 2 ? BLOCK_SIZE : 64 * KB, i);

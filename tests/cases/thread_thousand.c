@@ -17,7 +17,7 @@ int main(void)
     pthread_attr_t attr;
 
     pthread_attr_init(&attr);
-    CHECK(pthread_attr_setstacksize(&attr, 64 * KB) == 0);
+    CHECK(pthread_attr_setstacksize(&attr, 128 * KB) == 0); /* the least on AArch64 */
     for (int i = 0; i < THREADS; i++)
         threads[i] = spawn_with(&attr, worker, block_new(0));
     for (int i = 0; i < THREADS; i++)
