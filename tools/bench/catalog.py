@@ -29,7 +29,10 @@ PROFILE = ("build/besom", "profile")
 # It mixes its own lines into the program's output.
 HEAPTRACK = """heaptrack -o tracked "$@" | sed '1,/^starting app/d; /^Heaptrack finished/,$d'"""
 # Its fast unwinder needs frame pointers, which Debian's programs lack, so stacks are cut short.
-LEAK_SANITIZER = 'LSAN_OPTIONS=exitcode=0 LD_PRELOAD=$(gcc -print-file-name=liblsan.so) exec "$@"'
+# It starts at the first malloc, which libstdc++ makes early: a call of `signal` before it crashes.
+LEAK_SANITIZER = (
+    'LSAN_OPTIONS=exitcode=0 LD_PRELOAD=$(gcc -print-file-name=liblsan.so):libstdc++.so.6 exec "$@"'
+)
 
 # The first that runs a workload is the one that the others are compared with.
 HEAPS = [
