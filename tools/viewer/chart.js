@@ -296,7 +296,7 @@ function chartCard(id, title, note, wide = false) {
  * @returns {(point: Point) => void} puts a ring round a point
  */
 function drawChart(box, chart) {
-    const width = box.clientWidth;
+    const width = Math.max(box.clientWidth, PLOT.left + PLOT.right + 1);
     const right = width - PLOT.right;
     const place = {
         x: scaleOf(chart.x, PLOT.left, right),

@@ -95,11 +95,11 @@ function showProfile() {
             ...explorer.cards(), ...profile.processes.length > 1 ? [processesCard()] : []));
     explorer.show();
     if (hasTimeline)
-        drawTimelines(null);
-    window.onresize = () => {
+        redrawTimelines = () => drawTimelines(null);
+    drawAtEachWidth(() => {
         redrawTimelines();
         explorer.flame.draw();
-    };
+    });
 }
 
 showProfile();
