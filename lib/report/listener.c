@@ -217,7 +217,7 @@ static void serve(unsigned index)
  * and needs an answer only from a process that outlives the run, so it speaks only of that one. */
 static void explain_failure(void)
 {
-    if (!thread && command_pipe_is_usable())
+    if (!thread && options.snapshot[0] && command_pipe_is_usable())
         command_pipe_excuse("it has made no report, and can start no thread to be asked for one");
     else
         MESSAGE_ONCE("cannot listen for besom status, control or snapshot: %s",
