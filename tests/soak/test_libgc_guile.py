@@ -40,7 +40,8 @@ def passes_in(suite, name, folder, prefix):
     # Some checks have a path, an address or a descriptor in their name.
     log = (work / "log").read_text(errors="replace").replace(str(work), "")
     log = re.sub(r"\b[0-9a-f]{9,12}\b|\d+(?=>)", "N", log)
-    ending = [f"PASS: {name}: ends with status {result.returncode}"]
+    ending = [f"PASS: {name}: exits"] * (result.returncode >= 0)
+    ending += [f"PASS: {name}: succeeds"] * (result.returncode == 0)
     return Counter(line for line in log.splitlines() + ending if line.startswith("PASS: "))
 
 
