@@ -14,7 +14,7 @@
  * cheap to mark, earn them only a share of the headroom. */
 #define CLIENT_HEADROOM_LEAST (4 * MIB)
 #define CLIENT_ROOTS_MOST (32 * MIB)
-#define CLIENT_ROOTS_DISCOUNT 86 /* percent */
+#define CLIENT_ROOTS_DISCOUNT 82 /* percent */
 #define CLIENT_ATOMIC_DISCOUNT 50
 #define HEADROOM_FLOOR (256 * KIB)
 /* Growth to wait for after a collection that found nothing, and after several. */
