@@ -36,6 +36,9 @@ void root_memory_note_ring(void);
 /* Between the two. */
 const mapping_list *root_memory_mappings(void);
 
+/* For the length of a pause. False if pages that the program could open stay closed. */
+bool root_memory_protect(struct range range, int protection);
+
 /* Between the two: a part of a stack that holds nothing live, or as much as is known to. */
 void root_memory_leave_out(struct range dead);
 void root_memory_leave_out_dead_stack(struct frame frame);
