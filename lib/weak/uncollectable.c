@@ -42,14 +42,6 @@ bool uncollectable_add(uintptr_t block)
     return added;
 }
 
-bool uncollectable_includes(uintptr_t block)
-{
-    lock_take(LOCK_ANNOTATIONS);
-    bool included = bits_in(group_of(block)) & bit_of(block);
-    lock_give(LOCK_ANNOTATIONS);
-    return included;
-}
-
 bool uncollectable_exist(void)
 {
     return LOAD_RELAXED(groups.count);

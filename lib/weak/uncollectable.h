@@ -5,9 +5,8 @@
 
 #include "mark/marker.h"
 
-/* These take the lock. The first is false if there is no memory. */
+/* Takes the lock. False if there is no memory. */
 bool uncollectable_add(uintptr_t block);
-bool uncollectable_includes(uintptr_t block);
 
 /* A quick hint, without the lock. */
 bool uncollectable_exist(void);
