@@ -113,10 +113,11 @@ NOINLINE void free_with_care(void *pointer)
     idle_trim(range_size(block.range));
 }
 
+/* An ordinary block has no pin, weak reference or finalizer for an ignored free to end. */
 void free_slowly(void *pointer)
 {
     if (UNLIKELY(observer) && observer->enter_free)
         observer->enter_free(pointer, (uintptr_t)__builtin_return_address(0));
-    else
+    else if (!options.ignore_free || observer || !ordinary_class_of(pointer))
         free_with_care(pointer);
 }
