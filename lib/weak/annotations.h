@@ -20,7 +20,7 @@ struct finalizer {
 extern struct annotation_signals {
     /* A thread may be turning a hidden pointer into a real one, so no annotated block may die. */
     atomic_bool revealing;
-    atomic_bool has_revealed;            /* ever; set before the above */
+    atomic_bool has_revealed;            /* ever, in any way; set before the above */
     bool are_due[2];                     /* by enum finalizer_series; only a hint */
     void (*_Atomic on_due)(void *block); /* if not NULL, a pause calls it for each such finalizer */
     /* A block whose ordered finalizer can never run, complemented so that it is no root; or 0. */

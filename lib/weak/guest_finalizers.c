@@ -93,6 +93,9 @@ bool guest_finalizers_make_all_due(void)
     struct registry *from = &waiting[SERIES_FINALIZERS];
     struct registry *to = &due[SERIES_FINALIZERS];
     lock_take(LOCK_ANNOTATIONS);
+    /* The program gets blocks that it could not reach, and that a twin may have found dead. */
+    if (from->count)
+        annotation_signals.has_revealed = true;
     for (size_t index = from->count; index-- > 0;)
         if (registry_find(to, registry_at(from, index)->key) == REGISTRY_ABSENT)
             transfer(from, index, to);

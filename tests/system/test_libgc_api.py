@@ -12,11 +12,16 @@ from support import BUILD, COMMAND, LINK_SHARED, TESTS, compile_program, run
 
 LAYER = {"LD_LIBRARY_PATH": BUILD / "compat"}
 
+
+def scenarios_of(program):
+    return re.findall(r"SCENARIO\((\w+)\)", (TESTS / f"programs/{program}.c").read_text())
+
+
 JOBS = ["allocates", "keeps", "steers", "runs_threads", "finalizes", "customizes"]
 SCENARIOS = [
     pytest.param(program, name, id=name)
     for program in (f"libgc_{job}" for job in JOBS)
-    for name in re.findall(r"SCENARIO\((\w+)\)", (TESTS / f"programs/{program}.c").read_text())
+    for name in scenarios_of(program)
 ]
 ABOUT_GLIBC = {"malloc_memory_keeps_objects_while_it_moves"}
 BESOM_ONLY = {
@@ -93,6 +98,12 @@ def test_leaks_and_overruns_are_reported_with_their_origin():
 def test_besoms_finalizers_and_libgcs_run_only_where_each_should():
     program = compile_program("libgc_beside_besom", "-lgc", *LINK_SHARED)
     assert_passes_quietly(run(program, env=LAYER))
+
+
+@pytest.mark.parametrize("name", scenarios_of("libgc_acts_between_steps"))
+def test_between_the_steps_of_collections(name):
+    program = compile_program("libgc_acts_between_steps", "-lgc", *LINK_SHARED)
+    assert_passes_quietly(run(program, name, env={**LAYER, "BESOM_OPTIONS": "page_tracking=off"}))
 
 
 LOADS_LATE = """
