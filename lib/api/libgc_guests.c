@@ -36,15 +36,20 @@ struct block_facts guest_describe(const void *address)
                                                   : (struct block_facts){ 0 };
 }
 
-/* The slot of one that a link may watch stays empty until the next collection has seen it so. */
+/* The slot of one that a link may watch stays empty until the next collection has seen it so.
+ * A link to a marked one may be settled, and no pause would look at it. */
 static void free_watched(void *pointer)
 {
     struct block block = block_or_abort(pointer, "free");
     annotations_forget(block.range.start);
+    lock_take(LOCK_ANNOTATIONS);
+    if (LOAD_RELAXED(*block.state) == heap.marked)
+        disappearing_links_unsettle();
     if (block.large)
         large_quarantine(block.large);
     else
         central_quarantine(block.range.start);
+    lock_give(LOCK_ANNOTATIONS);
 }
 
 struct block_facts guest_free(void *pointer)

@@ -54,10 +54,28 @@ static void finalizing_all_revives_what_a_twin_found_dead(void)
     EACH(i) verify(held[i], BLOCK_SIZE, i);
 }
 
+static void link_is_cleared_before_its_freed_target_is_reused(void)
+{
+    static void *volatile successors[16 * MANY];
+    EACH(i)
+    {
+        disguised[i] = GC_HIDE_POINTER(held[i] = GC_MALLOC(BLOCK_SIZE));
+        GC_general_register_disappearing_link((void **)&disguised[i], held[i]);
+    }
+    collect();
+    EACH(i) GC_free(held[i]);
+    CHECK(besom_collect_young() == 0);
+    for (size_t i = 0; i < COUNT(successors); i++)
+        successors[i] = GC_MALLOC(BLOCK_SIZE);
+    collect();
+    EACH(i) CHECK(!disguised[i]);
+}
+
 int main(int count, char **arguments)
 {
     const struct scenario scenarios[] = {
         SCENARIO(finalizing_all_revives_what_a_twin_found_dead),
+        SCENARIO(link_is_cleared_before_its_freed_target_is_reused),
     };
     return run_scenario(arguments[1], scenarios, COUNT(scenarios));
 }
