@@ -3,7 +3,11 @@
 #include <ucontext.h>
 
 /* malloc needs most of this, and so would leave less than a KiB to spare. */
+#ifndef __aarch64__
 enum { ROOM = 1536 };
+#else
+enum { ROOM = 2 * 1536 }; /* frames are twice as large, and so is what recording scrubs */
+#endif
 
 static struct {
     void *slots[BLOCKS];
