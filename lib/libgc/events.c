@@ -107,9 +107,9 @@ static void hear(enum client_event event)
         marks_forget_overrides();
         announce(EVENT_START);
         call(GC_get_start_callback());
-        toggles_ask();
         break;
     case CLIENT_STOPPING:
+        toggles_ask();
         announce(EVENT_BEFORE_STOP);
         if (measurement.is_on)
             measurement.pause_start = clock_now();

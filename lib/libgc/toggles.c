@@ -1,4 +1,5 @@
-/* Toggle references. Before each collection the program says whether each is strong or weak. */
+/* Toggle references. Before each pause the program says whether each is strong or weak: one may
+ * turn strong while marking is concurrent. */
 #include "libgc/layer.h"
 
 enum { TOGGLE_DROP, TOGGLE_STRONG, TOGGLE_WEAK };

@@ -54,6 +54,32 @@ static void finalizing_all_revives_what_a_twin_found_dead(void)
     EACH(i) verify(held[i], BLOCK_SIZE, i);
 }
 
+static GC_ToggleRefStatus answer = GC_TOGGLE_REF_WEAK;
+
+static GC_ToggleRefStatus ask(void *object)
+{
+    return answer;
+}
+
+NOINLINE static void add_toggles(void)
+{
+    EACH(i) CHECK(GC_toggleref_add(GC_REVEAL_POINTER(disguised[i]), 0) == GC_SUCCESS);
+}
+
+static void toggle_turns_strong_during_marking(void)
+{
+    GC_set_toggleref_func(ask);
+    GC_disable();
+    drop_mortals();
+    add_toggles();
+    GC_enable();
+    start_concurrent();
+    answer = GC_TOGGLE_REF_STRONG;
+    finish_concurrent();
+    collect();
+    CHECK(deaths == 0);
+}
+
 static void link_is_cleared_before_its_freed_target_is_reused(void)
 {
     static void *volatile successors[16 * MANY];
@@ -75,6 +101,7 @@ int main(int count, char **arguments)
 {
     const struct scenario scenarios[] = {
         SCENARIO(finalizing_all_revives_what_a_twin_found_dead),
+        SCENARIO(toggle_turns_strong_during_marking),
         SCENARIO(link_is_cleared_before_its_freed_target_is_reused),
     };
     return run_scenario(arguments[1], scenarios, COUNT(scenarios));
