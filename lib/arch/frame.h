@@ -21,8 +21,9 @@ static inline struct frame frame_of_context(const ucontext_t *context);
 /* Without the signature that it may carry on the stack. */
 static inline uintptr_t return_address_unsigned(uintptr_t address);
 
-/* It also gives the registers' numbers in DWARF, CALL_PUSHES_RETURN_ADDRESS, and the SPILLED_WORDS
- * that spill_and_call and call_on_stack leave below the return address. */
+/* It also gives the registers' numbers in DWARF, CALL_PUSHES_RETURN_ADDRESS,
+ * LIBUNWIND_BACKTRACE_WORKS, and the SPILLED_WORDS that spill_and_call and call_on_stack leave
+ * below the return address. */
 #include OF_ARCH(frame.h)
 
 static inline struct frame frame_of_spill(uintptr_t spill)

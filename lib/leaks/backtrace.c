@@ -183,8 +183,9 @@ static ALWAYS_INLINE size_t unwind(void **addresses, int most)
         return 0;
     int saved_errno = errno;
     backtrace_is_busy = true;
-    int depth = UNLIKELY(modules_replacements()) ? step_without_cache(addresses, most)
-                                                 : libunwind.backtrace(addresses, most);
+    int depth = !LIBUNWIND_BACKTRACE_WORKS || UNLIKELY(modules_replacements())
+                    ? step_without_cache(addresses, most)
+                    : libunwind.backtrace(addresses, most);
     backtrace_is_busy = false;
     errno = saved_errno;
     if (stripe)
@@ -215,14 +216,25 @@ static uintptr_t caller_of(uintptr_t spill)
     return frame_of_spill(spill).instruction + 1;
 }
 
-static size_t unwind_without_library(void **addresses, size_t most, uintptr_t spill)
+/* False if it stopped at an unusual frame. */
+static bool unwind_without_library(void **addresses, size_t most, uintptr_t spill, size_t *depth)
 {
     struct frame frame = frame_of_spill(spill);
+    enum unwind_result result = UNWIND_STEPPED;
+    for (*depth = 0; *depth < most && result == UNWIND_STEPPED;
+         result = unwind_step_asking(&frame, is_readable))
+        addresses[(*depth)++] = (void *)(frame.instruction + 1);
+    return result != UNWIND_UNKNOWN;
+}
+
+/* Where libunwind can only step slowly, it is kept for the stacks that need it. */
+static ALWAYS_INLINE size_t find_addresses(void **addresses, size_t most, uintptr_t spill)
+{
     size_t depth = 0;
-    do
-        addresses[depth++] = (void *)(frame.instruction + 1);
-    while (depth < most && unwind_step_asking(&frame, is_readable) == UNWIND_STEPPED);
-    return depth;
+    if (!(libunwind.ready && LIBUNWIND_BACKTRACE_WORKS) &&
+        (unwind_without_library(addresses, most, spill, &depth) || !libunwind.ready))
+        return depth;
+    return unwind(addresses, (int)most);
 }
 
 static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t spill)
@@ -230,9 +242,7 @@ static uint32_t find_site(enum snapshot_allocator allocator, uintptr_t spill)
     uintptr_t caller = caller_of(spill);
     void *addresses[OWN_FRAMES_MOST + SNAPSHOT_FRAMES_MOST];
     unsigned most = frames_kept;
-    size_t depth = libunwind.ready
-                       ? unwind(addresses, (int)(OWN_FRAMES_MOST + most))
-                       : unwind_without_library(addresses, OWN_FRAMES_MOST + most, spill);
+    size_t depth = find_addresses(addresses, OWN_FRAMES_MOST + most, spill);
     size_t first = 0;
     while (first < depth && (uintptr_t)addresses[first] != caller)
         first++;

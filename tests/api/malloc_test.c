@@ -87,7 +87,7 @@ static void valloc_aligns_to_a_page_and_pvalloc_fills_one(void **state)
         assert_int_equal((uintptr_t)valloc(1) % PAGE, 0);
         void *block = pvalloc(PAGE + 1);
         assert_int_equal((uintptr_t)block % PAGE, 0);
-        assert_true(malloc_usable_size(block) >= 2 * PAGE);
+        assert_true(malloc_usable_size(block) >= 2 * (size_t)PAGE);
     }
     assert_null(pvalloc(huge));
 }

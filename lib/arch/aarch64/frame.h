@@ -9,6 +9,10 @@ enum { SPILLED_WORDS = 21, SPILLED_FRAME_POINTER = 20 };
 
 #define CALL_PUSHES_RETURN_ADDRESS false
 
+/* That of libunwind 1.8 cuts stacks short, and with signed return addresses opens files at each
+ * call. */
+#define LIBUNWIND_BACKTRACE_WORKS false
+
 /* The hint is xpaclri, which does nothing on a processor that signs nothing. */
 static inline uintptr_t return_address_unsigned(uintptr_t address)
 {

@@ -6,6 +6,7 @@ enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7, DWARF_RETURN_ADDRESS = 
 enum { SPILLED_WORDS = 7, SPILLED_FRAME_POINTER = 5 };
 
 #define CALL_PUSHES_RETURN_ADDRESS true
+#define LIBUNWIND_BACKTRACE_WORKS true
 
 static inline uintptr_t return_address_unsigned(uintptr_t address)
 {
