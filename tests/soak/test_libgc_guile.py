@@ -14,6 +14,11 @@ from support import assert_success, run
 # They look up names, or use fixed ports.
 NEED_THE_NETWORK = {"net-db.test", "00-socket.test", "00-repl-server.test", "web-server.test"}
 
+# These fail on libgc too if a collection comes at the wrong moment. docs/libgc.md says why.
+ASSUME_RARE_COLLECTIONS = re.compile(
+    r"PASS: (guardians\.test: (?!exits$)|asyncs\.test: (preemption via|succeeds$))"
+)
+
 # Those of its programs in C that are about marking, finalizers, threads or stacks.
 STANDALONE = """smob-mark smob-mark-race foreign-object-c pthread-create pthread-create-secondary
     scm-spawn-thread scm-with-guile with-guile-module scm-take-u8vector unwind""".split()
@@ -62,8 +67,10 @@ def on_libgc(suite, tmp_path_factory):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_suite_passes_as_far_as_on_libgc(suite, on_libgc, way, tmp_path):
-    missing = on_libgc - passes(suite, tmp_path, on_besom(way, "1M", tmp_path))
-    assert not missing, "\n".join(list(missing)[:50])
+    missing = list(on_libgc - passes(suite, tmp_path, on_besom(way, "1M", tmp_path)))
+    if way.endswith("stress"):
+        missing = [check for check in missing if not ASSUME_RARE_COLLECTIONS.match(check)]
+    assert not missing, "\n".join(missing[:50])
     assert collections_in(tmp_path) > (1000 if way.endswith("stress") else 100)
 
 
