@@ -258,8 +258,9 @@ static void open_shape(struct thread_heap *local, size_t shape)
 
 size_t thread_heap_refill(struct thread_heap *local, unsigned size_class, size_t most_bytes)
 {
-    if (!supply_of(local, size_class).used)
-        open_shape(local, size_class / SHAPE_CLASS_STEP);
+    size_t shape = size_class / SHAPE_CLASS_STEP;
+    if (shape && !thread_heap_shaped(local, shape))
+        open_shape(local, shape);
     struct supply supply = supply_of(local, size_class);
     if (!supply.used)
         return 0;
