@@ -3,6 +3,7 @@
 #include "libgc_client.h"
 
 #include <besom.h>
+#include <gc/javaxfc.h>
 
 static void *volatile held[MANY];
 static GC_word disguised[MANY];

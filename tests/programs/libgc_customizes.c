@@ -227,7 +227,7 @@ HELPER void add_toggles(uintptr_t which)
     EACH(i)
     {
         char *object = mortal(which);
-        *object = which == KEPT;
+        *object = (char)(which == KEPT);
         CHECK(GC_toggleref_add(object, 1) == GC_SUCCESS);
     }
 }
