@@ -12,6 +12,8 @@ struct walk {
     bool takes_any_tag;
 };
 
+_Atomic size_t *retrace_progress;
+
 static bool tag_counts(uintptr_t word)
 {
     struct block block;
@@ -45,6 +47,8 @@ static void walk_words(const struct walk *walk, struct range memory, uintptr_t o
     for (uintptr_t at = memory.start; at + sizeof(uintptr_t) <= memory.end;
          at += sizeof(uintptr_t)) {
         uintptr_t word = word_at(at) & ADDRESS_MASK;
+        if (retrace_progress && (at - memory.start) % MIB == 0)
+            atomic_fetch_add_explicit(retrace_progress, 1, memory_order_relaxed);
         if (is_in_same_window(word, heap.small_start) &&
             (walk->takes_any_tag || tag_counts(word_at(at))))
             visit_word(walk, &(struct reference){ walk->source, origin + (at - memory.start), word,

@@ -14,6 +14,9 @@ struct reference {
 
 typedef void reference_visitor(const struct reference *reference);
 
+/* If not NULL, it is counted up for each range and each megabyte, to show that the walk goes on. */
+extern _Atomic size_t *retrace_progress;
+
 /* In a pause: visits each reference in the roots' memory and in the marked blocks. */
 void retrace_marked(reference_visitor *visit);
 

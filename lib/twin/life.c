@@ -6,6 +6,7 @@
 #include "heap/thread_heap.h"
 #include "mark/helpers.h"
 #include "mark/marking.h"
+#include "mark/retrace.h"
 #include "mark/verify.h"
 #include "os/cgroup.h"
 #include "os/clock.h"
@@ -146,6 +147,7 @@ void twin_live(struct verdict *verdict, struct marker *marker, long program)
         end(stage);
     mark(marker);
     verify_excuse_next(false);
+    retrace_progress = &verdict->signs_of_life;
     if (options.verify)
         verify_marks();
     verdict_write();

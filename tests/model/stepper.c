@@ -94,7 +94,8 @@ static void await_twin(void)
     enum twin_news news;
     while ((news = twin_look()) == TWIN_IS_MARKING)
         usleep(100);
-    ASSERT(news == TWIN_HAS_JUDGED);
+    if (news != TWIN_HAS_JUDGED)
+        message_abort("the twin failed: %s", twin_obstacle() ?: "the next may do better");
     marking_stage = VERDICT_HEARD;
 }
 
