@@ -84,8 +84,8 @@ def test_every_make_target_that_is_named_exists():
     targets = " ".join(re.findall(r"^\.PHONY:(.*)", makefiles, re.MULTILINE)).split()
     docs = "".join((ROOT / page).read_text() for page in PAGES)
     code = "".join(code for _, code in FENCE.findall(docs))
-    named = re.findall(r"`make ([a-z-]+)\b", docs)
-    named += re.findall(r"^(?:\$ |sudo )*make ([a-z][a-z-]*)\b", code, re.MULTILINE)
+    named = re.findall(r"`make ([a-z0-9-]+)\b", docs)
+    named += re.findall(r"^(?:\$ |sudo )*make ([a-z][a-z0-9-]*)\b", code, re.MULTILINE)
     assert "test" in named and not set(named) - set(targets)
 
 
