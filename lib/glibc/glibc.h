@@ -46,6 +46,9 @@ struct code_object glibc_find_object(uintptr_t address);
 struct code_object glibc_itself(void);
 struct code_object glibc_loader(void);
 
+/* Whether these pages are a loaded object's. It takes no lock either. */
+bool glibc_has_loaded(struct range pages);
+
 /* Empty if Besom is part of the main program. */
 struct range glibc_own_library(void);
 

@@ -67,7 +67,7 @@ static bool is_needed(const struct mapping *mapping)
     return mapping->type == MAPPING_ANONYMOUS ||
            (mapping->type == MAPPING_SPECIAL && !(mapping->protection & PROT_WRITE)) ||
            (mapping->type == MAPPING_PRIVATE_FILE &&
-            (!glibc_itself().start || glibc_find_object(mapping->range.start).start));
+            (!glibc_itself().start || glibc_has_loaded(mapping->range)));
 }
 
 bool inheritance_give_up_files(void)

@@ -7,17 +7,17 @@ import pytest
 
 from confinement import confined
 from scenarios import UNAVAILABLE, assert_passes, assert_passes_quietly, figures, run_scenario
-from support import LINK_SHARED, compile_program, run
+from support import BUILD, LINK_SHARED, compile_program, run
 
 UNTRACKED = "page_tracking=off:young=off"
 
 
 @pytest.fixture
 def statistics_of(tmp_path):
-    def run_one(scenario, options=UNTRACKED, under=()):
+    def run_one(scenario, options=UNTRACKED, under=(), linking=LINK_SHARED):
         tmp_path.chmod(0o777)
         stats = "/proc/self/cwd/%p"
-        program = compile_program("meets_twin", *LINK_SHARED)
+        program = compile_program("meets_twin", *linking)
         env = {"BESOM_OPTIONS": f"{options}:stats={stats}"}
         result = run(*under, program, scenario, env=env, cwd=tmp_path)
         if result.returncode == UNAVAILABLE:
@@ -41,6 +41,11 @@ def test_confined_program_gets_twins(mode, statistics_of):
     statistics = statistics_of("leaks", "young=off", under=confined(mode))
     assert_all_forked(statistics)
     assert statistics["heap_bytes"] < statistics["reclaimed_bytes"] / 2
+
+
+def test_program_that_holds_besom_and_has_gaps_between_its_segments_gets_twins(statistics_of):
+    linking = BUILD / "libbesom.a", "-Wl,-z,max-page-size=65536,-z,now"
+    assert_all_forked(statistics_of("leaks", linking=linking))
 
 
 def test_program_with_a_ring_gets_twins(statistics_of):
