@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #pragma weak _r_debug
 
@@ -62,17 +61,11 @@ struct code_object glibc_find_object(uintptr_t address)
     return (struct code_object){ 0 };
 }
 
-/* If the main program's segments have gaps between them, as is usual on AArch64, glibc knows each
- * only from its first byte, which may lie well inside a page. */
+/* The kernel leaves gaps between the segments of the program and of the loader, as is usual on
+ * AArch64. glibc then knows each only from its first byte, which may lie well inside a page. */
 bool glibc_has_loaded(struct range pages)
 {
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
-    const struct link_map *program = glibc_find_object((uintptr_t)segments).map;
-    for (size_t i = 0; program && i < getauxval(AT_PHNUM); i++)
-        if (segments[i].p_type == PT_LOAD &&
-            range_contains(pages, program->l_addr + segments[i].p_vaddr))
-            return true;
-    return glibc_find_object(pages.start).start;
+    return glibc_find_object(pages.start).start || glibc_find_object(pages.end - 1).start;
 }
 
 struct code_object glibc_itself(void)
