@@ -228,7 +228,7 @@ def test_an_ended_thread_keeps_its_result_only_while_it_can_be_joined(tmp_path, 
 def test_each_block_has_its_requested_size_and_its_allocator(tmp_path):
     snapshot = final_snapshot(tmp_path, "uses_each_allocator")
     stacks = {block.size: snapshot.stacks[block.stack] for block in snapshot.lost()}
-    expected = dict(zip([*range(101, 109), 4096], snapshot_reader.ALLOCATORS))
+    expected = dict(zip([*range(101, 109), os.sysconf("SC_PAGE_SIZE")], snapshot_reader.ALLOCATORS))
     expected |= {2999999: "realloc", 0: "malloc"}
     assert {size: stack.allocator for size, stack in stacks.items()} == expected
     innermost = [stack.frames[0] for stack in stacks.values()]
