@@ -100,10 +100,10 @@ static void start_concurrent(void)
         turn_call(start_concurrent_in_turn);
 }
 
-static void set_pace(struct client_pace pace)
+static void set_pace(struct pace pace)
 {
     uint64_t mask = lock_take_blocking(LOCK_COLLECTOR, PROGRAM_SIGNALS);
-    pacer_note_client(pace);
+    pacer_set_pace(pace);
     lock_give_unblocking(LOCK_COLLECTOR, mask);
 }
 

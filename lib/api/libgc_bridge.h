@@ -60,7 +60,7 @@ EXPORT extern const struct libgc_bridge {
     /* Does a little of what is due. True if more is to come without further allocation. */
     bool (*advance)(void);
     void (*start_concurrent)(void);
-    void (*set_pace)(struct client_pace pace);
+    void (*set_pace)(struct pace pace);
     void (*release_idle)(void);
     void (*add_pressure)(size_t bytes);
     uint64_t (*count_collections)(void);

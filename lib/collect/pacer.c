@@ -10,12 +10,6 @@
 
 /* Full collections. */
 #define HEADROOM_LEAST (8 * MIB) /* at growth=100 */
-/* libgc's programs count on a small heap staying small. So roots and atomic objects, which are
- * cheap to mark, earn them only a share of the headroom. */
-#define CLIENT_HEADROOM_LEAST (4 * MIB)
-#define CLIENT_ROOTS_MOST (32 * MIB)
-#define CLIENT_ROOTS_DISCOUNT 82 /* percent */
-#define CLIENT_ATOMIC_DISCOUNT 50
 #define HEADROOM_FLOOR (256 * KIB)
 /* Growth to wait for after a collection that found nothing, and after several. */
 #define SLACK_FIRST (32 * MIB)
@@ -55,7 +49,7 @@
 static struct {
     size_t group_limit; /* the cgroup's, or 0 until it has been read */
 
-    struct client_pace client; /* all zero without one */
+    struct pace pace;
 
     size_t live; /* what the last full collection marked */
     size_t work; /* the bytes that it had to scan, roots included */
@@ -89,7 +83,7 @@ static struct {
     /* The fewest bytes in use since the last collection. Any thread updates it: a lost update only
      * delays a collection. */
     size_t low_water;
-} pacer;
+} pacer = { .pace = { .growth = 100, .least_headroom = HEADROOM_LEAST, .may_free_all = true } };
 
 static size_t percent_of(size_t bytes, unsigned percent)
 {
@@ -132,30 +126,28 @@ static size_t runway_within(size_t headroom)
     return size_min(size_max(pacer.runway + pacer.runway / 4, headroom / 4), headroom / 4 * 3);
 }
 
-/* Mostly another allocator's heap, which cannot be watched, up to what a short pause can read. */
-static size_t client_root_bytes(void)
+static size_t cheap_root_bytes(void)
 {
-    return pacer.client.growth ? size_min(pacer.roots, CLIENT_ROOTS_MOST) : 0;
+    return size_min(pacer.roots, pacer.pace.cheap_roots_most);
 }
 
 static bool is_long(size_t work)
 {
     /* A concurrent collection stops twice, and reads small mappings and stacks both times. */
-    size_t read_twice = size_min(pacer.roots, pacer.crowd.small_root_bytes + client_root_bytes());
+    size_t read_twice = size_min(pacer.roots, pacer.crowd.small_root_bytes + cheap_root_bytes());
     return options.concurrent &&
            (size_excess(work, read_twice) >= CONCURRENT_BYTES_LEAST || pacer.is_serial);
 }
 
 static size_t growth_of(size_t bytes)
 {
-    bytes = percent_of(bytes, options.growth);
-    return pacer.client.growth ? percent_of(bytes, pacer.client.growth) : bytes;
+    return percent_of(percent_of(bytes, options.growth), pacer.pace.growth);
 }
 
 static size_t least_headroom(void)
 {
-    size_t least = growth_of(pacer.client.growth ? CLIENT_HEADROOM_LEAST : HEADROOM_LEAST);
-    return size_max(size_max(least, HEADROOM_FLOOR), size_excess(pacer.client.heap, pacer.floor));
+    size_t least = growth_of(pacer.pace.least_headroom);
+    return size_max(size_max(least, HEADROOM_FLOOR), size_excess(pacer.pace.heap, pacer.floor));
 }
 
 static void set_goal(void)
@@ -163,9 +155,8 @@ static void set_goal(void)
     size_t least = least_headroom();
     /* What is held in doubt is mostly garbage, and takes the place of some of the headroom. */
     size_t basis = size_max(size_excess(pacer.work, pacer.held + pacer.held / 2), pacer.work / 3);
-    if (pacer.client.growth)
-        basis = size_excess(basis, percent_of(client_root_bytes(), CLIENT_ROOTS_DISCOUNT) +
-                                       percent_of(pacer.unscanned, CLIENT_ATOMIC_DISCOUNT));
+    basis = size_excess(basis, percent_of(cheap_root_bytes(), pacer.pace.roots_discount) +
+                                   percent_of(pacer.unscanned, pacer.pace.atomic_discount));
     if (pacer.forks)
         basis = size_max(percent_of(basis, FORKED_COST_PERCENT), FORKED_COST_LEAST);
     basis += pacer.crowd.threads * THREAD_COST + pacer.crowd.mappings * MAPPING_COST +
@@ -208,9 +199,9 @@ void pacer_note_new_options(void)
     set_threshold();
 }
 
-void pacer_note_client(struct client_pace pace)
+void pacer_set_pace(struct pace pace)
 {
-    pacer.client = pace;
+    pacer.pace = pace;
     pacer.slack = 0;
     pacer_note_new_options();
 }
@@ -272,7 +263,7 @@ enum pacer_advice pacer_advise(size_t in_use)
 
 bool pacer_is_serial(size_t steps)
 {
-    return steps >= SERIAL_STEPS_LEAST + client_root_bytes() / STEP_COST;
+    return steps >= SERIAL_STEPS_LEAST + cheap_root_bytes() / STEP_COST;
 }
 
 void pacer_note_serial_marking(void)
@@ -365,7 +356,7 @@ static void note_full(const struct collection_report *report)
     /* The wait for a huge page is nothing beside such a pause. */
     if (is_crowded(pacer.crowd))
         region_stay_huge();
-    pacer.slack = pacer.fruitful || options.ignore_free || pacer.client.growth
+    pacer.slack = pacer.fruitful || options.ignore_free || !pacer.pace.may_free_all
                       ? 0
                       : size_min(size_max(4 * pacer.slack, percent_of(SLACK_FIRST, options.growth)),
                                  percent_of(SLACK_MOST, options.growth));

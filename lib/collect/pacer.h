@@ -32,13 +32,19 @@ size_t pacer_live_bytes(void);
 /* `limit` or `growth` has changed. */
 void pacer_note_new_options(void);
 
-/* What a libgc client asks for. It frees nothing, so no collection counts as one too many. */
-struct client_pace {
-    unsigned growth; /* percent of the usual; not 0 */
-    size_t heap;     /* bytes that may be in use before a full collection */
+/* How far the heap may grow between full collections. */
+struct pace {
+    unsigned growth;       /* percent of what the option allows; not 0 */
+    size_t least_headroom; /* before either percentage */
+    size_t heap;           /* bytes that may be in use before a full collection */
+    /* This many bytes of roots are read in every pause. They, and atomic blocks, earn less headroom
+     * than other bytes, by these percentages. */
+    size_t cheap_roots_most;
+    unsigned roots_discount, atomic_discount;
+    bool may_free_all; /* so a collection that finds nothing puts off the next */
 };
 
-void pacer_note_client(struct client_pace pace);
+void pacer_set_pace(struct pace pace);
 
 /* Any thread may ask: nothing is due while the bytes in use are below this. */
 size_t pacer_threshold(void);

@@ -38,12 +38,12 @@ static size_t grown_shares(size_t size_class, unsigned doublings)
     return (((size_t)1 << doublings) - 1) * (align_up(bytes, SHARE_BYTES_MOST) / SHARE_BYTES_MOST);
 }
 
-bool cache_open(struct free_cache *caches, size_t size_class)
+bool cache_open(struct free_cache *cache, size_t size_class)
 {
     void **array = metadata_allocate(array_size(size_class, 0));
-    caches[size_class].bottom = array;
+    cache->bottom = array;
     compiler_fence();
-    caches[size_class].top = array;
+    cache->top = array;
     return array;
 }
 

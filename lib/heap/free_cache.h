@@ -57,10 +57,10 @@ static ALWAYS_INLINE void cache_push(struct free_cache *cache, void *block)
     KEEP_IN_REGISTER(block);
 }
 
-/* `caches` are all of one thread's. */
-
 /* False if there is no memory. */
-bool cache_open(struct free_cache *caches, size_t size_class);
+bool cache_open(struct free_cache *cache, size_t size_class);
+
+/* `caches` are all of one thread's. */
 
 /* Returns a block that turned out not to be allocated, or NULL. */
 void *cache_make_room(struct free_cache *caches, size_t size_class, struct cache_growth *growth);

@@ -286,7 +286,7 @@ void *thread_heap_cache(struct thread_heap *local, unsigned size_class, void *bl
 {
     struct free_cache *cache = &local->caches[size_class];
     if (heap.spans[span_number_at((uintptr_t)block)].shape ||
-        (!cache->bottom && !cache_open(local->caches, size_class)))
+        (!cache->bottom && !cache_open(cache, size_class)))
         return central_free_one(block);
     use_class(&local->used_classes[size_class / 64], size_class);
     if (*cache->top == block)
@@ -338,25 +338,16 @@ static void set_states(struct range slots, void *state)
     span_set_summary(number, span_summary(number) | SUMMARY_YOUNG);
 }
 
-static void set_cached_states(const struct free_cache *cache, uint8_t state)
-{
-    for (size_t i = cache_count(cache); i > 0; i--) {
-        uintptr_t block = (uintptr_t)cache->bottom[i];
-        size_t number = span_number_at(block);
-        uint8_t summary = span_summary(number);
-        if (summary)
-            heap.spans[number].states[span_slot_at(&heap.spans[number], block)] = state;
-        if (summary && !(summary & SUMMARY_YOUNG))
-            span_set_summary(number, summary | SUMMARY_YOUNG);
-    }
-}
-
 static void set_listed_states(const struct thread_heap *local, uint8_t state)
 {
     FOR_EACH_USED_CLASS(local, size_class)
     {
         visit_runs(local, size_class, set_states, &state);
-        set_cached_states(cache_of(local, size_class), state);
+        const struct free_cache *cache = cache_of(local, size_class);
+        for (size_t i = cache_count(cache); i > 0; i--) {
+            uintptr_t block = (uintptr_t)cache->bottom[i];
+            set_states((struct range){ block, block + 1 }, &state);
+        }
     }
 }
 

@@ -83,5 +83,4 @@ def test_catalog_names_only_what_exists():
     assert {name for group in GROUPS.values() for name in group} <= set(names)
     assert {name for workload in WORKLOADS for name in workload.heaps} == {h.name for h in HEAPS}
     for workload in (workload for workload in WORKLOADS if workload.is_ours):
-        sources = f"workloads/{workload.command[0]}.c", f"libgc_{workload.command[0]}.c"
-        assert any((ROOT / "tools/bench" / source).exists() for source in sources)
+        assert (ROOT / f"tools/bench/workloads/{workload.command[0]}.c").exists()

@@ -7,7 +7,9 @@ WORKLOADS := tools/bench/workloads
 WORKLOAD_HEADERS := $(wildcard $(WORKLOADS)/*.h include/*.h)
 WORKLOADS_WITH_VARIANTS := $(shell grep -lw NEW $(WORKLOADS)/*.c)
 workload_builds = $(patsubst $(WORKLOADS)/%.c,$(BUILD)/bench/%-$(1),$(2))
-BENCH_PROGRAMS := $(call workload_builds,free,$(wildcard $(WORKLOADS)/*.c)) \
+LIBGC_WORKLOADS := $(WORKLOADS)/watched.c
+BENCH_PROGRAMS := $(call workload_builds,libgc,$(LIBGC_WORKLOADS)) \
+	$(call workload_builds,free,$(filter-out $(LIBGC_WORKLOADS),$(wildcard $(WORKLOADS)/*.c))) \
 	$(foreach variant,leak libgc tracked,$(call workload_builds,$(variant),$(WORKLOADS_WITH_VARIANTS)))
 
 BUILD_WORKLOAD = mkdir -p $(@D) && $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread -o $@ $<

@@ -20,9 +20,4 @@ $(LAYER): $(LAYER_OBJECTS) $(BUILD)/$(SONAME)
 		-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions \
 		-o $@ $(LAYER_OBJECTS) -lc $(BUILD)/$(SONAME)
 
-bench-programs: $(BUILD)/bench/watched-libgc
-
-$(BUILD)/bench/watched-libgc: tools/bench/libgc_watched.c $(WORKLOAD_HEADERS)
-	$(BUILD_WORKLOAD) -lgc
-
 -include $(LAYER_OBJECTS:.o=.d)

@@ -1,7 +1,9 @@
 /* watched links|finalizers: half a million objects stay, each with a disappearing link or a
  * finalizer, while five million more come and go. */
-#define BOEHM
-#include "workloads/workload.h"
+#ifndef BOEHM
+#define BOEHM /* it has no other build */
+#endif
+#include "workload.h"
 
 #include <stdbool.h>
 
