@@ -115,6 +115,16 @@ static bool waits_in_libc(const struct places *places, const ucontext_t *context
            range_contains(places->libc, context_instruction(context));
 }
 
+/* Its own stack counts whole, from where it left that for a spare one. */
+static struct range add_detour(const struct climb *climb, const ucontext_t *context,
+                               const uintptr_t *spill)
+{
+    if (context)
+        add_context(climb, context, WORDS_LIVE);
+    add_registers(climb, spill, sizeof *spill, WORDS_LIVE, 0);
+    return (struct range){ *spill, *spill };
+}
+
 /* Adds the thread's registers and frames, and returns the part of the stack that they cover. */
 static struct range add_frames(struct survey *survey, uint32_t number, bool is_own)
 {
@@ -129,6 +139,9 @@ static struct range add_frames(struct survey *survey, uint32_t number, bool is_o
     struct climb climb = {
         survey, number, frame, { start, is_readable ? mapping->range.end : 0 }, start
     };
+    const uintptr_t *left_at = spare_stacks_find_spill(frame.stack_pointer);
+    if (left_at)
+        return add_detour(&climb, context, left_at);
     enum liveness scratch = waits         ? add_system_frames(&climb, is_own && !context)
                             : has_crashed ? WORDS_DEAD
                                           : WORDS_LIVE;
@@ -249,7 +262,7 @@ static void sort(struct place *places, size_t count)
     }
 }
 
-static void add_idle_stack(struct range stack, void *survey)
+static void add_spare_stack(struct range stack, void *survey)
 {
     add_dead(survey, stack);
 }
@@ -294,7 +307,7 @@ bool places_find(struct places *places, const struct stopped_thread *own, bool h
     for (size_t i = 0; i < survey.descriptors.count; i++)
         if (has_ended(places, &survey.descriptors.items[i]))
             add_ended_thread(&survey, &survey.descriptors.items[i]);
-    spare_stacks_visit_idle(add_idle_stack, &survey);
+    spare_stacks_visit(add_spare_stack, &survey);
     if (own && own->context)
         add_signal_stack(&survey, own->context);
     sort(places->memory.items, places->memory.count);

@@ -10,7 +10,8 @@
 struct spare_stack {
     struct range range;
     struct spare_stack *next;
-    atomic_bool is_taken; /* guards the memory in `range` */
+    atomic_bool is_taken; /* guards the memory in `range`, and `spill` */
+    uintptr_t spill;      /* where its user has left its own stack, or 0 */
 };
 
 static struct spare_stack *_Atomic stacks; /* only grows; publishes each */
@@ -49,21 +50,43 @@ static struct spare_stack *take(void)
     return last_used = stack ? stack : create_taken();
 }
 
+struct call {
+    struct spare_stack *stack;
+    void (*function)(void *context, uintptr_t spill);
+    void *context;
+};
+
+static void note_spill_and_call(void *context, uintptr_t spill)
+{
+    const struct call *call = context;
+    call->stack->spill = spill;
+    call->function(call->context, spill);
+}
+
 bool spare_stacks_call(void (*function)(void *context, uintptr_t spill), void *context)
 {
     uint64_t mask = signal_mask_block(PROGRAM_SIGNALS);
     struct spare_stack *stack = take();
     if (stack) {
-        call_on_stack(function, context, (void *)stack->range.end);
+        call_on_stack(note_spill_and_call, &(struct call){ stack, function, context },
+                      (void *)stack->range.end);
+        stack->spill = 0;
         atomic_store_explicit(&stack->is_taken, false, memory_order_release);
     }
     signal_mask_restore(mask);
     return stack;
 }
 
-void spare_stacks_visit_idle(range_visitor *visit, void *context)
+void spare_stacks_visit(range_visitor *visit, void *context)
 {
     for (const struct spare_stack *stack = stacks; stack; stack = stack->next)
-        if (!stack->is_taken)
-            visit(stack->range, context);
+        visit(stack->range, context);
+}
+
+const uintptr_t *spare_stacks_find_spill(uintptr_t stack_pointer)
+{
+    for (const struct spare_stack *stack = stacks; stack; stack = stack->next)
+        if (stack_pointer > stack->range.start && stack_pointer <= stack->range.end)
+            return &stack->spill;
+    return NULL;
 }

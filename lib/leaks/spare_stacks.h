@@ -11,7 +11,12 @@
  * back. False if there is no memory for one. */
 bool spare_stacks_call(void (*function)(void *context, uintptr_t spill), void *context);
 
-/* Visits those that hold only stale words. The world is stopped. */
-void spare_stacks_visit_idle(range_visitor *visit, void *context);
+/* For a snapshot, with the world stopped. Threads take turns on them, so any word there may be
+ * stale. All that their users hold for the program lies on the stacks that they left. */
+void spare_stacks_visit(range_visitor *visit, void *context);
+
+/* Where a thread has left its own stack; or 0 if only its registers say so yet. NULL if it is on no
+ * spare one. */
+const uintptr_t *spare_stacks_find_spill(uintptr_t stack_pointer);
 
 #endif

@@ -5,7 +5,7 @@
 enum { USUAL_DIVISOR = 3 };
 
 static _Atomic size_t least_heap; /* only grows */
-static struct pace told; /* written under the allocation lock */
+static struct pace told;          /* written under the allocation lock */
 
 size_t pace_least_heap(void)
 {

@@ -109,9 +109,18 @@ static bool is_limited(int resource)
     return limit.rlim_cur != RLIM_INFINITY;
 }
 
+/* Byte 4 of the first addresses. A run of equal or slowly rising bytes, as in the tables of size
+ * classes, looks like a pointer whose byte 4 is next to its byte 5: start above those, or well
+ * below. */
+static uintptr_t fourth_byte(uintptr_t window_start, uint64_t bits)
+{
+    uintptr_t step = 1 + bits % 26;
+    return step + 3 < window_start >> WIDE_WINDOW_SHIFT ? step : step + 5;
+}
+
 /* An int stored over half of a stale pointer points just above a 4 GiB boundary: start well
  * past. */
-static uintptr_t random_offset(void)
+static uintptr_t random_place_in(uintptr_t window_start)
 {
     /* The kernel's random bytes are also glibc's secrets, so few bits of the mixture may show. */
     const uint64_t *seed = (const uint64_t *)getauxval(AT_RANDOM);
@@ -119,20 +128,21 @@ static uintptr_t random_offset(void)
     for (size_t i = 0; seed && i < COUNT_OF(words); i++)
         words[i] ^= word_at((uintptr_t)(seed + i));
     uint64_t bits = (words[0] + words[1]) * 0x9e3779b97f4a7c15U >> 32;
-    return (is_narrow() ? bits % 2 : 1 + bits % 31) * 4 * GIB + 256 * MIB +
-           (bits >> 8) % 256 * 2 * MIB;
+    uintptr_t step = is_narrow() ? bits % 2 : fourth_byte(window_start, bits);
+    return window_start + step * 4 * GIB + 256 * MIB + (bits >> 8) % 256 * 2 * MIB;
 }
 
 static uintptr_t reserve_window(const uintptr_t *choices, size_t count, size_t size)
 {
-    uintptr_t offset = random_offset();
     if (!under_valgrind && !is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA) &&
         !emulator_is_present())
-        for (size_t choice = 0; choice < count; choice++)
-            if (map_at(choices[choice] + offset, size, PROT_NONE))
-                return choices[choice] + offset;
+        for (size_t choice = 0; choice < count; choice++) {
+            uintptr_t start = random_place_in(choices[choice]);
+            if (map_at(start, size, PROT_NONE))
+                return start;
+        }
     window.tight = true;
-    return choices[0] + offset;
+    return random_place_in(choices[0]);
 }
 
 static void place_regions(void)

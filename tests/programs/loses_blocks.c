@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <link.h>
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
@@ -456,6 +458,68 @@ static int leaks_on(void)
     return 0;
 }
 
+static sem_t may_allocate;
+static volatile pid_t unwinder;
+static volatile int is_allocating;
+
+static void allocate_in_handler(int number)
+{
+    void *held = malloc(104);
+    unwinder = (pid_t)syscall(SYS_gettid);
+    sem_post(&done);
+    sem_wait(&may_allocate);
+    is_allocating = 1;
+    free(malloc(8));
+    free(held);
+}
+
+static void *allocate_when_told(void *unused)
+{
+    signal(SIGUSR1, allocate_in_handler);
+    raise(SIGUSR1);
+    abort();
+}
+
+/* NULL unless it waits for a lock. */
+static void **stack_pointer_of(pid_t thread)
+{
+    char text[256] = "";
+    snprintf(text, sizeof text, "/proc/self/task/%d/syscall", thread);
+    int file = open(text, O_RDONLY), number = -1;
+    assert(read(file, text, sizeof text - 1) > 0 && close(file) == 0);
+    void *pointer = NULL;
+    sscanf(text, "%d %*s %*s %*s %*s %*s %*s %p", &number, &pointer);
+    return number == SYS_futex ? pointer : NULL;
+}
+
+/* libunwind, which a signal's frame calls for, waits for the lock that this runs under. The word
+ * stands for one that another thread left on the same spare stack. */
+static int exit_beside_unwinder(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    void **stack_pointer;
+    sem_post(&may_allocate);
+    while (!is_allocating || !(stack_pointer = stack_pointer_of(unwinder)))
+        sched_yield();
+    stack_pointer[-3000] = cache;
+    cache = NULL;
+    _exit(0);
+}
+
+static int exits_while_unwinding(void)
+{
+    sem_init(&done, 0, 0);
+    sem_init(&may_allocate, 0, 0);
+    start_thread(allocate_when_told, 0, 0);
+    sem_wait(&done);
+    cache = malloc(40);
+    return dl_iterate_phdr(exit_beside_unwinder, NULL);
+}
+
+static int prints_address(void)
+{
+    return printf("%p\n", malloc(1)) < 0;
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -484,6 +548,8 @@ int main(int count, char **words)
         SCENARIO(shrinks_sparse_block),
         SCENARIO(leaks_on),
         SCENARIO(waits_in_libc),
+        SCENARIO(exits_while_unwinding),
+        SCENARIO(prints_address),
     };
     arguments = words + 2;
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)

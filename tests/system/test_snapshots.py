@@ -143,6 +143,17 @@ def test_unused_slots_of_a_waiting_libc_function_hide_nothing(tmp_path):
         assert ask(process.pid).lost_sizes() == STRING
 
 
+def test_a_thread_that_is_recording_a_stack_hides_nothing(tmp_path):
+    assert final_snapshot(tmp_path, "exits_while_unwinding").lost_sizes() == {40: 1}
+
+
+def test_no_run_of_bytes_points_into_the_first_gigabytes_of_the_heap():
+    """Besom's own tables hold such runs, and would hide a leak."""
+    for _ in range(150):
+        address = int(run_preloaded(program(), "prints_address").stdout, 16).to_bytes(8, "little")
+        assert address[5] - address[4] not in range(-1, 4)
+
+
 def test_a_killed_process_leaves_only_an_empty_partial_file(tmp_path):
     with running(recording(tmp_path), "ends", "waiting") as process:
         process.kill()
