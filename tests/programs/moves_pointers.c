@@ -166,9 +166,14 @@ static void replace_scaffold(struct mover *mover)
         BESOM_WRITE(mover->scaffold[i], allocate(BESOM_TRACKED, size));
 }
 
+/* It holds a whole page, wherever it starts. */
+static size_t vector_size(void)
+{
+    return TOKENS * sizeof(void *) > 2 * PAGE ? TOKENS * sizeof(void *) : 2 * PAGE;
+}
+
 static void disturb(struct mover *mover)
 {
-    size_t vector_size = TOKENS * sizeof(void *);
     switch (below(mover, 5)) {
     case 0:
         move_arena(mover);
@@ -180,7 +185,7 @@ static void disturb(struct mover *mover)
         seal_for_a_while((char *)mover->vector + -(uintptr_t)mover->vector % PAGE, PAGE);
         break;
     case 3:
-        CHECK((mover->vector = realloc(mover->vector, vector_size << below(mover, 6))) != NULL);
+        CHECK((mover->vector = realloc(mover->vector, vector_size() << below(mover, 6))) != NULL);
         break;
     default:
         replace_scaffold(mover);
@@ -204,7 +209,7 @@ static void mover_init(struct mover *mover, size_t number)
         .random = { seeds.state * MOVERS + number },
         .records = allocate(BESOM_DATA, TOKENS * sizeof *mover->records),
         .arena = memset(map_anonymous(ARENA_SIZE), 0, ARENA_SIZE),
-        .vector = allocate(BESOM_TRACKED, TOKENS * sizeof(void *)),
+        .vector = allocate(BESOM_TRACKED, vector_size()),
         .scaffold = allocate(BESOM_TRACKED, SCAFFOLD_BLOCKS * sizeof(void *)),
     };
     for (size_t index = 0; index < TOKENS; index++)

@@ -15,6 +15,7 @@ MODEL = "tests/model/test_stepped_model.py"
 INTERPRETERS = "tests/machine/test_interpreters.py"
 LEAKS = ["tests/system/test_leaks.py", "tests/system/test_snapshots.py"]
 THREADS = ["tests/system/test_glibc_threads.py", "tests/system/test_stale_words.py"]
+TWINS_AND_LIBGC = ["tests/system/test_twin.py", "tests/system/test_libgc_api.py"]
 LIMITS = ["tests/system/test_limits.py", "tests/system/test_page_tracking.py"]
 
 NOT_BUILT = "not ubsan and not memcheck and not unit/"
@@ -96,12 +97,14 @@ def arm(name: str, machine: ArmMachine) -> Row:
     cases = pytest(CASES, selecting=f"{cases_in('default')} and ({controls})", jobs=2)
     selecting = "not (ubsan or memcheck or real_programs_agree) and (not each_phase or verify)"
     rest = pytest(INTERPRETERS, MODEL, CMOCKA, *LEAKS, *THREADS, selecting=selecting, jobs=2)
+    selecting = "not (confined or -off] or systems_libgc or under_the_command)"
+    twins_and_libgc = pytest(*TWINS_AND_LIBGC, selecting=selecting, jobs=2)
     setup = "export TEST_HANG_SECONDS=900"
     return Row(
         name,
         DEBIAN_13,
         DEBIAN_13,
-        [cases, rest],
+        [cases, rest, twins_and_libgc],
         True,
         setup,
         arm_machine=machine,
