@@ -208,7 +208,7 @@ static void resume_world(void)
     lock_give_unblocking(LOCK_COLLECTOR, mask_before_stop);
 }
 
-const struct libgc_bridge besom_private_libgc_v2 = {
+const struct libgc_bridge besom_private_libgc_v3 = {
     .attach = attach,
     .start = start,
     .check_limits = check_limits,

@@ -97,6 +97,6 @@ EXPORT extern const struct libgc_bridge {
     void (*resume_world)(void);
     bool (*park)(pid_t thread, struct parking *parking);
     void (*unpark)(struct parking *parking);
-} besom_private_libgc_v2;
+} besom_private_libgc_v3;
 
 #endif

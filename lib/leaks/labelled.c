@@ -18,7 +18,8 @@
 
 uint32_t labelled_site(enum snapshot_allocator allocator, size_t size, uintptr_t spill)
 {
-    return size < BLOCK_BYTES_LIMIT && sampling_takes(size) ? backtrace_site(allocator, spill) : 0;
+    bool is_wanted = size < BLOCK_BYTES_LIMIT && (backtrace_is_busy || sampling_takes(size));
+    return is_wanted ? backtrace_site(allocator, spill) : 0;
 }
 
 static void *clear_slot(char *block, unsigned size_class)

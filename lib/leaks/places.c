@@ -115,7 +115,7 @@ static bool waits_in_libc(const struct places *places, const ucontext_t *context
            range_contains(places->libc, context_instruction(context));
 }
 
-/* Its own stack counts whole, from where it left that for a spare one. */
+/* Its own stack is live from where it left that for a spare one; all of it, until that is noted. */
 static struct range add_detour(const struct climb *climb, const ucontext_t *context,
                                const uintptr_t *spill)
 {

@@ -10,6 +10,7 @@
  *     left there;
  *   - in a thread that has crashed, the scratch registers and the red zone. They show the same, and
  *     what is only there is never going to be stored;
+ *   - the spare stacks, on which Besom unwinds;
  *   - the signal stack on which a fatal signal was delivered. */
 #ifndef BESOM_LEAKS_PLACES_H
 #define BESOM_LEAKS_PLACES_H

@@ -6,6 +6,7 @@
 #include "checkers/checkers.h"
 #include "collect/collection.h"
 #include "collect/schedule.h"
+#include "leaks/backtrace.h"
 #include "leaks/command_pipe.h"
 #include "leaks/final_snapshot.h"
 #include "leaks/freeing.h"
@@ -101,11 +102,17 @@ static NOINLINE void *allocate_if_sampled(size_t size, uintptr_t kind_and_alloca
                  : allocate_with_care(size, kind_and_allocator, alignment, spill, site);
 }
 
+/* What libunwind allocates is always labelled, as Besom's own. */
+static ALWAYS_INLINE bool is_passed_over(size_t size)
+{
+    return size < BLOCK_BYTES_LIMIT && sampling_passes_over(size) && !backtrace_is_busy;
+}
+
 static void *enter_allocate(size_t size, uintptr_t kind_and_allocator, size_t alignment,
                             uintptr_t zeroed, uintptr_t spill)
 {
     (void)zeroed;
-    if (size >= BLOCK_BYTES_LIMIT || !sampling_passes_over(size))
+    if (!is_passed_over(size))
         return allocate_if_sampled(size, kind_and_allocator, alignment, spill);
     void *block = take_quickly(size, kind_and_allocator, alignment, 0);
     return LIKELY(block) ? leave(block, spill, QUICK_STACK_BYTES)
@@ -164,9 +171,8 @@ static void *enter_reallocate(uintptr_t pointer, size_t size, uintptr_t allocato
                               uintptr_t spill)
 {
     (void)unused;
-    uint32_t site = size < BLOCK_BYTES_LIMIT && sampling_passes_over(size)
-                        ? 0
-                        : labelled_site((enum snapshot_allocator)allocator, size, spill);
+    uint32_t site =
+        is_passed_over(size) ? 0 : labelled_site((enum snapshot_allocator)allocator, size, spill);
     void *moved = grow_quickly((void *)pointer, size, site);
     if (moved)
         return leave(moved, spill, freeing_free((void *)pointer, site));

@@ -6,7 +6,7 @@
 #include "api/libgc_bridge.h"
 #include "libgc/exports.h"
 
-#define bridge besom_private_libgc_v2
+#define bridge besom_private_libgc_v3
 
 /* Waits for a thread that holds the allocation lock, if the program has any use for
  * that. Pass the first one's result to the second. */
