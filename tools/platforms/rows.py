@@ -19,8 +19,8 @@ TWINS_AND_LIBGC = ["tests/system/test_twin.py", "tests/system/test_libgc_api.py"
 LIMITS = ["tests/system/test_limits.py", "tests/system/test_page_tracking.py"]
 
 NOT_BUILT = "not ubsan and not memcheck and not unit/"
-# These tests themselves call mincore or change their user.
-FORBIDDEN = "erases_its_tail or change_of_user or another_user"
+# These tests themselves call mincore, need libunwind, which does, or change their user.
+FORBIDDEN = "erases_its_tail or recording_a_stack or change_of_user or another_user"
 AS_NOBODY = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
 
 
