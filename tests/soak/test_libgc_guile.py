@@ -14,6 +14,9 @@ from support import assert_success, run
 # They look up names, or use fixed ports.
 NEED_THE_NETWORK = {"net-db.test", "00-socket.test", "00-repl-server.test", "web-server.test"}
 
+# It passes only if its few samples happen to fall evenly, and is otherwise "unresolved".
+BY_CHANCE = "PASS: statprof.test: statistical sample counts within expected range"
+
 # These fail on libgc too if a collection comes at the wrong moment. docs/libgc.md says why.
 ASSUME_RARE_COLLECTIONS = re.compile(
     r"PASS: (guardians\.test: (?!exits$)|asyncs\.test: (preemption via|succeeds$))"
@@ -28,7 +31,7 @@ STANDALONE = """smob-mark smob-mark-race foreign-object-c pthread-create pthread
 def suite():
     source = source_of("guile-3.0")
     if not source:
-        warnings.warn("the mirror lacks Guile 3.0's source, so it runs the suite of 2.2")
+        warnings.warn("apt has no source for Guile 3.0, so it runs the suite of 2.2")
         source = source_of("guile-2.2-libs")
     assert source, "the mirror lacks Guile's source"
     return source / "test-suite"
@@ -60,6 +63,7 @@ def passes(suite, folder, prefix=()):
 @pytest.fixture(scope="module")
 def on_libgc(suite, tmp_path_factory):
     expected = passes(suite, tmp_path_factory.mktemp("libgc"))
+    del expected[BY_CHANCE]
     print(f"{expected.total()} checks pass on libgc")
     assert expected.total() > 30000
     return expected
