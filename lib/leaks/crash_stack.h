@@ -7,4 +7,7 @@
 /* Once, after SIGSEGV has its handler. A thread that has a signal stack keeps that. */
 void crash_stack_install(void);
 
+/* Empty if there is none. */
+struct range crash_stack_range(void);
+
 #endif

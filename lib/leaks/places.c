@@ -1,6 +1,7 @@
 #include "leaks/places.h"
 
 #include "arch/signal_context.h"
+#include "leaks/crash_stack.h"
 #include "leaks/modules.h"
 #include "leaks/spare_stacks.h"
 #include "leaks/thread_descriptors.h"
@@ -16,9 +17,10 @@ enum { FRAMES_MOST = 4096 };
 struct survey {
     struct places *places;
     descriptor_list descriptors;
-    struct range own_code; /* empty if Besom is part of the main program */
-    size_t tls_bytes;      /* at most this much lies beside a descriptor */
-    bool has_crashed;      /* the calling thread */
+    struct range own_code;  /* empty if Besom is part of the main program */
+    size_t tls_bytes;       /* at most this much lies beside a descriptor */
+    bool has_crashed;       /* the calling thread */
+    bool needs_crash_stack; /* a thread may have frames there */
     bool complete;
 };
 
@@ -209,6 +211,7 @@ static const struct glibc_thread *descriptor_of(const struct survey *survey, pid
 static void add_thread(struct survey *survey, uint32_t number, bool is_own)
 {
     struct range frames = add_frames(survey, number, is_own);
+    survey->needs_crash_stack |= !frames.start || range_contains(crash_stack_range(), frames.start);
     const struct glibc_thread *descriptor =
         descriptor_of(survey, survey->places->threads.items[number - 1].id, frames);
     if (!descriptor)
@@ -310,6 +313,8 @@ bool places_find(struct places *places, const struct stopped_thread *own, bool h
     spare_stacks_visit(add_spare_stack, &survey);
     if (own && own->context)
         add_signal_stack(&survey, own->context);
+    if (!survey.needs_crash_stack)
+        add_dead(&survey, crash_stack_range());
     sort(places->memory.items, places->memory.count);
     VECTOR_CLEAR(survey.descriptors);
     return survey.complete;

@@ -11,7 +11,8 @@
  *   - in a thread that has crashed, the scratch registers and the red zone. They show the same, and
  *     what is only there is never going to be stored;
  *   - the spare stacks, on which Besom unwinds;
- *   - the signal stack on which a fatal signal was delivered. */
+ *   - the signal stack on which a fatal signal was delivered, and Besom's own unless a handler is
+ *     running there. Each pause leaves a thread's registers on it. */
 #ifndef BESOM_LEAKS_PLACES_H
 #define BESOM_LEAKS_PLACES_H
 

@@ -515,6 +515,26 @@ static int exits_while_unwinding(void)
     return dl_iterate_phdr(exit_beside_unwinder, NULL);
 }
 
+static void lose_in_handler(int number)
+{
+    lose_list();
+}
+
+static void exit_from_handler(int number)
+{
+    void *volatile held = malloc(104);
+    _exit(!held);
+}
+
+/* It asks for a signal stack that it never made, and so gets the one for crashes. */
+static int uses_signal_stack(void)
+{
+    struct sigaction action = { .sa_handler = arguments[0] ? exit_from_handler : lose_in_handler,
+                                .sa_flags = SA_ONSTACK };
+    assert(sigaction(SIGUSR1, &action, NULL) == 0);
+    return raise(SIGUSR1);
+}
+
 static int prints_address(void)
 {
     return printf("%p\n", malloc(1)) < 0;
@@ -549,6 +569,7 @@ int main(int count, char **words)
         SCENARIO(leaks_on),
         SCENARIO(waits_in_libc),
         SCENARIO(exits_while_unwinding),
+        SCENARIO(uses_signal_stack),
         SCENARIO(prints_address),
     };
     arguments = words + 2;

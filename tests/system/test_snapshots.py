@@ -147,6 +147,11 @@ def test_a_thread_that_is_recording_a_stack_hides_nothing(tmp_path):
     assert final_snapshot(tmp_path, "exits_while_unwinding").lost_sizes() == {40: 1}
 
 
+def test_besoms_signal_stack_counts_only_while_it_is_in_use(tmp_path):
+    assert final_snapshot(tmp_path, "uses_signal_stack").lost_sizes() == LIST
+    assert not final_snapshot(tmp_path, "uses_signal_stack", "to_exit").lost()
+
+
 def test_no_run_of_bytes_points_into_the_first_gigabytes_of_the_heap():
     """Besom's own tables hold such runs, and would hide a leak."""
     for _ in range(150):
