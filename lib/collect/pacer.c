@@ -54,10 +54,11 @@ static struct {
     size_t live; /* what the last full collection marked */
     size_t work; /* the bytes that it had to scan, roots included */
     size_t roots;
-    size_t held;      /* of that, what only pointers past the end may keep */
-    size_t untouched; /* marked, but never written */
-    size_t unscanned; /* marked, but atomic */
-    size_t floor;     /* in use after the last collection of any kind */
+    size_t held;       /* of that, what only pointers past the end may keep */
+    size_t newly_held; /* more than the time before */
+    size_t untouched;  /* marked, but never written */
+    size_t unscanned;  /* marked, but atomic */
+    size_t floor;      /* in use after the last collection of any kind */
     size_t slack;
     size_t runway;    /* allocated during the last concurrent mark */
     size_t goal;      /* a full collection should be over at this many bytes in use */
@@ -147,6 +148,8 @@ static size_t growth_of(size_t bytes)
 static size_t least_headroom(void)
 {
     size_t least = growth_of(pacer.pace.least_headroom);
+    /* One block in use can hold a whole round of garbage in doubt, and will soon be gone. */
+    least = size_max(size_excess(least, pacer.newly_held), least / 4);
     return size_max(size_max(least, HEADROOM_FLOOR), size_excess(pacer.pace.heap, pacer.floor));
 }
 
@@ -349,6 +352,7 @@ static void note_full(const struct collection_report *report)
 {
     size_t growth = size_excess(report->in_use_at_end, pacer.live);
     pacer.fruitful = report->reclaimed + report->held > growth / 8;
+    pacer.newly_held = size_excess(report->held, pacer.held);
     pacer.held = report->held;
     pacer.forks = report->forked;
     pacer.is_serial = pacer_is_serial(report->steps);

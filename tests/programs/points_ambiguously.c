@@ -68,6 +68,17 @@ static void leak_chained_neighbours(void)
     print_spacing_and_peak();
 }
 
+/* The cell in use holds all the older ones in doubt at the first collection, and their buffers. */
+static void hold_one_round(void)
+{
+    static struct cell *volatile in_use;
+    for (size_t i = 0; i < 1200; i++) {
+        in_use = must_alloc(sizeof *in_use);
+        *in_use = (struct cell){ in_use, memset(must_alloc(32 * KB), 0, 32 * KB) };
+    }
+    printf("peak_kib %zu\n", process_status("VmHWM"));
+}
+
 static void keep_everything(void)
 {
     newest = list_new(TO_OLDER | TO_NEWER, 64 * MB / sizeof(struct cell));
@@ -98,10 +109,8 @@ static void leak_contents(size_t size, bool is_random)
 int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
-        SCENARIO(leak_stacks),
-        SCENARIO(leak_queues),
-        SCENARIO(leak_chained_neighbours),
-        SCENARIO(keep_everything),
+        SCENARIO(leak_stacks),    SCENARIO(leak_queues),     SCENARIO(leak_chained_neighbours),
+        SCENARIO(hold_one_round), SCENARIO(keep_everything),
     };
     size_t size;
     char form[16];

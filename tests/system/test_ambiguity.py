@@ -35,6 +35,10 @@ def test_size_is_padded_once_neighbours_hold_garbage():
     assert found["peak_kib"] < 48 * KIB_PER_MIB
 
 
+def test_a_round_of_garbage_held_in_doubt_does_not_double_a_small_heap():
+    assert measure("hold_one_round")["peak_kib"] < 16 * KIB_PER_MIB
+
+
 def test_tighter_rule_loses_a_block_that_only_its_end_holds():
     case = BUILD / "tests/cases/pointer_past_end_in_heap"
     assert "was overwritten" in run_preloaded(case, options="past_end=off").stderr
