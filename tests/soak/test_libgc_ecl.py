@@ -15,6 +15,8 @@ SUITES = """executable ieee-fp eprocess package-ext hash-tables ansi+ mixed cmp 
 # The first passes only if a thread that was just killed has yet to notice, and the others only if
 # the kernel runs threads in turn.
 RACES = {"SEM-INTERRUPTED-RESIGNALS", "MUTEX-003-FAIRNESS", "MUTEX-004-INTERRUPTIBLE"}
+# A sender takes a slot and then fills it, and meanwhile the next sender can wake the reader.
+RACES |= {"MBOX-N-TO-1-COMMUNICATION"}
 
 
 def passes(folder, prefix=()):
