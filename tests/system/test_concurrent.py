@@ -32,9 +32,10 @@ def test_cards_alone_suffice_when_few_blocks_are_plain(verify):
 
 
 @pytest.mark.parametrize(
-    "options", ["concurrent=off:markers=4", "page_tracking=off:fork_marking=off"]
+    "options", ["concurrent=off:markers=4", "page_tracking=off:fork_marking=off:growth=25"]
 )
 def test_marking_in_a_pause_finds_them_too(options):
+    """A heap that grew to eight times its plain blocks would rightly be marked concurrently."""
     result = move_pointers("threads", options)
     assert_passes_quietly(result)
     assert figures(result)["concurrent"] == 0
